@@ -12,6 +12,7 @@ from bayescrowd.bonuses.evaluation import Outcome, coin_toss, evaluate
 from bayescrowd.bonuses.model import Parameters
 from bayescrowd.bonuses.schedule import Schedule
 from bayescrowd.bonuses.stakes import Stakes
+from bayescrowd.chances import interval
 
 
 class Outcomes(NamedTuple):
@@ -57,5 +58,5 @@ def _row(outcomes: Outcomes, fixed: Floats, none: Floats) -> dict[str, float]:
     if len(fixed) > 1:
         row["beats_none"] = float((honest.utility > none).mean())
         for name, values in measures.items():
-            row[f"{name}_low"], row[f"{name}_high"] = np.quantile(values, [0.05, 0.95])
+            row[f"{name}_low"], row[f"{name}_high"] = interval(values)
     return row

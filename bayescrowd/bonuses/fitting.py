@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,11 +16,10 @@ from bayescrowd.bonuses.model import MOST_LEVELS, MOST_STATES, Parameters, State
 from bayescrowd.bonuses.recursions import filtered
 from bayescrowd.bonuses.selection import choose_states
 from bayescrowd.bonuses.sequences import UNGRADED, Sequences, read_sequences
+from bayescrowd.chances import interval
 from bayescrowd.errors import InputError
+from bayescrowd.inference import Fit
 from bayescrowd.storage import Files
-
-if TYPE_CHECKING:
-    from bayescrowd.inference import Fit
 
 MOST_ANSWERS, MOST_WORKERS = 150_000, 10_000
 _SEARCHES, _RESTARTS = 4, 6
@@ -70,7 +69,7 @@ class BonusFit:
         for kind, quality in kinds.items():
             rise = quality - quality[:, :1]
             table[f"{kind}high_quality"], table[f"{kind}rise"] = quality.mean(axis=0), rise.mean(axis=0)
-            table[f"{kind}rise_low"], table[f"{kind}rise_high"] = np.quantile(rise, [0.05, 0.95], axis=0)
+            table[f"{kind}rise_low"], table[f"{kind}rise_high"] = interval(rise)
         return table
 
     @cached_property
@@ -128,7 +127,7 @@ class BonusFit:
 
 
 def fit(
-    sequences: "Sequences | Fit | pd.DataFrame | str | Path", states: int | None = None, seed: int = 0
+    sequences: Sequences | Fit | pd.DataFrame | str | Path, states: int | None = None, seed: int = 0
 ) -> BonusFit:
     """Learn workers' states and how offers move them. Held-out likelihood chooses `states` unless given."""
     if states is not None and not 1 <= states <= MOST_STATES:
@@ -143,7 +142,7 @@ def fit(
     return BonusFit(everyone, model, chains, selection, everyone.notes + notes)
 
 
-def _usable(source: "Sequences | Fit | pd.DataFrame | str | Path") -> Sequences:
+def _usable(source: Sequences | Fit | pd.DataFrame | str | Path) -> Sequences:
     if isinstance(source, str | Path | pd.DataFrame):
         source = read_sequences(source)
     sequences = (source if isinstance(source, Sequences) else sequences_of(source)).finished()

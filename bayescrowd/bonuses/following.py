@@ -10,6 +10,7 @@ from bayescrowd.bonuses.schedule import END, Schedule, load_schedule
 from bayescrowd.bonuses.sequences import UNGRADED, Sequences, read_sequences
 from bayescrowd.bonuses.stakes import Amounts, listing, split
 from bayescrowd.errors import InputError
+from bayescrowd.words import counted
 
 type Source = Sequences | pd.DataFrame | str | Path
 
@@ -46,7 +47,7 @@ def owed(sequences: Source, amount: Amounts, currency: str = "USD") -> pd.DataFr
     rows["cents"] = promised * rows["earned"]
     totals = rows.groupby(done.workers[done.worker]).sum().assign(votes=done.lengths).query("cents > 0")
     reasons = [
-        f"High-quality work on {earned} of the {offered} task{'s' * (offered > 1)} with a bonus on offer"
+        f"High-quality work on {earned} of the {counted(offered, 'task')} with a bonus on offer"
         for earned, offered in zip(totals["earned"], totals["offered"], strict=True)
     ]
     return pd.DataFrame(

@@ -1,25 +1,22 @@
 """Sequences from a vote log: the order of each worker's tasks, and a grade for each vote."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import Floats, Ints
 from bayescrowd.bonuses.design import HOW_TO_COLLECT
 from bayescrowd.bonuses.sequences import Sequences
+from bayescrowd.chances import drawn
 from bayescrowd.errors import InputError
-
-if TYPE_CHECKING:
-    from bayescrowd.inference import Fit
-    from bayescrowd.logs import VoteLog
+from bayescrowd.inference import Fit
+from bayescrowd.logs import VoteLog
 
 _ROUNDS = 25
 _MOST_CELLS = 1_000_000
 """Votes times classes, past which the crowd's accuracy is learned from a sample of the tasks."""
 
 
-def sequences_of(fit: "Fit") -> Sequences:
+def sequences_of(fit: Fit) -> Sequences:
     """Each worker's votes in order of time, graded by gold or else by the other workers' votes.
 
     Votes that a worker gave at one time under one offer, such as the questions of one HIT, are one step.
@@ -43,7 +40,7 @@ def sequences_of(fit: "Fit") -> Sequences:
     )
 
 
-def _steps(log: "VoteLog", bonus: Ints) -> tuple[Ints, Floats]:
+def _steps(log: VoteLog, bonus: Ints) -> tuple[Ints, Floats]:
     """The votes that have a time, in order, and the step of each."""
     known = log.details["time"] if "time" in log.details else pd.Series(np.nan, range(len(bonus)))
     time = pd.factorize(known, sort=True)[0]
@@ -66,18 +63,17 @@ def _steps(log: "VoteLog", bonus: Ints) -> tuple[Ints, Floats]:
     return order, (count - count[new_worker][np.cumsum(new_worker) - 1] + 1).astype(float)
 
 
-def _drawn_grades(log: "VoteLog", probabilities: Floats) -> Floats:
+def _drawn_grades(log: VoteLog, probabilities: Floats) -> Floats:
     """Whether each vote matches gold, or else a truth drawn from the fit's probabilities for its task.
 
     `grades` keeps an effect whole by taking all workers to err alike, so one who favours the commonest class
     looks flawless. With no effect to keep, the fit's own view of each worker's errors is the better one.
     """
-    chance = np.random.default_rng(0).random((len(log.tasks), 1))
-    drawn = (probabilities.cumsum(axis=1)[:, :-1] < chance).sum(axis=1)
-    return np.asarray(np.where(log.has_gold, log.gold, drawn)[log.task] == log.label, float)
+    truth = drawn(probabilities, np.random.default_rng(0))
+    return np.asarray(np.where(log.has_gold, log.gold, truth)[log.task] == log.label, float)
 
 
-def grades(log: "VoteLog", without_vote: Floats, bonus: Ints) -> Floats:
+def grades(log: VoteLog, without_vote: Floats, bonus: Ints) -> Floats:
     """Each vote's likelihood if it is right, as a share of that and its likelihood if it is wrong.
 
     A vote of class y is seen with chance p[y] if right, and with chance sum over g of p[g] * mistakes[g, y]
@@ -93,7 +89,7 @@ def grades(log: "VoteLog", without_vote: Floats, bonus: Ints) -> Floats:
     return np.asarray(if_right / (if_right + if_wrong.sum(axis=1)))
 
 
-def _crowd(log: "VoteLog", without_vote: Floats, bonus: Ints, levels: int) -> tuple[Floats, Floats]:
+def _crowd(log: VoteLog, without_vote: Floats, bonus: Ints, levels: int) -> tuple[Floats, Floats]:
     """By EM, the crowd's accuracy under each offer, and which class its mistakes take for each true one."""
     classes = len(log.classes)
     accuracy, mistakes = np.full(levels, 0.75), (1 - np.eye(classes)) / (classes - 1)
@@ -109,7 +105,7 @@ def _crowd(log: "VoteLog", without_vote: Floats, bonus: Ints, levels: int) -> tu
 
 
 def _likelihoods(
-    log: "VoteLog", without_vote: Floats, bonus: Ints, accuracy: Floats, mistakes: Floats
+    log: VoteLog, without_vote: Floats, bonus: Ints, accuracy: Floats, mistakes: Floats
 ) -> tuple[Floats, Floats]:
     """Each vote's likelihood if it is right, and by true class if it is wrong."""
     weight = _log_odds(accuracy)[bonus] - _log_odds(accuracy[bonus].mean(keepdims=True))
@@ -118,7 +114,7 @@ def _likelihoods(
     return truth[np.arange(len(bonus)), log.label], truth * mistakes.T[log.label]
 
 
-def _reweighed(log: "VoteLog", without_vote: Floats, weight: Floats) -> Floats:
+def _reweighed(log: VoteLog, without_vote: Floats, weight: Floats) -> Floats:
     """The class probabilities after each other vote on the task adds its weight to its class's logarithm."""
     tasks, classes = len(log.tasks), len(log.classes)
     cell = log.task.astype(np.int64) * classes + log.label
@@ -133,7 +129,7 @@ def _log_odds(chance: Floats) -> Floats:
     return np.asarray(np.log(chance / (1 - chance)))
 
 
-def _notes(log: "VoteLog", order: Ints, step: Floats, worker: Ints) -> tuple[str, ...]:
+def _notes(log: VoteLog, order: Ints, step: Floats, worker: Ints) -> tuple[str, ...]:
     by_gold = int(log.has_gold[log.task[order]].sum())
     notes = [
         f"High quality here means a right answer. Gold graded {by_gold:,} votes. For the other "

@@ -14,6 +14,7 @@ import pandas as pd
 
 from bayescrowd.arrays import Floats, Ints
 from bayescrowd.bonuses.recursions import Counts
+from bayescrowd.chances import interval
 from bayescrowd.errors import InputError
 from bayescrowd.storage import read_document
 
@@ -116,7 +117,7 @@ class StateModel:
             "high_quality": self.estimate.high_quality[bonus, state],
         }
         if self.draws is not None:
-            low, high = np.quantile(self.draws.high_quality[:, bonus, state], [0.05, 0.95], axis=0)
+            low, high = interval(self.draws.high_quality[:, bonus, state])
             columns |= {"high_quality_low": low, "high_quality_high": high}
         onward = {f"to_{j + 1}": self.estimate.transition[bonus, state, j] for j in range(self.states)}
         return pd.DataFrame(columns | onward)

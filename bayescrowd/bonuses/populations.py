@@ -14,6 +14,7 @@ from bayescrowd.bonuses.model import StateModel, load_model
 from bayescrowd.bonuses.schedule import END, Schedule
 from bayescrowd.bonuses.sequences import read_sequences
 from bayescrowd.bonuses.stakes import listing
+from bayescrowd.chances import drawn
 from bayescrowd.errors import InputError
 
 type Crowd = Callable[[Ints], Floats]
@@ -82,9 +83,7 @@ class _Modelled:
         state = rng.choice(len(initial), workers, p=initial)
 
         def work(bonus: Ints) -> Floats:
-            state[:] = (transition[bonus, state].cumsum(axis=1)[:, :-1] <= rng.random((workers, 1))).sum(
-                axis=1
-            )
+            state[:] = drawn(transition[bonus, state], rng)
             return np.asarray(high_quality[bonus, state])
 
         return work

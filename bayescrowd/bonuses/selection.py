@@ -10,6 +10,7 @@ from bayescrowd.arrays import Bools, Floats
 from bayescrowd.bonuses.estimate import estimate
 from bayescrowd.bonuses.recursions import filtered
 from bayescrowd.bonuses.sequences import Sequences
+from bayescrowd.words import counted
 
 MOST_TRIED = 7
 AMPLE = 2000
@@ -56,7 +57,7 @@ def _scores(sequences: Sequences, states: int, fold: np.ndarray, seed: int) -> t
     """Each worker's log-likelihood with and without an effect: held out, and in the fit to everyone."""
     parts = [*np.unique(fold), _FOLDS]
     trials = [_Trial(sequences, states, fold[sequences.worker] == k, (seed, states, k)) for k in parts]
-    *scored, own = jobs.run(_score, trials, f"Trying {states} worker state{'s' * (states > 1)}")
+    *scored, own = jobs.run(_score, trials, f"Trying {counted(states, 'worker state')}")
     held_out = np.empty_like(own)
     for part, scores in zip(parts, scored, strict=False):
         held_out[:, fold == part] = scores

@@ -13,7 +13,7 @@ from scipy.special import ndtr, ndtri
 from bayescrowd.arrays import Floats
 from bayescrowd.errors import InputError
 from bayescrowd.tables import find_column, numbers, read_table
-from bayescrowd.tables.cells import listed
+from bayescrowd.words import listed
 
 MOST_LOG = 100.0
 _TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)

@@ -16,7 +16,7 @@ from bayescrowd import database
 from bayescrowd.arrays import Ints
 from bayescrowd.community.rules import LOT, Rule
 from bayescrowd.errors import InputError
-from bayescrowd.tables.cells import listed
+from bayescrowd.words import listed
 
 _LAYOUT = database.Layout(
     "a ranker",

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescrowd.chances import interval
 from bayescrowd.errors import InputError
 from bayescrowd.inference.fitting import fit
 from bayescrowd.inference.result import Fit
@@ -77,7 +78,7 @@ def predictive_check(result: Fit) -> pd.DataFrame:
         return pd.DataFrame(columns=["statistic", "observed", "predicted", "predicted_low", "predicted_high"])
     observed = result.posterior["observed_data"]["agreement"]
     predicted = result.posterior["posterior_predictive"]["agreement"].values.reshape(-1, observed.size)
-    low, high = np.quantile(predicted, [0.05, 0.95], axis=0)
+    low, high = interval(predicted)
     return pd.DataFrame(
         {
             "statistic": observed["statistic"].values,

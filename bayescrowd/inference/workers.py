@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import Bools, Floats
+from bayescrowd.chances import Z90, interval
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import label_counts
 
@@ -32,8 +33,8 @@ def worker_table(log: VoteLog, posterior: Any, probabilities: Floats) -> pd.Data
 
 def _interval(values: Floats) -> Floats:
     if len(values) >= DRAWS_FOR_QUANTILES:
-        return np.asarray(np.quantile(values, [0.05, 0.95], axis=0))
-    ends = values.mean(axis=0) + np.array([[-1.645], [1.645]]) * values.std(axis=0, ddof=1)
+        return interval(values)
+    ends = values.mean(axis=0) + np.array([[-Z90], [Z90]]) * values.std(axis=0, ddof=1)
     return np.asarray(ends.clip(0 if values.min() >= 0 else -1, 1))
 
 

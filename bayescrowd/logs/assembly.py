@@ -13,10 +13,9 @@ from bayescrowd.errors import InputError
 from bayescrowd.logs import gold, labels, sifting
 from bayescrowd.logs.answers import Answers
 from bayescrowd.logs.coded import Coded
-from bayescrowd.logs.request import counted
 from bayescrowd.logs.sheet import Sheet
 from bayescrowd.logs.votelog import NO_GOLD, VoteLog
-from bayescrowd.tables.cells import listed
+from bayescrowd.words import counted, listed
 
 # Results and votes.csv put inputs beside columns of these names, so such an input gets a prefix.
 _RESERVED = {"task", "worker", "label", "gold", "suggested", "confidence", "votes", "flag", "bonus"}

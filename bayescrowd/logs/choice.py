@@ -9,7 +9,7 @@ from bayescrowd.logs.coded import Coded
 from bayescrowd.logs.patterns import STAR
 from bayescrowd.logs.request import ChoiceError, Request
 from bayescrowd.logs.sheet import Layout, Sheet
-from bayescrowd.tables.cells import listed
+from bayescrowd.words import listed
 
 _ASIDE = re.compile(
     r"comment|feedback|remark|\bnotes?$|submit|user.?agent|(?<![a-z])time(?![a-z])|timestamp|duration",

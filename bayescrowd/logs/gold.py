@@ -13,10 +13,10 @@ from bayescrowd.errors import InputError
 from bayescrowd.logs import labels
 from bayescrowd.logs.coded import Coded
 from bayescrowd.logs.formats.plain import GOLD_NAMES, TASK_NAMES
-from bayescrowd.logs.request import counted
 from bayescrowd.logs.sheet import Sheet
 from bayescrowd.logs.votelog import NO_GOLD
-from bayescrowd.tables.cells import folded, listed
+from bayescrowd.tables.cells import folded
+from bayescrowd.words import counted, listed
 
 # What people put where there is no gold. Any of them can still be a class.
 _PLACEHOLDERS = ("", "na", "n/a", "#n/a", "nan", "none", "null", "-", "?", "-1", "-1.0")

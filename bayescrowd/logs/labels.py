@@ -13,7 +13,8 @@ import numpy as np
 from bayescrowd.arrays import Ints
 from bayescrowd.errors import InputError
 from bayescrowd.logs.coded import Coded
-from bayescrowd.tables.cells import cell_text, listed
+from bayescrowd.tables.cells import cell_text
+from bayescrowd.words import listed
 
 MOST_CLASSES = 256
 UNKNOWN = -1

@@ -6,10 +6,9 @@ import pandas as pd
 from bayescrowd.arrays import Floats, Ints
 from bayescrowd.logs.answers import Answers
 from bayescrowd.logs.formats.plain import TASK_NAMES, WORKER_NAMES
-from bayescrowd.logs.request import counted
 from bayescrowd.logs.sheet import Sheet
 from bayescrowd.tables import numbers
-from bayescrowd.tables.cells import listed
+from bayescrowd.words import counted, listed
 
 _WORDS = {"": "0", "-": "0", "no": "0", "false": "0", "none": "0", "yes": "1", "true": "1"}
 

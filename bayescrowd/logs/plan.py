@@ -9,7 +9,8 @@ from bayescrowd.logs import choice, patterns
 from bayescrowd.logs.patterns import STAR
 from bayescrowd.logs.request import NONE, Request
 from bayescrowd.logs.sheet import Layout
-from bayescrowd.tables.cells import folded, listed
+from bayescrowd.tables.cells import folded
+from bayescrowd.words import listed
 
 FILE_NAME = "filename"
 

@@ -22,8 +22,8 @@ from bayescrowd.logs.request import NONE, Request, class_names, control_answers,
 from bayescrowd.logs.sheet import Layout, Sheet
 from bayescrowd.logs.votelog import VoteLog
 from bayescrowd.tables import read_table
-from bayescrowd.tables.cells import listed
 from bayescrowd.tables.files import file_and_sheet, with_text_names
+from bayescrowd.words import listed
 
 type Table = str | os.PathLike[str] | pd.DataFrame
 type Known = Table | pd.Series | Mapping[Any, Any]

@@ -69,7 +69,3 @@ def control_answers(option: str | Sequence[str] | Mapping[str, Any] | None) -> t
         if not gold.strip():
             raise InputError(f"--control needs a column and its right answer, as in {column + '=Yes'!r}")
     return tuple((column.strip(), gold.strip()) for column, _, gold in parts)
-
-
-def counted(count: int | Any, noun: str) -> str:
-    return f"{int(count):,} {noun}{'' if count == 1 else 's'}"

@@ -9,7 +9,8 @@ import pandas as pd
 from bayescrowd.errors import InputError
 from bayescrowd.logs.coded import Coded
 from bayescrowd.tables import find_column
-from bayescrowd.tables.cells import folded, listed
+from bayescrowd.tables.cells import folded
+from bayescrowd.words import listed
 
 
 class Sheet:

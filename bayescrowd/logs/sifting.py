@@ -7,7 +7,7 @@ from bayescrowd.arrays import Bools, Ints
 from bayescrowd.logs import labels
 from bayescrowd.logs.answers import Answers
 from bayescrowd.logs.coded import Coded, pairs
-from bayescrowd.logs.request import counted
+from bayescrowd.words import counted
 
 _REJECTED = ("rejected", "tainted")
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bayescrowd.logs.coded import Coded
 from bayescrowd.logs.sheet import Sheet
-from bayescrowd.tables.cells import listed
+from bayescrowd.words import listed
 
 type Times = NDArray[np.datetime64]
 

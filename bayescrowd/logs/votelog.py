@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import Bools, Ints
-from bayescrowd.logs.request import counted
+from bayescrowd.words import counted
 
 NO_GOLD = -1
 

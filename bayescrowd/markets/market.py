@@ -18,7 +18,7 @@ from bayescrowd.markets.mechanism import Settlement
 from bayescrowd.markets.status import Status, read_status
 from bayescrowd.markets.vectors import Source, Vector, exact_table, read_vector
 from bayescrowd.storage import write_file
-from bayescrowd.tables.cells import listed
+from bayescrowd.words import listed
 
 
 @dataclass(frozen=True)

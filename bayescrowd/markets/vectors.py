@@ -14,7 +14,7 @@ from bayescrowd.arrays import Floats
 from bayescrowd.errors import InputError
 from bayescrowd.markets.losses import UnfitValue
 from bayescrowd.tables import as_text, find_column, numbers, read_table
-from bayescrowd.tables.cells import listed
+from bayescrowd.words import listed
 
 type Source = str | Path | pd.DataFrame | pd.Series | Mapping[str, float]
 

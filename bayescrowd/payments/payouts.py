@@ -11,7 +11,7 @@ from bayescrowd import money
 from bayescrowd.errors import InputError
 from bayescrowd.payments.prolific import ID
 from bayescrowd.tables import as_text, find_column, read_table
-from bayescrowd.tables.cells import listed
+from bayescrowd.words import listed
 
 type Source = str | Path | pd.DataFrame
 

@@ -11,7 +11,7 @@ from bayescrowd.payments.ledger import Account
 from bayescrowd.payments.matching import Bonus
 from bayescrowd.payments.payouts import Payee, Payouts, refuse_repeats
 from bayescrowd.payments.prolific import Study
-from bayescrowd.tables.cells import listed
+from bayescrowd.words import listed
 
 type Acknowledgement = Literal["unrelated", "counted"]
 

@@ -14,7 +14,7 @@ from bayescrowd.errors import InputError
 from bayescrowd.payments import prolific
 from bayescrowd.payments.ledger import OPEN, Account, Payment, opened
 from bayescrowd.payments.matching import reconcile
-from bayescrowd.tables.cells import listed
+from bayescrowd.words import listed
 
 # Prolific promises payment "in the following minutes". Until then, a missing bonus may only be late.
 PATIENCE = timedelta(minutes=60)

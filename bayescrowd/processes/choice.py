@@ -5,13 +5,14 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import islice
 from math import inf, nan
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayescrowd import money
 from bayescrowd.errors import InputError
-from bayescrowd.money import Amount
+from bayescrowd.inference import Fit, Labeller
 from bayescrowd.processes.catalogue import STANDARD
 from bayescrowd.processes.costs import Costs
 from bayescrowd.processes.decide import Rule
@@ -22,9 +23,6 @@ from bayescrowd.processes.replay import NEW, RETURNING, replay
 from bayescrowd.processes.scores import Score, judge_all, whole_log
 from bayescrowd.processes.support import real_tasks
 from bayescrowd.processes.weighted import Weighted
-
-if TYPE_CHECKING:
-    from bayescrowd.inference import Fit, Labeller
 
 MOST_CANDIDATES = 5000
 
@@ -57,7 +55,7 @@ class Choice:
     """All its votes, weighed by the model."""
     costs: Costs
     basis: Basis
-    labeller: "Labeller"
+    labeller: Labeller
 
     def loss(self, votes: Any, accuracy: Any) -> Any:
         """The cost of a task: its votes, and its chance of an error. NaN without the cost of an error."""
@@ -142,13 +140,13 @@ _WORKERS = {"returning": RETURNING, "new": NEW}
 
 
 def choose(
-    fit: "Fit",
-    vote_cost: Amount | None = None,
-    error_cost: Amount | None = None,
+    fit: Fit,
+    vote_cost: money.Amount | None = None,
+    error_cost: money.Amount | None = None,
     seed: int = 0,
     *,
-    fee: Amount = 0,
-    fee_per_vote: Amount = 0,
+    fee: money.Amount = 0,
+    fee_per_vote: money.Amount = 0,
     new_workers: bool = False,
     candidates: Iterable[Process] = STANDARD,
 ) -> Choice:

@@ -9,7 +9,6 @@ import numpy as np
 from bayescrowd import money
 from bayescrowd.errors import InputError
 from bayescrowd.logs import VoteLog
-from bayescrowd.money import Amount
 
 
 @dataclass(frozen=True)
@@ -27,10 +26,10 @@ class Costs:
     def of(
         cls,
         log: VoteLog | None,
-        vote: Amount | None,
-        error: Amount | None,
-        fee: Amount = 0,
-        fee_per_vote: Amount = 0,
+        vote: money.Amount | None,
+        error: money.Amount | None,
+        fee: money.Amount = 0,
+        fee_per_vote: money.Amount = 0,
     ) -> Self:
         """`fee` is a percentage on top of the pay, which is by default the mean that the log paid."""
         error_cost = None if error is None else float(money.amount(error, "the cost of an error"))

@@ -17,7 +17,8 @@ from bayescrowd.errors import InputError
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import label_counts
 from bayescrowd.processes.crowds import Crowd, Reply, Task
-from bayescrowd.processes.process import Outcome, Process, counted, gather
+from bayescrowd.processes.process import Outcome, Process, gather
+from bayescrowd.words import counted
 
 
 @dataclass(frozen=True)

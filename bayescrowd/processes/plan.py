@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,15 +10,12 @@ import pandas as pd
 from bayescrowd import money
 from bayescrowd.arrays import Ints
 from bayescrowd.errors import InputError
+from bayescrowd.inference import Labeller
 from bayescrowd.logs import VoteLog
-from bayescrowd.money import Amount
 from bayescrowd.processes.catalogue import Kinds, restore
 from bayescrowd.processes.decide import Rule, Tally, vote_counts
 from bayescrowd.processes.weighted import Weighted
 from bayescrowd.storage import read_document
-
-if TYPE_CHECKING:
-    from bayescrowd.inference import Labeller
 
 FILE = "process.json"
 
@@ -28,7 +25,7 @@ class Plan:
     classes: tuple[str, ...]
     process: Rule | None
     """None while the cost of an error is open."""
-    labeller: "Labeller | None" = None
+    labeller: Labeller | None = None
     ranges: tuple[tuple[float, Rule], ...] = ()
     """Rising costs of an error, each with the process that is best from there on."""
 
@@ -38,7 +35,7 @@ class Plan:
             raise InputError("the best process depends on what a wrong label costs you: give --error-cost")
         return self.process
 
-    def at(self, error_cost: Amount) -> Self:
+    def at(self, error_cost: money.Amount) -> Self:
         """The plan for another cost of an error."""
         cost = float(money.amount(error_cost, "the cost of an error"))
         if not self.ranges:
@@ -88,8 +85,6 @@ class Plan:
     @classmethod
     def load(cls, folder: str | Path, kinds: Kinds = ()) -> Self:
         """Name the classes of your own rules in `kinds`."""
-        from bayescrowd.inference import Labeller
-
         path = Path(folder) / FILE
         document = read_document(path, "a chosen process")
         try:

@@ -92,7 +92,3 @@ def gather(
             break
         replies, cost = (*replies, reply), cost + crowd.price(question)
     return Outcome("", cost, replies[len(earlier) :])
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,19 +7,17 @@ it. All rules share these paths, so the differences between them are far surer t
 from dataclasses import dataclass
 from functools import cached_property, partial
 from math import ceil
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayescrowd import jobs
 from bayescrowd.arrays import Bools, Floats, Ints
+from bayescrowd.chances import drawn
+from bayescrowd.inference import Fit, Labeller
 from bayescrowd.logs import VoteLog
 from bayescrowd.processes.decide import Tally, vote_counts, win_chances
 from bayescrowd.processes.simulated import echo_chance, echo_of
 from bayescrowd.processes.support import check_support, real_tasks
-
-if TYPE_CHECKING:
-    from bayescrowd.inference import Fit, Labeller
 
 FOLDS = 5
 PATHS = 8000
@@ -48,7 +46,7 @@ class Paths:
     """What gold adds to that, as far as the log's votes go."""
 
 
-def replay(fit: "Fit", steps: int, seed: int) -> Paths:
+def replay(fit: Fit, steps: int, seed: int) -> Paths:
     log, real = fit.log, real_tasks(fit.log)
     check_support(log)
     sample = np.random.default_rng(seed).permutation(real)[:PATHS]
@@ -67,7 +65,7 @@ def replay(fit: "Fit", steps: int, seed: int) -> Paths:
 
 
 def _replayed(
-    fit: "Fit", orders: int, steps: int, job: tuple[Ints, list[int]]
+    fit: Fit, orders: int, steps: int, job: tuple[Ints, list[int]]
 ) -> tuple[tuple[Ints, Ints, Bools, Floats], list[Floats]]:
     """One fold's part of the paths: what they have once, and what they have after each vote."""
     tasks, rng = job[0], np.random.default_rng(job[1])
@@ -81,7 +79,7 @@ def _replayed(
 
 @dataclass(frozen=True)
 class _Fold:
-    labeller: "Labeller"
+    labeller: Labeller
     """Learned without the tasks of `log`."""
     log: VoteLog
     task: Ints
@@ -117,9 +115,9 @@ class _Fold:
         vote = np.where(real, np.concatenate(shuffles), rng.integers(len(log.task), size=real.shape))
         worker, label = self.labeller.codes(log.workers)[log.worker[vote]], log.label[vote]
         # Drawing from gold here would let simulated workers put right what misled the real ones.
-        truth = _drawn(self.final, rng)
+        truth = drawn(self.final, rng)
         for step in range(1, steps):
-            afresh = _drawn(self.labeller.confusion[worker[:, step], truth], rng)
+            afresh = drawn(self.labeller.confusion[worker[:, step], truth], rng)
             echoes = rng.random(len(rows)) < echo_chance(echo_of(self.labeller), step)
             simulated = np.where(echoes, label[rows, rng.integers(step, size=len(rows))], afresh)
             label[:, step] = np.where(real[:, step], label[:, step], simulated)
@@ -146,8 +144,3 @@ class _Fold:
             confidence = np.stack([tally.confidence, known.max(axis=1), unknown.max(axis=1)])
             columns.append((tally.top.copy(), tally.lead, confidence, estimate, correction))
         return [np.stack(column, axis=-1) for column in zip(*columns, strict=True)]
-
-
-def _drawn(weights: Floats, rng: np.random.Generator) -> Ints:
-    running = weights.cumsum(axis=1)
-    return np.asarray((running > rng.random((len(weights), 1)) * running[:, -1:]).argmax(axis=1))

@@ -11,11 +11,10 @@ import numpy as np
 
 from bayescrowd import jobs
 from bayescrowd.arrays import Floats, Ints
+from bayescrowd.chances import Z90
 from bayescrowd.processes.decide import Rule
 from bayescrowd.processes.replay import MAJORITY, Paths
 from bayescrowd.processes.weighted import Weighted
-
-Z90 = 1.645
 
 
 @dataclass(frozen=True)

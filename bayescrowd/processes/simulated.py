@@ -4,24 +4,20 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from bayescrowd.arrays import Floats
 from bayescrowd.errors import InputError
+from bayescrowd.inference import Fit, Labeller, correlation
 from bayescrowd.processes.crowds import Question, Reply, Task
 
-if TYPE_CHECKING:
-    from bayescrowd.inference import Fit, Labeller
-
 _WORD = re.compile(r"\w+")
-# About what public logs show.
-USUAL_ECHO = 0.06
 
 
-def echo_of(labeller: "Labeller") -> float:
-    return float(np.nan_to_num(labeller.correlation, nan=USUAL_ECHO))
+def echo_of(labeller: Labeller) -> float:
+    return float(np.nan_to_num(labeller.correlation, nan=correlation.USUAL))
 
 
 def echo_chance(echo: float, votes: int) -> float:
@@ -58,7 +54,7 @@ class SimulatedCrowd:
         return cls(tuple(classes), even[0], workers, even[1], confusion, echo, cost)
 
     @classmethod
-    def from_fit(cls, fit: "Fit", cost: float = 1.0, seed: int = 0) -> Self:
+    def from_fit(cls, fit: Fit, cost: float = 1.0, seed: int = 0) -> Self:
         """One draw from the posterior, with workers as active and errors as correlated as in the log."""
         log, (prevalence, confusion) = fit.log, fit.draw(np.random.default_rng(seed))
         activity = log.worker_votes / len(log.task)

@@ -1,25 +1,23 @@
 """Decide processes that weigh each vote by its worker's record, and answer with the likeliest class."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from bayescrowd.arrays import Floats, Ints
 from bayescrowd.errors import InputError
+from bayescrowd.inference import Labeller
 from bayescrowd.processes.crowds import Reply, Task
 from bayescrowd.processes.decide import Contest, Rule, Sequential, Tally
-from bayescrowd.processes.process import counted
-
-if TYPE_CHECKING:
-    from bayescrowd.inference import Labeller
+from bayescrowd.words import counted
 
 
 @dataclass(frozen=True)
 class Weighted(Rule):
     """A rule that reads `tally.confidence`. It needs a labeller to run; `choose` brings its own."""
 
-    labeller: "Labeller | None" = field(default=None, kw_only=True, repr=False, compare=False)
+    labeller: Labeller | None = field(default=None, kw_only=True, repr=False, compare=False)
 
     def taught(self, confidence: Floats) -> Self:
         """The rule, fitted to how confidence grew on some tasks: a row each, from no votes onward."""

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescrowd.chances import ENDS
 from bayescrowd.inference import Fit
 from bayescrowd.inference.calibration import usable_gold
 from bayescrowd.inference.scores import reliability
 from bayescrowd.report.charts import BLUE, GREY, ORANGE, chart
-from bayescrowd.report.page import Block, Caution, Section, Text, shorten, table
+from bayescrowd.report.page import Block, Caution, Section, Text, table
+from bayescrowd.words import shorten
 
 UNSURE = 0.8
 MOST_CLASSES_DRAWN = 12
@@ -109,7 +111,7 @@ def _draw_reliability(bins: pd.DataFrame, figure: Any) -> None:
 
     axes = figure.subplots()
     right = bins["accuracy"] * bins["tasks"]
-    low, high = (100 * betaincinv(right + 0.5, bins["tasks"] - right + 0.5, end) for end in (0.05, 0.95))
+    low, high = (100 * betaincinv(right + 0.5, bins["tasks"] - right + 0.5, end) for end in ENDS)
     start = min(50, 100 * bins["confidence"].min() - 5)
     axes.plot([start, 100], [start, 100], ":", color=GREY)
     axes.vlines(100 * bins["confidence"], low, high, color=BLUE, alpha=0.5)

@@ -10,7 +10,8 @@ from bayescrowd import money
 from bayescrowd.markets import Settlement, Status
 from bayescrowd.markets.status import RoundStatus
 from bayescrowd.report.charts import BLUE, GREEN, GREY, RED, chart
-from bayescrowd.report.page import Block, Caution, Section, Text, shorten, table
+from bayescrowd.report.page import Block, Caution, Section, Text, table
+from bayescrowd.words import counted, shorten
 
 MOST_BARS = 20
 MOST_ROUNDS = 3
@@ -62,9 +63,9 @@ def _standing(status: Status) -> str:
     of = f" of {status.terms.rounds}" if status.terms.rounds else ""
     vouchers = f", of which {status.vouchers:,} is in vouchers" if status.vouchers else ""
     return (
-        f"Round {round.number}{of} is open, with {_count(len(round.trades), 'trade')} and {status.escrow:,} in escrow. "
-        f"The hypothesis is at version {status.version}. The sponsor can lose at most {status.bound:,} in this "
-        f"round{vouchers}." + (f" So far the {past}." if round.number > 1 else "")
+        f"Round {round.number}{of} is open, with {counted(len(round.trades), 'trade')} and {status.escrow:,} in "
+        f"escrow. The hypothesis is at version {status.version}. The sponsor can lose at most {status.bound:,} in "
+        f"this round{vouchers}." + (f" So far the {past}." if round.number > 1 else "")
     )
 
 
@@ -74,8 +75,8 @@ def _round(round: RoundStatus, settlement: Settlement) -> Section:
         return Section(title, f"Nobody traded, so nobody is paid. The loss was {losses[0]:,.6g}.")
     payouts = settlement.payouts.sort_values("profit", ascending=False, kind="stable")
     decision = (
-        f"{_count(len(round.trades), 'trade')} took the loss from {losses[0]:,.6g} to {losses[-1]:,.6g}. Payouts of "
-        f"{sum(payouts['payout']):,} go to {_count(len(payouts), 'trader')}, who paid in "
+        f"{counted(len(round.trades), 'trade')} took the loss from {losses[0]:,.6g} to {losses[-1]:,.6g}. Payouts of "
+        f"{sum(payouts['payout']):,} go to {counted(len(payouts), 'trader')}, who paid in "
         f"{sum(payouts['cost']):,}: the sponsor {'pays' if pays >= 0 else 'gains'} {abs(pays):,}."
     )
     ends = (
@@ -104,10 +105,6 @@ def _round(round: RoundStatus, settlement: Settlement) -> Section:
             0, Caution(f"The last hypothesis was not the best: the loss was {losses[best]:,.6g} {when}.")
         )
     return Section(title, decision, blocks)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _draw_moves(moved: pd.DataFrame, figure: Any) -> None:

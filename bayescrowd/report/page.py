@@ -7,6 +7,8 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from bayescrowd.words import shorten
+
 MOST_CHARACTERS = 160
 
 
@@ -71,10 +73,6 @@ def table(
 
 def _cell(value: Any, spec: str) -> str:
     return "" if pd.isna(value) else shorten(format(value, spec), MOST_CHARACTERS)
-
-
-def shorten(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
 
 
 def render(title: str, sections: Sequence[Section]) -> str:

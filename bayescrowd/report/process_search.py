@@ -3,10 +3,10 @@
 from functools import partial
 from typing import Any
 
-from bayescrowd.processes.process import counted
 from bayescrowd.processes.search import Findings
 from bayescrowd.report import charts
 from bayescrowd.report.page import Block, Caution, Section, Text, table
+from bayescrowd.words import counted
 
 # A winner whose loss is less sure than this share of it may well not be the best.
 ROUGH = 0.2

@@ -10,7 +10,8 @@ from bayescrowd.arrays import Floats
 from bayescrowd.inference import Fit
 from bayescrowd.report.charts import BLUE, GREEN, ORANGE, RED, chart
 from bayescrowd.report.labels import MOST_CLASSES_DRAWN
-from bayescrowd.report.page import Block, Section, Text, shorten, table
+from bayescrowd.report.page import Block, Section, Text, table
+from bayescrowd.words import shorten
 
 MOST_WORKERS_DRAWN = 80
 _FLAGS = {

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescrowd.arrays import Bools, Floats, Ints
+from bayescrowd.chances import drawn
 from bayescrowd.inference import Fit
 from bayescrowd.logs import VoteLog
 
@@ -77,10 +78,9 @@ def on_tasks(
 def scaled(fit: Fit, raw: Callable[[Ints], Floats]) -> Callable[[Ints], Floats]:
     """`raw`, divided by what a worker who always knew the truth would expect of it."""
     log, rng = fit.log, np.random.default_rng(0)
-    reached = fit.probabilities.cumsum(axis=1)[:, :-1]
     means = []
     for _ in range(repeats(log, VOTES_DRAWN, 200)):
-        truth = np.where(log.has_gold, log.gold, (rng.random((len(reached), 1)) > reached).sum(axis=1))
+        truth = np.where(log.has_gold, log.gold, drawn(fit.probabilities, rng))
         means.append(vote_mean(log, raw(truth.astype(np.int32)[log.task])))
     perfect = float(np.mean(means))
     # Where even the truth earns nothing, no answer can.

@@ -3,7 +3,6 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -15,6 +14,7 @@ import pyarrow.compute as pc
 
 from bayescrowd.arrays import Floats
 from bayescrowd.errors import InputError
+from bayescrowd.words import listed
 
 SPACES = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
 
@@ -42,13 +42,6 @@ def find_column(table: pd.DataFrame, *names: str) -> str | None:
         if found:
             return name if name in found else found[0]
     return None
-
-
-def listed(names: Iterable[object], most: int = 8) -> str:
-    """The first few names, for a message of one line."""
-    texts = [str(name) for name in names]
-    shown = ", ".join(repr(text if len(text) <= 80 else text[:77] + "...") for text in texts[:most])
-    return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 def cell_text(value: Any) -> str:

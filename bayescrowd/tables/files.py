@@ -20,7 +20,7 @@ import python_calamine
 
 from bayescrowd import sources
 from bayescrowd.errors import InputError
-from bayescrowd.tables.cells import as_text, cell_text, listed, trimmed
+from bayescrowd.tables.cells import as_text, cell_text, trimmed
 from bayescrowd.tables.delimited import from_rows, read_delimited
 from bayescrowd.tables.header import (
     TOP_ROWS,
@@ -30,6 +30,7 @@ from bayescrowd.tables.header import (
     header_row,
     numbered_twins,
 )
+from bayescrowd.words import listed
 
 MOST_BYTES = 2 << 30
 

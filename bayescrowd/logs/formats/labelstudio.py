@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from bayescrowd.logs import labels
-from bayescrowd.logs.request import counted
 from bayescrowd.logs.sheet import Layout, Sheet
 from bayescrowd.tables.cells import as_text, cell_text
+from bayescrowd.words import counted
 
 _RESULT, _DATA, _TRUTH = "result.", "data.", "ground_truth."
 _OWN = (

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.logs.coded import Coded
-from bayescrowd.logs.request import counted
 from bayescrowd.logs.sheet import Layout, Sheet
 from bayescrowd.tables.cells import as_text, cell_text
+from bayescrowd.words import counted
 
 _ANSWER = "Answer."
 

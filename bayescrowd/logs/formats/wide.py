@@ -10,9 +10,10 @@ from bayescrowd.errors import InputError
 from bayescrowd.logs import choice, labels, patterns
 from bayescrowd.logs.coded import Coded
 from bayescrowd.logs.patterns import STAR
-from bayescrowd.logs.request import ChoiceError, Request, counted
+from bayescrowd.logs.request import ChoiceError, Request
 from bayescrowd.logs.sheet import Layout, Sheet
-from bayescrowd.tables.cells import folded, listed
+from bayescrowd.tables.cells import folded
+from bayescrowd.words import counted, listed
 
 # What survey tools and Prolific add to each participant's row.
 _SURVEY = re.compile(

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from bayescrowd.errors import InputError
+from bayescrowd.inference import Fit, Labeller
 from bayescrowd.processes.catalogue import PAPER, WEIGHTED
 from bayescrowd.processes.costs import Costs
 from bayescrowd.processes.decide import Rule
@@ -19,9 +20,6 @@ from bayescrowd.processes.search.trials import ErrorCost
 from bayescrowd.processes.simulated import SimulatedCrowd
 from bayescrowd.processes.space import Space
 from bayescrowd.processes.support import check_support
-
-if TYPE_CHECKING:
-    from bayescrowd.inference import Fit, Labeller
 
 
 def strategy_named(name: str, error_cost: float | None) -> Strategy:
@@ -36,7 +34,7 @@ class Findings:
     search: Search
     costs: Costs
     classes: tuple[str, ...] = ()
-    labeller: "Labeller | None" = None
+    labeller: Labeller | None = None
     """That of the fit from which the crowd was drawn; None for a live crowd."""
 
     @cached_property
@@ -78,7 +76,7 @@ class Findings:
 
 
 def simulate(
-    fit: "Fit",
+    fit: Fit,
     costs: Costs,
     space: Space | None = None,
     strategy: str = "bayes",

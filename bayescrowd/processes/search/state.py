@@ -10,11 +10,11 @@ import pandas as pd
 
 from bayescrowd import progress
 from bayescrowd.arrays import Ints
+from bayescrowd.chances import Z90
 from bayescrowd.errors import InputError
 from bayescrowd.processes.crowds import Crowd, Task
 from bayescrowd.processes.decide import Rule
 from bayescrowd.processes.process import Process
-from bayescrowd.processes.scores import Z90
 from bayescrowd.processes.search.bayes import Bayes
 from bayescrowd.processes.search.strategies import MOST_LISTED, Strategy
 from bayescrowd.processes.search.trials import BudgetSpent, Purse, Trial, Utility, fits, scored
