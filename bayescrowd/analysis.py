@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from bayescrowd import bonuses, inference, money, processes, rewards, storage
+from bayescrowd import bonuses, inference, money, processes, rewards
 from bayescrowd.errors import InputError
 from bayescrowd.inference import Fit
+from bayescrowd.results import Result
 from bayescrowd.rewards import Rewards
+from bayescrowd.storage import Files
 
 # Those that an earlier analysis may have left in the folder, and that this one may not have.
 _PROCESS_FILES = ("processes.csv", "process.json")
@@ -22,7 +23,7 @@ class Missing:
 
     why: str
 
-    def files(self) -> dict[str, Any]:
+    def files(self) -> Files:
         return {}
 
     def summary(self) -> dict[str, Any]:
@@ -30,14 +31,14 @@ class Missing:
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
+class Analysis(Result):
     fit: Fit
     rewards: Rewards
     states: bonuses.BonusFit | Missing
     plan: bonuses.Plan | Missing
     process: processes.Choice | Missing
 
-    def files(self) -> dict[str, Any]:
+    def files(self) -> Files:
         bonus = {**dict.fromkeys(_BONUS_FILES + _PLAN_FILES), **self.states.files(), **self.plan.files()}
         return {
             **dict.fromkeys(_PROCESS_FILES),
@@ -55,9 +56,6 @@ class Analysis:
             "bonuses": self.plan.summary(),
             "process": self.process.summary(),
         }
-
-    def save(self, folder: str | Path) -> None:
-        storage.write_folder(folder, self.files())
 
 
 def analyze(

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from bayescrowd import sources
 from bayescrowd.errors import InputError
+from bayescrowd.storage import check_format
 
 WAIT_SECONDS = 10.0
 
@@ -28,6 +30,8 @@ def opened(path: Path | None, layout: Layout, *, alone: bool = False) -> Iterato
 
     `alone` keeps everyone else out until the block ends. The system frees that lock if the process dies.
     """
+    if path:
+        sources.note(path)
     try:
         with closing(sqlite3.connect(path or ":memory:", WAIT_SECONDS, isolation_level=None)) as database:
             database.execute("PRAGMA synchronous = EXTRA")
@@ -64,5 +68,4 @@ def _prepare(database: sqlite3.Connection, path: Path | None, layout: Layout) ->
         database.execute(f"PRAGMA user_version = {layout.version}")
     if database.execute("PRAGMA application_id").fetchone()[0] != mark:
         raise InputError(f"{path} is not {layout.what}")
-    if (version := database.execute("PRAGMA user_version").fetchone()[0]) != layout.version:
-        raise InputError(f"{path} has format {version}, and this release reads format {layout.version}")
+    check_format(path, database.execute("PRAGMA user_version").fetchone()[0], layout.version)

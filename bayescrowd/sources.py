@@ -1,4 +1,4 @@
-"""The tables that a command has read, so that it never writes its results over one."""
+"""The files that a command has read, so that it never writes its results over one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +12,7 @@ _read: ContextVar[list[Path] | None] = ContextVar("read", default=None)
 
 @contextmanager
 def guarded() -> Iterator[None]:
+    """Within this block, a file that was read cannot be written."""
     token = _read.set([])
     try:
         yield

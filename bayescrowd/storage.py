@@ -76,6 +76,22 @@ def read_document(path: str | Path, what: str, version: int = 1) -> dict[str, An
         raise InputError(f"{path} is not {what}: it is not valid JSON ({error})") from None
     if not isinstance(document, dict) or "format" not in document:
         raise InputError(f'{path} is not {what}: it has no "format" entry')
-    if document["format"] != version:
-        raise InputError(f"{path} has format {document['format']!r}, and this release reads format {version}")
+    check_format(path, document["format"], version)
     return document
+
+
+def read_tree(path: Path, cure: str, version: int = 1) -> Any:
+    """A stored NetCDF file, as a DataTree. `cure` says how to make it again."""
+    import xarray as xr
+
+    try:
+        tree = xr.load_datatree(path, engine="h5netcdf")
+    except (OSError, ValueError):
+        raise InputError(f"{path} is {'damaged' if path.exists() else 'missing'}: {cure}") from None
+    check_format(path, tree.attrs.get("format"), version)
+    return tree
+
+
+def check_format(path: object, found: object, version: int) -> None:
+    if found != version:
+        raise InputError(f"{path} has format {found}, and this release reads format {version}")

@@ -19,6 +19,7 @@ from bayescrowd.bonuses.sequences import UNGRADED, Sequences, read_sequences
 from bayescrowd.chances import interval
 from bayescrowd.errors import InputError
 from bayescrowd.inference import Fit
+from bayescrowd.results import Result
 from bayescrowd.storage import Files
 
 MOST_ANSWERS, MOST_WORKERS = 150_000, 10_000
@@ -26,7 +27,7 @@ _SEARCHES, _RESTARTS = 4, 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BonusFit:
+class BonusFit(Result):
     sequences: Sequences
     model: StateModel
     chains: gibbs.Chains

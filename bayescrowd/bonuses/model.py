@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayescrowd import sources
 from bayescrowd.arrays import Floats, Ints
 from bayescrowd.bonuses.recursions import Counts
 from bayescrowd.chances import interval
 from bayescrowd.errors import InputError
-from bayescrowd.storage import read_document
+from bayescrowd.storage import read_document, read_tree
 
 MOST_STATES = 20
 MOST_LEVELS = 8
@@ -154,6 +155,7 @@ def load_model(path: str | Path) -> StateModel:
 
 
 def _read_model(path: Path) -> StateModel:
+    sources.note(path)
     document = read_document(path, "a worker-state model")
     initial, transition, high = parts = [_array(document, name, path) for name in Parameters._fields]
     if high.ndim != 2 or initial.shape != high.shape[1:] or transition.shape != (*high.shape, initial.size):
@@ -184,14 +186,9 @@ def _array(document: dict[str, Any], name: str, path: Path) -> Floats:
 
 
 def _read_draws(path: Path, like: Parameters) -> Parameters:
-    import xarray as xr
-
-    try:
-        tree = xr.load_datatree(path, engine="h5netcdf")
-        parts = [tree["posterior"][name].to_numpy() for name in Parameters._fields]
-        usable = tree.attrs["format"] == 1 and parts[1].shape[2:] == like.transition.shape
-    except (OSError, KeyError, ValueError):
-        usable = False
-    if not usable:
-        raise InputError(f"{path} is missing, or is not the posterior of model.json: run `bonus fit` again")
+    cure = "run `bonus fit` again"
+    draws = read_tree(path, cure).get("posterior", {})
+    parts = [draws[name].to_numpy() for name in Parameters._fields if name in draws]
+    if [part.shape[2:] for part in parts] != [part.shape for part in like]:
+        raise InputError(f"{path} is not the posterior of model.json: {cure}")
     return Parameters(*(part.reshape(-1, *part.shape[2:]) for part in parts))

@@ -18,6 +18,7 @@ from bayescrowd.bonuses.model import Parameters, StateModel, load_model
 from bayescrowd.bonuses.schedule import Schedule, constant
 from bayescrowd.bonuses.stakes import Amounts, Stakes, stakes
 from bayescrowd.errors import InputError
+from bayescrowd.results import Result
 from bayescrowd.storage import Files
 
 MOST_TASKS = 200
@@ -28,7 +29,7 @@ _MOST_BRANCHES = 1024
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Plan:
+class Plan(Result):
     model: StateModel
     stakes: Stakes
     tasks: int

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescrowd import sources
 from bayescrowd.arrays import Ints
 from bayescrowd.bonuses.model import ON_OR_OFF, listed_levels, stored_levels
 from bayescrowd.errors import InputError
@@ -89,6 +90,7 @@ def constant(bonus: int, tasks: int, levels: tuple[float, ...]) -> Schedule:
 def load_schedule(path: str | Path) -> Schedule:
     """A schedule.json, or the one in a folder."""
     path = Path(path, "schedule.json") if Path(path).is_dir() else Path(path)
+    sources.note(path)
     document = read_document(path, "a schedule")
     nodes, listed = document.get("nodes"), document.get("levels")
     if not isinstance(nodes, list) or not _is_index(document.get("start"), len(nodes)):

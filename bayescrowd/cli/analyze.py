@@ -1,17 +1,16 @@
 """`bayescrowd analyze`."""
 
 from dataclasses import asdict, dataclass
-from typing import Annotated
 
 from cyclopts import App, Parameter
 
 from bayescrowd.cli.fit import FITTING, Fitting
-from bayescrowd.cli.options import COMPUTING, Computing, Out, Report, Seed
+from bayescrowd.cli.options import COMPUTING, Computing, Flag, Out, Report, Seed
 from bayescrowd.cli.output import publish
 from bayescrowd.cli.reading import READING, Logs, Reading
 from bayescrowd.cli.reward import PAYING, Paying
 
-app = App()
+app = App(name="analyze")
 
 
 @Parameter(name="*", group="The next batch")
@@ -27,7 +26,7 @@ class Planning:
     """What a bonus pays; with more than two levels of offer, one amount for each, separated by commas."""
     session: int | None = None
     """The tasks that the schedule covers; by default as many as the middle worker did."""
-    assume_randomised: Annotated[bool, Parameter(negative="")] = False
+    assume_randomised: Flag = False
     """Plan bonuses even though the offers do not look random."""
 
 

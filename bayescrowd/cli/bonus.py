@@ -6,12 +6,13 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from bayescrowd.cli.options import COMPUTING, Computing, Out, OutFile, Report, Seed
+from bayescrowd import sources
+from bayescrowd.cli.options import COMPUTING, Computing, Flag, Out, OutFile, Report, Seed
 from bayescrowd.cli.output import publish
 from bayescrowd.cli.reading import READING, Reading
 from bayescrowd.errors import InputError
 
-app = App(name="bonus", help="Learn when a bonus is worth offering.")
+app = App(name="bonus")
 
 Sequences = Annotated[Path, Parameter(help="A table of worker, step, bonus and quality.")]
 Amounts = Annotated[list[str], Parameter(consume_multiple=True)]
@@ -47,7 +48,6 @@ def pilot(
 
 
 def _is_graded(path: Path) -> bool:
-    from bayescrowd import sources
     from bayescrowd.tables import find_column, read_table
 
     # A guard of its own keeps this look from counting the file as an input.
@@ -58,7 +58,7 @@ def _is_graded(path: Path) -> bool:
 
 @app.command(sort_key=1)
 def fit(
-    sources: list[Path],
+    sequences: list[Path],
     /,
     *,
     out: Out,
@@ -72,31 +72,29 @@ def fit(
 
     Parameters
     ----------
-    sources
+    sequences
         A table of worker, step, bonus and quality; or a folder that `fit` wrote; or logs to fit first.
     states
         The number of states; by default held-out likelihood chooses it.
     """
     from bayescrowd import bonuses
     from bayescrowd.report.bonus_states import sections
+    from bayescrowd.results import spare_fit
 
-    if (out / "labels.csv").exists():
-        raise InputError(
-            f"{out} holds a fit of votes, whose posterior.nc would be lost: try --out {out / 'bonus'}"
-        )
+    spare_fit(out, "bonus")
     with computing.executor():
-        source = sources[0] if _is_sequences(sources, reading) else reading.fit(sources, seed)
+        source = sequences[0] if _is_sequences(sequences, reading) else reading.fit(sequences, seed)
         fitted = bonuses.fit(source, states, seed)
     publish(fitted, sections, "How workers respond to bonuses", out, report)
 
 
-def _is_sequences(sources: list[Path], reading: Reading) -> bool:
+def _is_sequences(paths: list[Path], reading: Reading) -> bool:
     from bayescrowd.tables import find_column, read_table
 
-    if len(sources) > 1 or reading != READING or sources[0].is_dir():
+    if len(paths) > 1 or reading != READING or paths[0].is_dir():
         return False
     try:
-        table = read_table(sources[0])
+        table = read_table(paths[0])
     except InputError:
         return False  # it may still be a log that is no table
     step, quality, label = (find_column(table, name) for name in ("step", "quality", "label"))
@@ -115,7 +113,7 @@ def plan(
     value_low: Annotated[str, Parameter(allow_leading_hyphen=True)] = "0",
     policy: str | None = None,
     posterior: bool = True,
-    assume_randomised: Annotated[bool, Parameter(negative="")] = False,
+    assume_randomised: Flag = False,
     seed: Seed = 0,
     report: Report = True,
     computing: Computing = COMPUTING,
@@ -143,9 +141,9 @@ def plan(
     """
     from bayescrowd import bonuses
     from bayescrowd.report.bonus_plan import sections
+    from bayescrowd.results import spare_fit
 
-    if (out / "labels.csv").exists():
-        raise InputError(f"{out} holds a fit of votes, whose report would be lost: try --out {out / 'bonus'}")
+    spare_fit(out, "bonus")
     with computing.executor():
         planned = bonuses.plan(
             model,
@@ -171,10 +169,11 @@ def next_offers(schedule: Path, sequences: Sequences, /, *, out: OutFile) -> Non
         The schedule.json that `bonus plan` wrote.
     """
     from bayescrowd import bonuses
+    from bayescrowd.storage import write_file
 
     graph, done = bonuses.load_schedule(schedule), bonuses.read_sequences(sequences)
     offers = bonuses.next_offers(graph, done)
-    _write(out, offers, schedule, sequences)
+    write_file(out, offers)
     print(
         f"Wrote {out}: offers for {len(offers):,} workers. A new worker's first offer is {graph.offer():g}."
     )
@@ -194,10 +193,11 @@ def owed(sequences: Sequences, /, *, amount: Amounts, out: OutFile, currency: st
         The currency of the amount.
     """
     from bayescrowd import bonuses
+    from bayescrowd.storage import write_file
 
     given = bonuses.read_sequences(sequences)
     payouts = bonuses.owed(given, amount, currency)
-    _write(out, payouts, sequences)
+    write_file(out, payouts)
     print(f"Wrote {out}: {sum(payouts['amount']):.2f} {currency.upper()} to {len(payouts):,} workers.")
     if undone := len(given.worker) - len(given.finished().worker):
         print(f"Not paid, for having no quality yet: {undone:,} of the tasks.")
@@ -217,19 +217,12 @@ def simulate(population: str, offers: Path, /, *, out: OutFile, workers: int = 1
         How many workers follow a schedule.
     """
     from bayescrowd import bonuses
+    from bayescrowd.storage import write_file
     from bayescrowd.tables import read_table
 
     given = bonuses.load_schedule(offers) if offers.suffix == ".json" else read_table(offers)
     sequences = bonuses.simulate(population, given, workers, seed)
-    _write(out, sequences, offers, Path(population))
+    write_file(out, sequences)
     good, earned = sequences["quality"] == 1, sequences["bonus"] > 0
     print(f"Wrote {out}: {len(sequences):,} simulated tasks, {good.mean():.1%} of high quality.")
     print(f"{(good & earned).mean():.1%} of the tasks earned a bonus.")
-
-
-def _write(out: Path, table: object, *inputs: Path) -> None:
-    from bayescrowd.storage import write_file
-
-    if out.resolve() in [path.resolve() for path in inputs]:
-        raise InputError(f"{out} is an input, and would be lost: give --out another name")
-    write_file(out, table)

@@ -8,7 +8,7 @@ from bayescrowd.cli.options import COMPUTING, Computing, Out, Report, Seed
 from bayescrowd.cli.output import publish
 from bayescrowd.cli.reading import READING, Logs, Reading
 
-app = App()
+app = App(name="compare")
 
 
 @app.default

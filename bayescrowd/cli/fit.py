@@ -14,7 +14,7 @@ from bayescrowd.cli.reading import READING, Logs, Reading
 if TYPE_CHECKING:
     from bayescrowd.inference import Fit
 
-app = App()
+app = App(name="fit")
 
 
 @Parameter(name="*", group="Fitting")

@@ -8,7 +8,7 @@ from cyclopts import App, Parameter
 from bayescrowd.cli.options import OutFile
 from bayescrowd.cli.reading import READING, Logs, Reading
 
-app = App()
+app = App(name="label")
 
 
 @app.default

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import App, Parameter
 
 from bayescrowd.cli.columns import print_columns
-from bayescrowd.cli.options import OutFile, Report
+from bayescrowd.cli.options import Flag, OutFile, Report
 from bayescrowd.cli.output import publish
 from bayescrowd.errors import InputError
 
@@ -22,7 +22,6 @@ Budget = Annotated[
     str | None,
     Parameter(help="Take the table as a belief, and find the best trade that costs no more than this."),
 ]
-Flag = Annotated[bool, Parameter(negative="")]
 
 
 @app.command(name="open", sort_key=0)

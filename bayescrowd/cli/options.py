@@ -14,6 +14,7 @@ OutFile = Annotated[Path, Parameter(help="The file to write.")]
 Seed = Annotated[
     int, Parameter(help="The same seed gives the same result.", validator=validators.Number(gte=0))
 ]
+Flag = Annotated[bool, Parameter(negative="")]
 Report = Annotated[bool, Parameter(help="Write report.html.")]
 
 

@@ -2,23 +2,18 @@
 
 import shutil
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING
 
 from bayescrowd import progress
 
 if TYPE_CHECKING:
     from bayescrowd.report.page import Section
+    from bayescrowd.results import Result
 
 
-class Result(Protocol):
-    def files(self) -> Mapping[str, Any]: ...
-
-    def summary(self) -> Mapping[str, Any]: ...
-
-
-def publish[R: Result](
+def publish[R: "Result"](
     result: R, sections: Callable[[R], Sequence["Section"]], title: str, out: Path, report: bool
 ) -> None:
     """Write the result's files, summary.json and report.html, and print the decisions."""

@@ -7,7 +7,7 @@ from cyclopts import App, Parameter
 
 from bayescrowd import money
 from bayescrowd.cli.columns import print_columns
-from bayescrowd.errors import InputError
+from bayescrowd.cli.options import Flag
 
 if TYPE_CHECKING:
     from bayescrowd.payments import Plan, Statement
@@ -16,7 +16,6 @@ app = App(name="pay")
 
 Study = Annotated[str, Parameter(help="The study's id on Prolific.")]
 LedgerFile = Annotated[Path | None, Parameter(help="The ledger; by default one for each user.")]
-Flag = Annotated[bool, Parameter(negative="")]
 
 SOME_UNKNOWN = 3
 
@@ -115,8 +114,6 @@ def status(*, study: str | None = None, out: Path | None = None, ledger: LedgerF
     from bayescrowd.storage import write_file
 
     statement = payments.status(study, ledger=ledger)
-    if out and out.resolve() == statement.ledger.resolve():
-        raise InputError(f"--out {out} is the ledger itself: name another file")
     if statement.table.empty:
         print(f"The ledger {statement.ledger} has no payments{f' on study {study}' if study else ''}.")
     elif study:

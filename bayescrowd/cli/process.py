@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import App, Parameter
 
 from bayescrowd import money
-from bayescrowd.cli.options import COMPUTING, Computing, Out, OutFile, Report, Seed
+from bayescrowd.cli.options import COMPUTING, Computing, Flag, Out, OutFile, Report, Seed
 from bayescrowd.cli.output import publish
 from bayescrowd.cli.reading import READING, FitOrLogs, Logs, Reading
 from bayescrowd.errors import InputError
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from bayescrowd.processes import Costs
     from bayescrowd.processes.search import LiveSearch
 
-app = App(name="process", help="Choose how to run the next batch.")
+app = App(name="process")
 search = App(
     name="search", help="Find a good process by trying few: on a simulated crowd, or live.", sort_key=3
 )
@@ -69,7 +69,7 @@ def choose(
     *,
     out: Out,
     prices: Prices = PRICES,
-    new_workers: Annotated[bool, Parameter(negative="")] = False,
+    new_workers: Flag = False,
     space: Path | None = None,
     seed: Seed = 0,
     report: Report = True,
@@ -87,8 +87,9 @@ def choose(
     """
     from bayescrowd import processes
     from bayescrowd.report.process_choice import sections
+    from bayescrowd.results import spare_fit
 
-    _spare_fit(out)
+    spare_fit(out, "process")
     candidates = processes.read_space(space) if space else processes.STANDARD
     with computing.executor():
         fitted = reading.fit(fit, seed)
@@ -96,13 +97,6 @@ def choose(
             fitted, **vars(prices), seed=seed, new_workers=new_workers, candidates=candidates
         )
     publish(choice, sections, "How to run the next batch", out, report)
-
-
-def _spare_fit(out: Path) -> None:
-    if (out / "fit.json").exists():
-        raise InputError(
-            f"{out} holds a fit of votes, whose report and labeller would be lost: try --out {out / 'process'}"
-        )
 
 
 @app.command(name="next", sort_key=2)
@@ -156,8 +150,9 @@ def run(
     from bayescrowd.processes import read_space
     from bayescrowd.processes.search import simulate
     from bayescrowd.report.process_search import sections
+    from bayescrowd.results import spare_fit
 
-    _spare_fit(out)
+    spare_fit(out, "process")
     space = read_space(searching.space) if searching.space else None
     with computing.executor():
         fitted = reading.fit(fit, seed)

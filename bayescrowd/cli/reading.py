@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from bayescrowd.cli.options import Flag
 from bayescrowd.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class Reading:
     """A control question and its right answer, as `COLUMN=LABEL`; it may hold a `*`, and be repeated."""
     classes: str | None = None
     """Every class, separated by commas, when some may not occur in the votes."""
-    keep_rejected: Annotated[bool, Parameter(negative="")] = False
+    keep_rejected: Flag = False
     """Count rejected work as votes."""
 
     def read(self, paths: Sequence[Path], classes: Sequence[str] | None = None) -> "VoteLog":

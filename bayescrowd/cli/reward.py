@@ -10,7 +10,7 @@ from bayescrowd.cli.output import publish
 from bayescrowd.cli.reading import READING, FitOrLogs, Reading
 from bayescrowd.errors import InputError
 
-app = App()
+app = App(name="reward")
 
 
 @Parameter(name="*", group="Rewards")

@@ -21,6 +21,8 @@ from bayescrowd.community.designs import (
 )
 from bayescrowd.community.users import Outcome, Response, Users
 from bayescrowd.errors import InputError
+from bayescrowd.results import Result, records
+from bayescrowd.storage import Files
 
 # Each gives a shift of log ability in standard deviations, and a factor on its spread.
 MISTAKES = {
@@ -35,7 +37,7 @@ MISTAKES = {
 
 
 @dataclass(frozen=True)
-class Badges:
+class Badges(Result):
     users: Users
     doubt: float
     best: Outcome
@@ -54,7 +56,7 @@ class Badges:
         kept = self.robustness["kept"].fillna(0).groupby(self.robustness["design"], sort=False).min()
         return kept.sort_values(ascending=False, kind="stable")
 
-    def files(self) -> dict[str, Any]:
+    def files(self) -> Files:
         names = "designs", "information", "robustness", "thresholds"
         return {f"{name}.csv": getattr(self, name) for name in names}
 
@@ -65,8 +67,8 @@ class Badges:
             "best": asdict(self.best),
             "most_robust": self.worst_kept.index[0],
             "worst_kept": self.worst_kept.to_dict(),
-            "designs": _records(self.designs),
-            "information": _records(self.information),
+            "designs": records(self.designs),
+            "information": records(self.information),
         }
 
 
@@ -152,7 +154,3 @@ def _robustness(users: Users, designs: Sequence[Design]) -> pd.DataFrame:
 
 def _row(design: Design, outcome: Outcome, **case: str) -> dict[str, Any]:
     return {"design": design.name, "setting": design.setting, **case, **asdict(outcome)}
-
-
-def _records(table: pd.DataFrame) -> Any:
-    return table.astype(object).where(table.notna(), None).to_dict("records")

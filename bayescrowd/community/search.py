@@ -17,6 +17,8 @@ from bayescrowd.community.game import Game
 from bayescrowd.community.rules import check_count
 from bayescrowd.community.samples import Batch, Pool, rescaled, simulate, steps
 from bayescrowd.errors import InputError
+from bayescrowd.results import Result
+from bayescrowd.storage import Files
 
 MOST_EXACT_VIEWERS = 60
 DEFAULT_STEPS, MOST_STEPS = 6e7, 2e10
@@ -25,7 +27,7 @@ _ROUNDS, _CHECKS, _BATCHES, _PARTS = 10, 3, 20, 8
 
 
 @dataclass(frozen=True)
-class Bandit:
+class Bandit(Result):
     game: Game
     equilibria: Sequence[Equilibrium]
     """Those that converged, the most regret first; if none did, the one nearest miss."""
@@ -50,7 +52,7 @@ class Bandit:
             columns | {"cost": game.prices.ravel(), "payoff": game.payoffs(found.views).ravel()}
         )
 
-    def files(self) -> dict[str, Any]:
+    def files(self) -> Files:
         return {"strategy.csv": self.strategy}
 
     def summary(self) -> dict[str, Any]:

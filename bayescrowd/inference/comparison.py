@@ -14,17 +14,19 @@ from bayescrowd.inference.fitting import fit
 from bayescrowd.inference.result import Fit
 from bayescrowd.logs import VoteLog, read
 from bayescrowd.models import BUILT_IN, ModelChoice
+from bayescrowd.results import Result
+from bayescrowd.storage import Files
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(Result):
     fits: Mapping[str, Fit]
     models: pd.DataFrame
     """Best first: ArviZ's LOO over whole tasks, and each model's distance from the best with its error."""
     predictions: pd.DataFrame
     """For each model, the real agreement between workers beside what it predicts."""
 
-    def files(self) -> dict[str, Any]:
+    def files(self) -> Files:
         return {"models.csv": self.models, "predictions.csv": self.predictions}
 
     def summary(self) -> dict[str, Any]:

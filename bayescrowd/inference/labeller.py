@@ -15,6 +15,7 @@ from bayescrowd.errors import InputError
 from bayescrowd.inference import stored
 from bayescrowd.inference.kernels import add_up, class_shares
 from bayescrowd.logs import VoteLog
+from bayescrowd.storage import Files
 
 FILE = "labeller.nc"
 CELLS_AT_ONCE = 1_000_000
@@ -112,7 +113,7 @@ class Labeller:
     def weighted(self, weights: Floats) -> Self:
         return replace(self, weights=weights / weights.sum())
 
-    def files(self) -> dict[str, Any]:
+    def files(self) -> Files:
         import xarray as xr
 
         root = xr.Dataset(

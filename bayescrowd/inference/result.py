@@ -23,6 +23,8 @@ from bayescrowd.inference.scores import scores
 from bayescrowd.inference.workers import worker_table
 from bayescrowd.logs import VoteLog, read, store
 from bayescrowd.models import BUILT_IN, WorkerModel
+from bayescrowd.results import FIT_FILE, Result
+from bayescrowd.storage import Files
 
 AUTO = "auto"
 EARLIER = "earlier"
@@ -31,7 +33,7 @@ NOTABLE_CORRELATION = 0.02
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Result):
     """Votes, one worker model with its posterior, and a labeller."""
 
     log: VoteLog
@@ -171,7 +173,7 @@ class Fit:
             "warnings": list(self.warnings),
         }
 
-    def files(self) -> dict[str, Any]:
+    def files(self) -> Files:
         description = {
             "format": stored.FORMAT,
             "model": self.model,
@@ -191,19 +193,16 @@ class Fit:
             **self.labeller.files(),
             **log_files,
             **{f"{EARLIER}/{name}": content for name, content in earlier.items()},
-            "fit.json": description,
+            FIT_FILE: description,
         }
-
-    def save(self, folder: str | Path) -> None:
-        storage.write_folder(folder, self.files())
 
 
 def load(folder: str | Path) -> Fit:
     """Open a fit that `Fit.save`, `bayescrowd fit` or `bayescrowd analyze` wrote."""
     folder = Path(folder)
-    if not (folder / "fit.json").is_file():
+    if not (folder / FIT_FILE).is_file():
         raise InputError(f"{folder} holds no fit: give a folder that `fit` or `analyze` wrote")
-    description = storage.read_document(folder / "fit.json", "a fit", stored.FORMAT)
+    description = storage.read_document(folder / FIT_FILE, "a fit", stored.FORMAT)
     try:
         priors = description["priors"] | {"typical_skill": tuple(description["priors"]["typical_skill"])}
         return Fit(

@@ -11,6 +11,7 @@ from bayescrowd.errors import InputError
 from bayescrowd.logs.catalogue import ADDRESS, CATALOGUE, COLLECTION
 from bayescrowd.logs.reader import read
 from bayescrowd.logs.votelog import VoteLog
+from bayescrowd.storage import Files
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Dataset:
         """The log. Its truth stays out unless asked for, so that a fit can be scored against it."""
         return read(self.votes, gold=self.truth if gold else None)
 
-    def files(self) -> dict[str, str]:
+    def files(self) -> Files:
         texts = {path.name: path.read_bytes().decode() for path in (self.votes, self.truth)}
         return texts | {"CREDIT.txt": self.credit + "\n"}
 

@@ -1,20 +1,19 @@
 """A log inside a result folder, exactly as it was read."""
 
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from bayescrowd.errors import InputError
 from bayescrowd.logs.votelog import VoteLog
-from bayescrowd.storage import read_document
+from bayescrowd.storage import Files, read_document
 
 _CODES = ["task", "worker", "label"]
 # Input columns have the user's names, so a prefix keeps them apart from ours.
 _INPUT = "input."
 
 
-def files(log: VoteLog) -> dict[str, Any]:
+def files(log: VoteLog) -> Files:
     """The files that hold the log, for `storage.write_folder`."""
     votes = {name: getattr(log, name) for name in _CODES} | dict(log.details.items())
     tasks = {"task": log.tasks, "gold": log.gold, "control": log.control}

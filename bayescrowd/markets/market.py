@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from bayescrowd import money
+from bayescrowd import money, sources
 from bayescrowd.arrays import Floats
 from bayescrowd.errors import InputError
-from bayescrowd.markets.book import FILE, Book, Terms, create, opened
+from bayescrowd.markets.book import Book, Terms, create, opened
 from bayescrowd.markets.losses import LogLoss, SquaredLoss, frequencies
 from bayescrowd.markets.mechanism import Settlement
 from bayescrowd.markets.status import Status, read_status
@@ -72,6 +72,7 @@ class Market:
         with opened(Path(self.folder)) as book:
             return pd.Series(book.hypothesis(), book.terms.keys)
 
+    @sources.guarded()
     def quote(
         self, proposal: Source, *, budget: money.Amount | None = None, out: str | Path | None = None
     ) -> Quote:
@@ -81,7 +82,6 @@ class Market:
         The market remembers the quote, so that the trade is refused if the hypothesis changes first.
         """
         vector = read_vector(proposal, "the proposal")
-        self._check_out(out, proposal)
         with opened(Path(self.folder)) as book:
             quote = _quote(book, vector, budget)
             whole = Vector(vector.name, book.terms.keys, quote.proposal.to_numpy())
@@ -127,6 +127,7 @@ class Market:
             book.check_open()
             book.add_voucher(_name(trader), cents)
 
+    @sources.guarded()
     def settle(
         self, test: Source, *, out: str | Path | None = None, partial: bool = False, fresh: bool = False
     ) -> Settlement:
@@ -135,7 +136,6 @@ class Market:
         `partial` allows labels for only some keys. `fresh` vouches that values seen before are new observations.
         """
         vector = read_vector(test, "the test data")
-        self._check_out(out, test)
         with opened(Path(self.folder)) as book:
             round, number, terms = book.whole_round(), book.round, book.terms
             outcome = vector.over(terms.keys, np.nan if isinstance(terms.loss, SquaredLoss) else 0.0)
@@ -150,9 +150,9 @@ class Market:
                 book.begin(terms.round(round.hypothesis))
             return _written(settlement, out)
 
+    @sources.guarded()
     def close(self, *, out: str | Path | None = None) -> Settlement:
         """End the market without test data. The open round's trades are undone, and their costs are paid back."""
-        self._check_out(out, None)
         with opened(Path(self.folder)) as book:
             trades = book.whole_round().trades
             if trades and not out:
@@ -166,11 +166,6 @@ class Market:
     def status(self) -> Status:
         with opened(Path(self.folder)) as book:
             return read_status(book)
-
-    def _check_out(self, out: str | Path | None, source: Source | None) -> None:
-        inputs = [Path(self.folder, FILE), *([source] if isinstance(source, str | Path) else [])]
-        if out and any(Path(out).resolve() == Path(path).resolve() for path in inputs):
-            raise InputError(f"--out {out} would overwrite a file that this command reads: name another")
 
 
 def _written(settlement: Settlement, out: str | Path | None) -> Settlement:

@@ -10,6 +10,8 @@ from bayescrowd import money
 from bayescrowd.markets.book import Book, Terms
 from bayescrowd.markets.mechanism import Settlement, Trade
 from bayescrowd.markets.vectors import exact_table
+from bayescrowd.results import Result
+from bayescrowd.storage import Files
 
 _TRADES = ["number", "round", "trader", "time", "cost", "credit", "loss", "profit"]
 
@@ -40,7 +42,7 @@ class RoundStatus:
 
 
 @dataclass(frozen=True)
-class Status:
+class Status(Result):
     terms: Terms
     version: int
     start: pd.Series
@@ -69,7 +71,7 @@ class Status:
         trades = self.open_round.trades if self.open_round else ()
         return money.decimal(sum(trade.cost - trade.credit for trade in trades))
 
-    def files(self) -> dict[str, Any]:
+    def files(self) -> Files:
         payouts = {
             f"payouts-{round.number}.csv": round.settlement.payouts
             for round in self.rounds

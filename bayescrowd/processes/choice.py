@@ -23,6 +23,8 @@ from bayescrowd.processes.replay import NEW, RETURNING, replay
 from bayescrowd.processes.scores import Score, judge_all, whole_log
 from bayescrowd.processes.support import real_tasks
 from bayescrowd.processes.weighted import Weighted
+from bayescrowd.results import Result, records
+from bayescrowd.storage import Files
 
 MOST_CANDIDATES = 5000
 
@@ -45,7 +47,7 @@ class Basis:
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class Choice(Result):
     rules: tuple[Rule, ...]
     scores: pd.DataFrame
     """A Score for each rule, then `votes` and `accuracy` again for each kind of workers."""
@@ -116,15 +118,15 @@ class Choice:
             self.loss(self.by_majority.votes, self.by_majority.accuracy) - self.processes.loss.iloc[0]
         )
 
-    def files(self) -> dict[str, Any]:
+    def files(self) -> Files:
         return {"processes.csv": self.processes.replace(inf, nan), **self.plan.files()}
 
     def summary(self) -> dict[str, Any]:
         did = {"majority": self.by_majority, "model": self.by_model}
         return {
-            "best": _records(self.processes.head(1))[0] if self.best else None,
+            "best": records(self.processes.head(1))[0] if self.best else None,
             "saving": self.saving,
-            "ranges": _records(
+            "ranges": records(
                 self.ranges[["best_from", "best_to", "process", "votes", "accuracy", "simulated"]]
             ),
             "log": {
@@ -189,8 +191,3 @@ def _rules(candidates: Iterable[Process]) -> list[Rule]:
 
 def _brief(who: str, score: Score) -> dict[str, float]:
     return {f"{who}_votes": score.votes, f"{who}_accuracy": score.accuracy}
-
-
-def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    known = table.replace(inf, nan)
-    return list(known.astype(object).where(known.notna(), None).to_dict("records"))

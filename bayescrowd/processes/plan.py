@@ -15,7 +15,7 @@ from bayescrowd.logs import VoteLog
 from bayescrowd.processes.catalogue import Kinds, restore
 from bayescrowd.processes.decide import Rule, Tally, vote_counts
 from bayescrowd.processes.weighted import Weighted
-from bayescrowd.storage import read_document
+from bayescrowd.storage import Files, read_document
 
 FILE = "process.json"
 
@@ -72,7 +72,7 @@ class Plan:
             raise InputError(f"the label {stranger!r} is not among this process's: {', '.join(self.classes)}")
         return replace(log, classes=self.classes, label=codes)
 
-    def files(self) -> dict[str, Any]:
+    def files(self) -> Files:
         document = {
             "format": 1,
             "classes": self.classes,

@@ -12,10 +12,12 @@ from bayescrowd.errors import InputError
 from bayescrowd.inference import Fit
 from bayescrowd.inference.agreement import beyond_chance
 from bayescrowd.logs import VoteLog
+from bayescrowd.results import Result
 from bayescrowd.rewards.mechanisms import MECHANISMS
 from bayescrowd.rewards.payouts import NO_AGREEMENT, claims_of
 from bayescrowd.rewards.scoring import Scorer, repeats
 from bayescrowd.rewards.strategies import STRATEGIES
+from bayescrowd.storage import Files
 
 # A mechanism is safe if no way of cheating gets more than these shares of honest pay,
 MOST_FOR_CHEATING, MOST_FOR_HALF_EFFORT = 0.25, 0.75
@@ -26,13 +28,13 @@ _TRYING = ["honest", "half-effort"]
 
 
 @dataclass(frozen=True, eq=False)
-class Audit:
+class Audit(Result):
     table: pd.DataFrame
     """For each mechanism and strategy: the mean score before clipping, its error, and pay as a share of honest pay."""
     verdicts: pd.DataFrame
     """For each mechanism: whether it is safe for this log, and why."""
 
-    def files(self) -> dict[str, Any]:
+    def files(self) -> Files:
         return {"audit.csv": self.table}
 
     def summary(self) -> dict[str, Any]:

@@ -14,10 +14,12 @@ from bayescrowd.inference import Fit
 from bayescrowd.inference.agreement import beyond_chance
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import label_counts
+from bayescrowd.results import Result
 from bayescrowd.rewards.amounts import Purse
 from bayescrowd.rewards.mechanisms import prepare
 from bayescrowd.rewards.scoring import Scorer, repeats, vote_mean
 from bayescrowd.rewards.strategies import by_frequency
+from bayescrowd.storage import Files
 
 # A score from a few votes is mostly luck, so it pays for at most this many times the votes that it usually covers.
 MOST_STRETCH = 3
@@ -28,7 +30,7 @@ NO_AGREEMENT = (
 
 
 @dataclass(frozen=True, eq=False)
-class Rewards:
+class Rewards(Result):
     mechanism: str
     purse: Purse
     offset: float
@@ -55,7 +57,7 @@ class Rewards:
             else float(self.offsets["guesser_pay"][0] / self.offsets["real_pay"][0])
         )
 
-    def files(self) -> dict[str, Any]:
+    def files(self) -> Files:
         return {"payouts.csv": self.payouts, "shares.csv": self.shares}
 
     def summary(self) -> dict[str, Any]:

@@ -52,8 +52,8 @@ def test_a_confounded_pilot_leaves_no_schedule_behind(bonus):
 
 
 def test_nothing_of_the_users_is_overwritten(bonus):
-    assert "is an input" in bonus("owed", "pilot.csv", "--amount", 1, "--out", "pilot.csv", status=1)
-    Path("labels.csv").touch()
+    assert "being read" in bonus("owed", "pilot.csv", "--amount", 1, "--out", "pilot.csv", status=1)
+    Path("fit.json").touch()
     assert "would be lost" in bonus("fit", "pilot.csv", "--out", ".", status=1)
 
 

@@ -20,6 +20,8 @@ from bayescrowd.processes.search.trials import ErrorCost
 from bayescrowd.processes.simulated import SimulatedCrowd
 from bayescrowd.processes.space import Space
 from bayescrowd.processes.support import check_support
+from bayescrowd.results import Result
+from bayescrowd.storage import Files
 
 
 def strategy_named(name: str, error_cost: float | None) -> Strategy:
@@ -30,7 +32,7 @@ def strategy_named(name: str, error_cost: float | None) -> Strategy:
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class Findings(Result):
     search: Search
     costs: Costs
     classes: tuple[str, ...] = ()
@@ -49,7 +51,7 @@ class Findings:
         ]
         return pd.DataFrame(rows, columns=["trial", "process", "tasks", "loss", "cost"])
 
-    def files(self) -> dict[str, Any]:
+    def files(self) -> Files:
         best = self.search.best
         plan = Plan(self.classes, best, self.labeller) if isinstance(best, Rule) and self.classes else None
         return {
