@@ -82,7 +82,7 @@ def analyze(
     check_amounts(vote_cost, error_cost, value_high, bonus_cost)
     fit = log if isinstance(log, Fit) else inference.fit(log, seed=seed)
     # A slip in the options must stop the run; only what the log lacks may leave a part out.
-    processes.Costs.of(fit.log, vote_cost, error_cost, 0, 0)
+    processes.Costs.of(fit.log, vote_cost, error_cost)
     paid = rewards.compute(fit, budget, **(paying or {}))
     states = _if_supported(lambda: bonuses.fit(fit, seed=seed))
     plan: bonuses.Plan | Missing
@@ -110,9 +110,9 @@ def analyze(
 def check_amounts(vote_cost: Any, error_cost: Any, value_high: Any, bonus_cost: Any) -> None:
     """Refuse a slip before the long work starts."""
     for value, what in (
-        (vote_cost, "a vote's cost"),
-        (error_cost, "an error's cost"),
-        (value_high, "a task's value"),
+        (vote_cost, "the cost of a vote"),
+        (error_cost, "the cost of an error"),
+        (value_high, "the value of high-quality work"),
     ):
         if value is not None:
             money.amount(value, what)

@@ -8,6 +8,8 @@ from bayescrowd.errors import InputError
 type Amount = str | int | float | Decimal
 
 LARGEST = Decimal(10) ** 12
+# ISO 4217 currencies that have no minor unit.
+_WHOLE = re.compile("BIF|CLP|DJF|GNF|ISK|JPY|KMF|KRW|PYG|RWF|UGX|VND|VUV|XAF|XOF|XPF")
 
 
 def amount(value: Amount, what: str) -> Decimal:
@@ -32,6 +34,11 @@ def cents(value: Amount, what: str) -> int:
 def decimal(count: int) -> Decimal:
     """Cents as an amount that prints with two decimals."""
     return Decimal(int(count)).scaleb(-2)
+
+
+def unit(currency: str) -> int:
+    """The least that can be paid, in cents."""
+    return 100 if _WHOLE.fullmatch(currency) else 1
 
 
 def currency_code(text: str) -> str:

@@ -1,6 +1,7 @@
 """Policies side by side, as the rows of policies.csv."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,12 +26,12 @@ def is_fixed(policy: str) -> bool:
 
 
 def judged(schedules: Mapping[str, Schedule], models: Parameters, stakes: Stakes) -> dict[str, Outcomes]:
-    work = [(schedule, models, stakes) for schedule in schedules.values()]
-    return dict(zip(schedules, jobs.run(_judge, work, "Comparing policies"), strict=True))
+    found = jobs.run(partial(_judge, models, stakes), schedules.values(), "Comparing policies")
+    return dict(zip(schedules, found, strict=True))
 
 
-def _judge(work: tuple[Schedule, Parameters, Stakes]) -> Outcomes:
-    return Outcomes(evaluate(*work), evaluate(*work, gaming=True))
+def _judge(models: Parameters, stakes: Stakes, schedule: Schedule) -> Outcomes:
+    return Outcomes(evaluate(schedule, models, stakes), evaluate(schedule, models, stakes, gaming=True))
 
 
 def compared(

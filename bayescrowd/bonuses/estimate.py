@@ -7,8 +7,8 @@ from bayescrowd.bonuses.recursions import Counts, Rows, expected_counts
 from bayescrowd.bonuses.sequences import Sequences
 
 _SHORT, _LONG = 12, 300
+# The share of the prior's weights that EM adds to its counts.
 _SMOOTHING = 0.1
-"""The share of the prior's weights that EM adds to its counts."""
 
 
 def pseudo_counts(levels: int, states: int) -> Counts:

@@ -1,8 +1,7 @@
 """From sequences to a fitted worker-state model."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from bayescrowd.errors import InputError
 from bayescrowd.inference import Fit
 from bayescrowd.results import Result
 from bayescrowd.storage import Files
+from bayescrowd.tables import Table
 
 MOST_ANSWERS, MOST_WORKERS = 150_000, 10_000
 _SEARCHES, _RESTARTS = 4, 6
@@ -121,15 +121,13 @@ class BonusFit(Result):
             "effects": self.effects.to_dict("records")[1:],
             "confounded": bool(self.model.confounding),
             "obstacle": self.obstacle or None,
-            "rhat": self.chains.rhat,
-            "ess": self.chains.ess,
+            "rhat": self.chains.convergence.r_hat,
+            "ess": self.chains.convergence.ess,
             "notes": list(self.notes),
         }
 
 
-def fit(
-    sequences: Sequences | Fit | pd.DataFrame | str | Path, states: int | None = None, seed: int = 0
-) -> BonusFit:
+def fit(sequences: Sequences | Fit | Table, states: int | None = None, seed: int = 0) -> BonusFit:
     """Learn workers' states and how offers move them. Held-out likelihood chooses `states` unless given."""
     if states is not None and not 1 <= states <= MOST_STATES:
         raise InputError(f"the number of states must be from 1 to {MOST_STATES}, not {states}")
@@ -143,10 +141,10 @@ def fit(
     return BonusFit(everyone, model, chains, selection, everyone.notes + notes)
 
 
-def _usable(source: Sequences | Fit | pd.DataFrame | str | Path) -> Sequences:
-    if isinstance(source, str | Path | pd.DataFrame):
-        source = read_sequences(source)
-    sequences = (source if isinstance(source, Sequences) else sequences_of(source)).finished()
+def _usable(source: Sequences | Fit | Table) -> Sequences:
+    if not isinstance(source, Sequences):
+        source = sequences_of(source) if isinstance(source, Fit) else read_sequences(source)
+    sequences = source.finished()
     if (sequences.quality == UNGRADED).all():
         raise InputError("no task has a quality yet: fill in 1 for high-quality work and 0 for low")
     if len(sequences.workers) < 2 or sequences.lengths.max() < 2:
@@ -163,14 +161,13 @@ def _usable(source: Sequences | Fit | pd.DataFrame | str | Path) -> Sequences:
 
 
 def _point_estimate(sequences: Sequences, states: int, seed: int) -> Parameters:
-    work = [(sequences, states, (seed, search)) for search in range(_SEARCHES)]
-    found = jobs.run(_search, work, "Estimating worker states")
+    seeds = [(seed, search) for search in range(_SEARCHES)]
+    found = jobs.run(partial(_search, sequences, states), seeds, "Estimating worker states")
     return max(found, key=lambda model: filtered(sequences.rows, *model)[0].sum())
 
 
-def _search(work: tuple[Sequences, int, tuple[int, int]]) -> Parameters:
+def _search(sequences: Sequences, states: int, seed: tuple[int, int]) -> Parameters:
     from bayescrowd.bonuses import no_effect
 
-    sequences, states, seed = work
     search = estimate if len(sequences.levels) > 1 else no_effect.fit
     return search(sequences, states, _RESTARTS, np.random.default_rng(seed))

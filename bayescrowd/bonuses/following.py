@@ -10,9 +10,10 @@ from bayescrowd.bonuses.schedule import END, Schedule, load_schedule
 from bayescrowd.bonuses.sequences import UNGRADED, Sequences, read_sequences
 from bayescrowd.bonuses.stakes import Amounts, listing, split
 from bayescrowd.errors import InputError
+from bayescrowd.tables import Table
 from bayescrowd.words import counted
 
-type Source = Sequences | pd.DataFrame | str | Path
+type Source = Sequences | Table
 
 
 def next_offers(schedule: Schedule | str | Path, sequences: Source) -> pd.DataFrame:
@@ -40,6 +41,8 @@ def owed(sequences: Source, amount: Amounts, currency: str = "USD") -> pd.DataFr
     """
     code, everyone = money.currency_code(currency), _read(sequences)
     price, done = _prices(everyone.levels, amount), everyone.finished()
+    if (price % money.unit(code)).any():
+        raise InputError(f"{code} has no minor unit, so a bonus must be a whole amount")
     _check_promises(everyone.levels, price)
     promised = price[done.bonus]
     _refuse_ungraded(done, (done.quality == UNGRADED) & (promised > 0), "a bonus was promised on it")

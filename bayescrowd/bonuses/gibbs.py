@@ -1,6 +1,7 @@
 """The posterior: Gibbs sampling of the states given the parameters, and of the parameters given them."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -8,25 +9,19 @@ from bayescrowd import jobs
 from bayescrowd.arrays import Floats
 from bayescrowd.bonuses.model import Parameters, in_proportion, prior, stacked
 from bayescrowd.bonuses.recursions import Rows, sampled_counts
-from bayescrowd.inference.diagnostics import worst
+from bayescrowd.inference.diagnostics import Convergence, worst
 
 CHAINS, DRAWS = 4, 500
-GOOD_RHAT, GOOD_ESS = 1.05, 100
 _THINNING = 2, 10
+# Rows times states times sweeps in one chain, past which chains are not lengthened.
 _MOST_WORK = 150_000_000
-"""Rows times states times sweeps in one chain, past which chains are not lengthened."""
 
 
 @dataclass(frozen=True, eq=False)
 class Chains:
     draws: Parameters
     """By chain and draw, with the states in the order of the point estimate."""
-    rhat: float
-    ess: float
-
-    @property
-    def settled(self) -> bool:
-        return self.rhat <= GOOD_RHAT and self.ess >= GOOD_ESS
+    convergence: Convergence
 
     def pooled(self) -> Parameters:
         return Parameters(*(part.reshape(-1, *part.shape[2:]) for part in self.draws))
@@ -36,10 +31,10 @@ def sample(rows: Rows, start: Parameters, seed: int) -> Chains:
     """Short chains, and then longer ones if those disagree and the data are small enough."""
     affordable = max(1, _MOST_WORK // (len(rows.bonus) * len(start.initial) * DRAWS))
     for thinning in sorted({min(wanted, affordable) for wanted in _THINNING}):
-        work = [(rows, start, thinning, (seed, chain)) for chain in range(CHAINS)]
-        likelihoods, draws = zip(*jobs.run(_chain, work, "Sampling worker states"), strict=True)
+        run, seeds = partial(_chain, rows, start, thinning), [(seed, chain) for chain in range(CHAINS)]
+        likelihoods, draws = zip(*jobs.run(run, seeds, "Sampling worker states"), strict=True)
         chains = _diagnosed(matched(stacked(draws), start), np.stack(likelihoods))
-        if chains.settled:
+        if chains.convergence.settled:
             break
     return chains
 
@@ -56,8 +51,7 @@ def matched(draws: Parameters, like: Parameters) -> Parameters:
     return draws.reordered(np.reshape(orders, draws.initial.shape))
 
 
-def _chain(work: tuple[Rows, Parameters, int, tuple[int, int]]) -> tuple[Floats, Parameters]:
-    rows, model, thinning, seed = work
+def _chain(rows: Rows, model: Parameters, thinning: int, seed: tuple[int, int]) -> tuple[Floats, Parameters]:
     rng, weights = np.random.default_rng(seed), prior(*model.high_quality.shape)
     likelihoods, kept = [], []
     for sweep in range(-DRAWS * thinning // 5, DRAWS * thinning):
@@ -71,5 +65,4 @@ def _chain(work: tuple[Rows, Parameters, int, tuple[int, int]]) -> tuple[Floats,
 
 def _diagnosed(draws: Parameters, likelihoods: Floats) -> Chains:
     """The worst R-hat and ESS of what the model predicts. Two like states may swap names without harm."""
-    found = worst([likelihoods, *map(draws.steady_quality, (1, 10, 50))])
-    return Chains(draws, found.r_hat, found.ess)
+    return Chains(draws, worst([likelihoods, *map(draws.steady_quality, (1, 10, 50))]))

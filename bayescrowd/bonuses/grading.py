@@ -12,8 +12,8 @@ from bayescrowd.inference import Fit
 from bayescrowd.logs import VoteLog
 
 _ROUNDS = 25
+# Votes times classes, past which the crowd's accuracy is learned from a sample of the tasks.
 _MOST_CELLS = 1_000_000
-"""Votes times classes, past which the crowd's accuracy is learned from a sample of the tasks."""
 
 
 def sequences_of(fit: Fit) -> Sequences:

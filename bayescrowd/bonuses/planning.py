@@ -22,8 +22,8 @@ from bayescrowd.results import Result
 from bayescrowd.storage import Files
 
 MOST_TASKS = 200
+# A schedule offers bonuses only if the chance that it beats offering none is at least this.
 SURE_ENOUGH = 0.8
-"""A schedule offers bonuses only if the chance that it beats offering none is at least this."""
 _PLANNING_DRAWS, _JUDGING_DRAWS, _BOUNDING_DRAWS = 80, 400, 50
 _MOST_BRANCHES = 1024
 

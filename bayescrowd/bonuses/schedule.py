@@ -17,8 +17,8 @@ from bayescrowd.errors import InputError
 from bayescrowd.storage import read_document
 
 END = -1
+# A node takes at most 37 bytes, so this keeps a file under 1 MB.
 MOST_NODES = 24_000
-"""A node takes at most 37 bytes, so this keeps a file under 1 MB."""
 
 type Layer = Ints
 """The nodes for one task, a row each: the bonus, and the next layer's row after low and high quality."""

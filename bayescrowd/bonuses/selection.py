@@ -1,6 +1,6 @@
 """How many states: each number is scored on workers it has not seen, beside the no-effect model."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,20 +13,11 @@ from bayescrowd.bonuses.sequences import Sequences
 from bayescrowd.words import counted
 
 MOST_TRIED = 7
+# A pilot with fewer answers cannot show that workers are all alike and that offers leave no trace.
+# One state would assert both, and plan with false confidence, so such a pilot gets at least two.
 AMPLE = 2000
-"""A pilot with fewer answers cannot show that workers are all alike and that offers leave no trace.
-One state would assert both, and plan with false confidence, so such a pilot gets at least two."""
 _FOLDS, _RESTARTS = 5, 6
 _MOST_ANSWERS, _MOST_WORKERS = 30_000, 600
-
-
-@dataclass(frozen=True)
-class _Trial:
-    sequences: Sequences
-    states: int
-    held_out: Bools
-    """Marks the rows to score. If it marks none, the fit is scored on its own rows."""
-    seed: tuple[int, ...]
 
 
 def choose_states(sequences: Sequences, states: int | None, seed: int) -> pd.DataFrame:
@@ -56,23 +47,27 @@ def choose_states(sequences: Sequences, states: int | None, seed: int) -> pd.Dat
 def _scores(sequences: Sequences, states: int, fold: np.ndarray, seed: int) -> tuple[Floats, Floats]:
     """Each worker's log-likelihood with and without an effect: held out, and in the fit to everyone."""
     parts = [*np.unique(fold), _FOLDS]
-    trials = [_Trial(sequences, states, fold[sequences.worker] == k, (seed, states, k)) for k in parts]
-    *scored, own = jobs.run(_score, trials, f"Trying {counted(states, 'worker state')}")
+    trials = [(fold[sequences.worker] == k, (seed, states, k)) for k in parts]
+    *scored, own = jobs.run(
+        partial(_score, sequences, states), trials, f"Trying {counted(states, 'worker state')}"
+    )
     held_out = np.empty_like(own)
     for part, scores in zip(parts, scored, strict=False):
         held_out[:, fold == part] = scores
     return held_out, own
 
 
-def _score(trial: _Trial) -> Floats:
+def _score(sequences: Sequences, states: int, trial: tuple[Bools, tuple[int, ...]]) -> Floats:
+    """On the marked rows, from a fit to the others. If none is marked, the fit is scored on its own rows."""
     from bayescrowd.bonuses import no_effect
 
-    rng, known = np.random.default_rng(trial.seed), trial.sequences.keep(~trial.held_out)
-    unseen = trial.sequences.keep(trial.held_out) if trial.held_out.any() else known
-    plain = no_effect.log_likelihoods(unseen, no_effect.fit(known, trial.states, _RESTARTS, rng))
+    held_out, seed = trial
+    rng, known = np.random.default_rng(seed), sequences.keep(~held_out)
+    unseen = sequences.keep(held_out) if held_out.any() else known
+    plain = no_effect.log_likelihoods(unseen, no_effect.fit(known, states, _RESTARTS, rng))
     if len(known.levels) == 1:
         return np.stack([plain, plain])
-    return np.stack([filtered(unseen.rows, *estimate(known, trial.states, _RESTARTS, rng))[0], plain])
+    return np.stack([filtered(unseen.rows, *estimate(known, states, _RESTARTS, rng))[0], plain])
 
 
 def _row(sequences: Sequences, states: int, held_out: Floats, own: Floats) -> dict[str, float]:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -11,7 +10,7 @@ import pandas as pd
 from bayescrowd.arrays import Bools, Floats, Ints
 from bayescrowd.bonuses.recursions import STAY, Rows
 from bayescrowd.errors import InputError
-from bayescrowd.tables import as_text, find_column, numbers, read_table
+from bayescrowd.tables import Table, as_text, named_table, needed_column, numbers
 
 UNGRADED = 0.5
 _COLUMNS = "worker", "step", "bonus", "quality"
@@ -85,12 +84,9 @@ class Sequences:
         return self.keep(early & np.isin(self.worker, chosen))
 
 
-def read_sequences(source: str | Path | pd.DataFrame) -> Sequences:
+def read_sequences(source: Table) -> Sequences:
     """A table of worker, step, bonus and quality. An empty quality is a task that has no grade."""
-    if isinstance(source, pd.DataFrame):
-        table, name = source.reset_index(drop=True), "the table"
-    else:
-        table, name = read_table(source), str(source)
+    table, name = named_table(source, "the table")
     table = _named(table, name)
     step, bonus, quality = (numbers(table, column, name) for column in _COLUMNS[1:])
     repeated = pd.DataFrame({"worker": table["worker"], "step": step}).duplicated()
@@ -112,9 +108,7 @@ def read_sequences(source: str | Path | pd.DataFrame) -> Sequences:
 
 def _named(table: pd.DataFrame, name: str) -> pd.DataFrame:
     """The four columns, under their own names."""
-    found = {column: find_column(table, column) for column in _COLUMNS}
-    if missing := [column for column in _COLUMNS if found[column] is None]:
-        raise InputError(f"{name} has no {missing[0]} column: sequences need {', '.join(_COLUMNS)}")
+    found = {column: needed_column(table, name, column) for column in _COLUMNS}
     if table.empty:
         raise InputError(f"{name} has no rows")
     named = pd.DataFrame({column: as_text(table[found[column]]) for column in _COLUMNS})

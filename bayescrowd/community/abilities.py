@@ -12,8 +12,7 @@ from scipy.special import ndtr, ndtri
 
 from bayescrowd.arrays import Floats
 from bayescrowd.errors import InputError
-from bayescrowd.tables import find_column, numbers, read_table
-from bayescrowd.words import listed
+from bayescrowd.tables import needed_column, numbers, read_table
 
 MOST_LOG = 100.0
 _TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
@@ -58,9 +57,7 @@ class Ability:
     def read(cls, path: str | Path) -> Self:
         """From a table with a row for each user, and her log ability in the column `ability`."""
         table = read_table(path)
-        if (column := find_column(table, "ability")) is None:
-            raise InputError(f"{path} needs the column 'ability', and has {listed(table.columns)}")
-        values = numbers(table, column, str(path))
+        values = numbers(table, needed_column(table, path, "ability"), path)
         if np.isnan(values).any():
             raise InputError(f"{path}: row {np.isnan(values).argmax() + 1} below the header has no ability")
         if totals := [cell for cell in table.tail(1).to_numpy().flat if _TOTAL.fullmatch(str(cell).strip())]:

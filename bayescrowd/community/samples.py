@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 
 import numpy as np
@@ -32,12 +32,13 @@ class Batch:
 def simulate(game: Game, crowds: Sequence[Floats], size: int, rng: np.random.Generator) -> list[Batch]:
     """A batch of `size` samples for each crowd."""
     seeds = rng.integers(2**63, size=len(crowds))
-    work = [(game, crowd, size, int(seed)) for crowd, seed in zip(crowds, seeds, strict=True)]
-    return jobs.run(_batch, work, "Simulating viewers")
+    return jobs.run(
+        partial(_batch, game, size), zip(crowds, seeds.tolist(), strict=True), "Simulating viewers"
+    )
 
 
-def _batch(job: tuple[Game, Floats, int, int]) -> Batch:
-    game, crowd, size, seed = job
+def _batch(game: Game, size: int, job: tuple[Floats, int]) -> Batch:
+    crowd, seed = job
     rng, rule, (participation, mix) = np.random.default_rng(seed), game.rule, split(crowd)
     counts = rng.choice(game.subset, size, p=_chances(game.log_rivals(participation)))
     rivals, kind = rng.multinomial(counts, mix), _KINDS[rule.mechanism]

@@ -55,11 +55,18 @@ def single(log: VoteLog, fitted: Estimate) -> Labeller:
 
 
 def blended(
-    log: VoteLog, model: WorkerModel | None = None, anchor: Floats | None = None, recipe: Recipe = RECIPE
+    log: VoteLog,
+    model: WorkerModel | None = None,
+    anchor: Floats | None = None,
+    recipe: Recipe = RECIPE,
+    plain: Estimate | None = None,
 ) -> Labeller:
-    """Blend vote shares with the default models, with `model`, or with matrices counted against `anchor`."""
+    """Blend vote shares with the default models, with `model`, or with matrices counted against `anchor`.
+
+    `plain` is the log's estimate of the default confusion model, if that is at hand.
+    """
     votes, workers = telling(log), len(log.workers)
-    plain = estimate(Confusion(), votes, workers)
+    plain = plain or estimate(Confusion(), votes, workers)
     correlation = error_correlation(votes, plain)
     default = model is None and anchor is None
     weights = recipe.weights(correlation, depth(votes) if default else 0)

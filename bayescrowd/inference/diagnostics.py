@@ -12,6 +12,7 @@ from bayescrowd.inference.kernels import coded, vote_shares
 from bayescrowd.logs import VoteLog
 
 WORKERS_CHECKED = 40
+MOST_R_HAT, LEAST_ESS = 1.05, 100
 
 
 @dataclass(frozen=True)
@@ -23,18 +24,23 @@ class Convergence:
     divergences: int = 0
 
     @property
+    def settled(self) -> bool:
+        return self.r_hat <= MOST_R_HAT and self.ess >= LEAST_ESS
+
+    @property
     def good(self) -> bool:
+        """Settled, with room to spare."""
         return self.r_hat <= 1.03 and self.ess >= 200
 
     def warnings(self) -> list[str]:
         found = []
-        if self.r_hat > 1.05:
+        if self.r_hat > MOST_R_HAT:
             found.append(
                 f"Independent runs of the sampler disagree (R-hat {self.r_hat:.2f}, where 1.05 is the limit): the "
                 "votes allow more than one account of the workers, so their intervals are rough. Gold or more "
                 "votes a task would settle it, and more `--draws` may."
             )
-        elif self.ess < 100:
+        elif self.ess < LEAST_ESS:
             found.append(
                 f"The sampler moved slowly (its draws are worth {self.ess:.0f} independent ones, where 100 are "
                 "needed), so the ends of workers' intervals are rough. Ask for more `--draws`."

@@ -112,7 +112,7 @@ def _fit_built_in(
 def _labeller(log: VoteLog, point: Estimate, auto: bool) -> tuple[Labeller, Floats | None]:
     if usable_gold(log).sum() >= LEAST_GOLD:
         return calibrated(log, partial(blended, model=None if auto else point.model))
-    return blended(log) if auto else single(log, point), None
+    return blended(log, plain=point) if auto else single(log, point), None
 
 
 def _sample(

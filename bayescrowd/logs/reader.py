@@ -1,10 +1,8 @@
 """`read`: exports and tables in, one log out."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
-from pathlib import Path
 from typing import Any, cast
 
 import pandas as pd
@@ -21,11 +19,10 @@ from bayescrowd.logs.plan import plan
 from bayescrowd.logs.request import NONE, Request, class_names, control_answers, names
 from bayescrowd.logs.sheet import Layout, Sheet
 from bayescrowd.logs.votelog import VoteLog
-from bayescrowd.tables import read_table
-from bayescrowd.tables.files import file_and_sheet, with_text_names
+from bayescrowd.tables import Table, named_table
+from bayescrowd.tables.files import file_and_sheet
 from bayescrowd.words import listed
 
-type Table = str | os.PathLike[str] | pd.DataFrame
 type Known = Table | pd.Series | Mapping[Any, Any]
 
 _AMPLE = 20
@@ -91,7 +88,7 @@ def _sheets(source: Table | Iterable[Table], notes: list[str]) -> Iterator[Sheet
         raise InputError("there is nothing to read: give at least one file")
     empty = []
     for place, table in enumerate(tables, 1):
-        sheet = _sheet(table, "the data frame" if len(tables) == 1 else f"data frame {place}")
+        sheet = Sheet(*named_table(table, "the data frame" if len(tables) == 1 else f"data frame {place}"))
         if len(sheet):
             yield sheet
         else:
@@ -103,14 +100,6 @@ def _sheets(source: Table | Iterable[Table], notes: list[str]) -> Iterator[Sheet
             if empty[0].columns
             else "it is empty"
         )
-
-
-def _sheet(table: Table, frame_name: str) -> Sheet:
-    if isinstance(table, pd.DataFrame):
-        return Sheet(with_text_names(table), frame_name)
-    if not isinstance(table, str | os.PathLike):
-        raise InputError(f"a table is a path or a pandas data frame, not a {type(table).__name__}")
-    return Sheet(read_table(Path(table)), os.fspath(table))
 
 
 def _gathered(layout: Layout, request: Request, notes: list[str]) -> Gathered:
@@ -168,7 +157,7 @@ def _side_tables(options: Sequence[Any], role: str, columns: Sequence[str]) -> l
     for each in tables:
         if isinstance(each, str) and not file_and_sheet(each)[0].exists():
             raise InputError(f"--{role} {each!r} is neither a file nor a column of the log")
-    return [_sheet(_as_table(each, role), f"the {role} frame") for each in tables]
+    return [Sheet(*named_table(_as_table(each, role), f"the {role} frame")) for each in tables]
 
 
 def _as_table(known: Known, role: str) -> Any:

@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,10 +12,10 @@ import pandas as pd
 from bayescrowd.arrays import Floats
 from bayescrowd.errors import InputError
 from bayescrowd.markets.losses import UnfitValue
-from bayescrowd.tables import as_text, find_column, numbers, read_table
+from bayescrowd.tables import Table, as_text, named_table, needed_column, numbers
 from bayescrowd.words import listed
 
-type Source = str | Path | pd.DataFrame | pd.Series | Mapping[str, float]
+type Source = Table | pd.Series | Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -55,11 +54,10 @@ class Vector:
 
 
 def read_vector(source: Source, what: str) -> Vector:
-    name = str(source) if isinstance(source, str | Path) else what
-    table = _table(source)
-    key, value = find_column(table, "key"), find_column(table, "value")
-    if key is None or value is None:
-        raise InputError(f"{name} needs the columns 'key' and 'value', and has {listed(table.columns)}")
+    if isinstance(source, pd.Series | Mapping):
+        source = pd.DataFrame(list(source.items()), columns=["key", "value"])
+    table, name = named_table(source, what)
+    key, value = (needed_column(table, name, column) for column in ("key", "value"))
     if table.empty:
         raise InputError(f"{name} has no rows")
     keys, values = as_text(table[key]), numbers(table, value, name)
@@ -74,11 +72,3 @@ def read_vector(source: Source, what: str) -> Vector:
 def exact_table(vector: pd.Series) -> pd.DataFrame:
     """A table to write. Its values are text with every digit, so that it costs the same when it is read back."""
     return pd.DataFrame({"key": vector.index, "value": list(map(repr, vector.tolist()))})
-
-
-def _table(source: Source) -> pd.DataFrame:
-    if isinstance(source, str | Path):
-        return read_table(source)
-    if isinstance(source, pd.DataFrame):
-        return source
-    return pd.DataFrame(list(source.items()), columns=["key", "value"])

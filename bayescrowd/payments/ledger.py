@@ -16,8 +16,8 @@ from bayescrowd.payments.payouts import Payee, Payouts
 
 type State = Literal["unknown", "sent", "exported", "paid", "zero", "not-paid", "unrelated"]
 
+# States that wait for a bonus to show on the study.
 OPEN = ("unknown", "sent", "exported")
-"""States that wait for a bonus to show on the study."""
 
 _LAYOUT = database.Layout(
     "a ledger",

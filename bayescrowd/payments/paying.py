@@ -11,11 +11,12 @@ from bayescrowd.errors import InputError
 from bayescrowd.payments import prolific
 from bayescrowd.payments.ledger import Ledger, opened
 from bayescrowd.payments.matching import reconcile
-from bayescrowd.payments.payouts import Payee, Source, read_payouts
+from bayescrowd.payments.payouts import Payee, read_payouts
 from bayescrowd.payments.plan import Acknowledgement, Plan, identified, round_of
 from bayescrowd.payments.prolific import Prolific, Quote
 from bayescrowd.payments.statement import Statement, study_id
 from bayescrowd.storage import write_file
+from bayescrowd.tables import Table
 
 type Batch = tuple[Sequence[Payee], Quote]
 
@@ -30,13 +31,13 @@ class Outcome:
 
 
 def pay(
-    payouts: Source,
+    payouts: Table,
     study: str,
     *,
     send: bool = False,
     export: str | Path | None = None,
     max_total: money.Amount | None = None,
-    ids: Source | None = None,
+    ids: Table | None = None,
     currency: str | None = None,
     top_up: bool = False,
     round: str | None = None,

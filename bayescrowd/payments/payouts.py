@@ -3,17 +3,14 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
 from bayescrowd import money
 from bayescrowd.errors import InputError
 from bayescrowd.payments.prolific import ID
-from bayescrowd.tables import as_text, find_column, read_table
+from bayescrowd.tables import Table, as_text, find_column, named_table, needed_column
 from bayescrowd.words import listed
-
-type Source = str | Path | pd.DataFrame
 
 _PARTICIPANT = ("participant", "participant_id", "prolific_pid", "prolific_id")
 _WORKER = ("worker", "worker_id")
@@ -36,8 +33,8 @@ class Payouts:
     payees: tuple[Payee, ...]
 
 
-def read_payouts(source: Source, ids: Source | None = None, currency: str | None = None) -> Payouts:
-    table, name = _table(source, "the payouts")
+def read_payouts(source: Table, ids: Table | None = None, currency: str | None = None) -> Payouts:
+    table, name = named_table(source, "the payouts")
     if table.empty:
         raise InputError(f"{name} lists nobody")
     workers = _column(table, name, *_WORKER, *_PARTICIPANT)
@@ -71,15 +68,8 @@ def refuse_repeats(names: Iterable[tuple[str, str]]) -> None:
         seen[person] = worker
 
 
-def _table(source: Source, name: str) -> tuple[pd.DataFrame, str]:
-    return (source, name) if isinstance(source, pd.DataFrame) else (read_table(source), str(source))
-
-
 def _column(table: pd.DataFrame, name: str, *spellings: str, gaps: bool = False) -> list[str]:
-    column = find_column(table, *spellings)
-    if column is None:
-        raise InputError(f"{name} has no column {spellings[0]!r}, only {listed(table.columns)}")
-    cells: list[str] = as_text(table[column]).tolist()
+    cells: list[str] = as_text(table[needed_column(table, name, *spellings)]).tolist()
     if "" in cells and not gaps:
         raise InputError(f"{name}: row {cells.index('') + 1} below the header has no {spellings[0]}")
     return cells
@@ -110,8 +100,8 @@ def _cents(text: str, currency: str, what: str) -> int:
     raise InputError(f"{what} must be zero or more in {currency}, written like 12.50, not {listed([text])}")
 
 
-def _participants(source: Source) -> dict[str, str]:
-    table, name = _table(source, "the ids")
+def _participants(source: Table) -> dict[str, str]:
+    table, name = named_table(source, "the ids")
     pairs = zip(
         _column(table, name, *_WORKER, gaps=True), _column(table, name, *_PARTICIPANT, gaps=True), strict=True
     )

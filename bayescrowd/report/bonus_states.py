@@ -12,11 +12,11 @@ from bayescrowd.report.page import Block, Caution, Section, Table, Text, table
 
 def sections(fitted: BonusFit) -> list[Section]:
     blocks: list[Block] = [Caution(fitted.model.confounding)] if fitted.model.confounding else []
-    if not fitted.chains.settled:
+    if not (checks := fitted.chains.convergence).settled:
         blocks.append(
             Caution(
-                f"The sampler's runs did not quite agree (R-hat {fitted.chains.rhat:.2f}, about "
-                f"{fitted.chains.ess:.0f} independent draws), so take the ranges as rough. "
+                f"The sampler's runs did not quite agree (R-hat {checks.r_hat:.2f}, about "
+                f"{checks.ess:.0f} independent draws), so take the ranges as rough. "
                 "Fewer states, set with `bonus fit --states`, are easier to pin down."
             )
         )

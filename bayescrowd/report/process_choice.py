@@ -234,7 +234,9 @@ def _draw(choice: Choice, shown: int, figure: Any) -> None:
 
 def _workers(choice: Choice, shown: int) -> str:
     row, returning = choice.scores.loc[shown], choice.basis.workers == "returning"
-    hint = " If the next batch goes to another crowd, choose with `--new-workers`." if returning else ""
+    hint = (
+        " If the next batch goes to another crowd, use `process choose --new-workers`." if returning else ""
+    )
     return (
         f"The choice is for {choice.basis.workers} workers. With the log's workers back, {_subject(choice)} "
         f"takes {_result(row.returning_votes, row.returning_accuracy)}. With workers whom the model has "
@@ -248,7 +250,9 @@ def _method(choice: Choice) -> str:
     gold = f" Gold was used on the {basis.gold:,} that have it." if basis.gold else ""
     origin = ", from what the log paid" if costs.source == "log" else ""
     fees = (
-        f"with {costs.text(costs.fees)} of fees" if costs.fees else "with no platform fee (`--fee` adds one)"
+        f"with {costs.text(costs.fees)} of fees"
+        if costs.fees
+        else "with no platform fee (`process choose --fee` adds one)"
     )
     price = "" if costs.in_votes else f" A vote costs {costs.text(costs.vote)}{origin}, {fees}."
     return (

@@ -13,25 +13,6 @@ from bayescrowd.errors import InputError
 # What a cap holds back goes to the others, but only up to this many times their pay. Without a bound, a
 # lucky guesser would be lifted to the cap too.
 MOST_RAISE = 2
-# ISO 4217 currencies that have no minor unit.
-_WHOLE = {
-    "BIF",
-    "CLP",
-    "DJF",
-    "GNF",
-    "ISK",
-    "JPY",
-    "KMF",
-    "KRW",
-    "PYG",
-    "RWF",
-    "UGX",
-    "VND",
-    "VUV",
-    "XAF",
-    "XOF",
-    "XPF",
-}
 
 
 @dataclass(frozen=True)
@@ -72,7 +53,7 @@ class Purse:
 
     @property
     def unit(self) -> int:
-        return 100 if self.currency in _WHOLE else 1
+        return money.unit(self.currency)
 
     def pay(self, claims: Floats, deserving: Bools) -> Ints | None:
         """Cents for each claim, which is in perfect votes. None if there is neither budget nor rate.

@@ -44,6 +44,13 @@ def find_column(table: pd.DataFrame, *names: str) -> str | None:
     return None
 
 
+def needed_column(table: pd.DataFrame, source: object, *names: str) -> str:
+    """As `find_column`, for one that must be there. `source` names the table in messages."""
+    if (column := find_column(table, *names)) is None:
+        raise InputError(f"{source} has no {names[0]} column, only {listed(table.columns)}")
+    return column
+
+
 def cell_text(value: Any) -> str:
     """One value as a person would type it: 7 and not 7.0, and nothing for a missing one."""
     if isinstance(value, str | int):

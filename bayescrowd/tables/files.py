@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import re
 import zipfile
 import zlib
@@ -32,6 +33,8 @@ from bayescrowd.tables.header import (
 )
 from bayescrowd.words import listed
 
+type Table = str | os.PathLike[str] | pd.DataFrame
+
 MOST_BYTES = 2 << 30
 
 # The first that fits is right. Ranking by plausibility garbles short files whose labels are accents or emoji.
@@ -56,6 +59,15 @@ def read_table(path: str | Path) -> pd.DataFrame:
         raise InputError(f"{path} is damaged or incomplete ({' '.join(str(error).split())})") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+
+
+def named_table(source: Table, frame_name: str) -> tuple[pd.DataFrame, str]:
+    """The table in a file or a frame, and what messages call it."""
+    if isinstance(source, pd.DataFrame):
+        return with_text_names(source), frame_name
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a table is a path or a pandas data frame, not a {type(source).__name__}")
+    return read_table(Path(source)), os.fspath(source)
 
 
 def file_and_sheet(path: str | Path) -> tuple[Path, str]:

@@ -20,7 +20,7 @@ def earned(true, seed, states=None):
 
 def test_a_learned_schedule_is_nearly_optimal(reference):
     fitted, plan, utility = earned(reference, seed=0)
-    assert utility >= 0.78 and fitted.model.states == 2 and fitted.chains.settled
+    assert utility >= 0.78 and fitted.model.states == 2 and fitted.chains.convergence.settled
     assert fitted.summary()["held_out"] > fitted.summary()["held_out_no_effect"]
     row = plan.row("optimal")
     assert row["utility_low"] < utility < row["utility_high"] and 0 < row["gain_low"] < row["gain"]

@@ -153,3 +153,10 @@ def test_an_amount_other_than_the_one_promised_is_refused():
     assert bonuses.owed(rows, "0.05")["amount"].tolist() == [Decimal("0.05")]
     with pytest.raises(InputError, match="would pay"):
         bonuses.owed(rows, 5)
+
+
+def test_a_currency_without_cents_is_owed_in_whole_amounts():
+    done = pd.DataFrame({"worker": "a", "step": [1, 2], "bonus": [1, 0], "quality": 1})
+    assert bonuses.owed(done, 50, "JPY")["amount"].tolist() == [50]
+    with pytest.raises(InputError, match="no minor unit"):
+        bonuses.owed(done, "0.50", "JPY")

@@ -17,7 +17,7 @@ from bayescrowd.processes.decide import Rule
 from bayescrowd.processes.process import Process
 from bayescrowd.processes.search.bayes import Bayes
 from bayescrowd.processes.search.strategies import MOST_LISTED, Strategy
-from bayescrowd.processes.search.trials import BudgetSpent, Purse, Trial, Utility, fits, scored
+from bayescrowd.processes.search.trials import BudgetSpent, LimitedCrowd, Trial, Utility, fits, scored
 from bayescrowd.processes.space import Space
 
 type Tasks = Sequence[Task] | Callable[[np.random.Generator], Task]
@@ -109,13 +109,13 @@ class Search:
         return search
 
     def _tried(self, candidate: int, crowd: Crowd, tasks: Tasks, utility: Utility) -> Self:
-        rng, process, purse = self._rng(2), self.space[candidate], Purse(crowd, self.left)
+        rng, process, limited = self._rng(2), self.space[candidate], LimitedCrowd(crowd, self.left)
         turns = range(len(self.trials) * self.tasks, (len(self.trials) + 1) * self.tasks)
         sample = [tasks(rng) if callable(tasks) else tasks[turn % len(tasks)] for turn in turns]
         try:
-            runs = [(task, process.run(purse, task, rng)) for task in sample]
+            runs = [(task, process.run(limited, task, rng)) for task in sample]
         except BudgetSpent:
-            return replace(self, abandoned=purse.spent)
+            return replace(self, abandoned=limited.spent)
         return self.tell(scored(candidate, runs, utility))
 
     @property

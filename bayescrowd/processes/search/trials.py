@@ -81,7 +81,7 @@ class BudgetSpent(Exception):
 
 
 @dataclass
-class Purse:
+class LimitedCrowd:
     """A crowd that is never asked for more than `left` can pay."""
 
     crowd: Crowd
