@@ -5,6 +5,7 @@ or in which order jobs run, and a cluster may run one twice.
 """
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -87,5 +88,7 @@ def cluster(address: str) -> Iterator[None]:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
-    with client, using(client.get_executor(pure=False)):
+    with client, using(client.get_executor(pure=False)), warnings.catch_warnings():
+        # Each job is meant to carry its votes, and Dask's advice on that is none that a user could follow.
+        warnings.filterwarnings("ignore", "Sending large graph")
         yield

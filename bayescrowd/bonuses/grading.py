@@ -10,6 +10,7 @@ from bayescrowd.chances import drawn
 from bayescrowd.errors import InputError
 from bayescrowd.inference import Fit
 from bayescrowd.logs import VoteLog
+from bayescrowd.words import counted
 
 _ROUNDS = 25
 # Votes times classes, past which the crowd's accuracy is learned from a sample of the tasks.
@@ -131,9 +132,13 @@ def _log_odds(chance: Floats) -> Floats:
 
 def _notes(log: VoteLog, order: Ints, step: Floats, worker: Ints) -> tuple[str, ...]:
     by_gold = int(log.has_gold[log.task[order]].sum())
+    graded = (
+        f"Gold graded {counted(by_gold, 'vote')}. For the other {len(order) - by_gold:,}"
+        if by_gold
+        else "With no gold"
+    )
     notes = [
-        f"High quality here means a right answer. Gold graded {by_gold:,} votes. For the other "
-        f"{len(order) - by_gold:,}, that is an estimate from how all the workers voted."
+        f"High quality here means a right answer. {graded}, that is an estimate from how all the workers voted."
     ]
     if len(order) < len(log.task):
         notes.append(f"{len(log.task) - len(order):,} votes have no time, and were left out.")

@@ -30,7 +30,7 @@ def sections(audit: Audit) -> list[Section]:
     unsafe = audit.verdicts["mechanism"][~audit.verdicts["safe"]]
     if audit.safe and len(unsafe):
         decision += f" Not safe, or not possible here: `{'`, `'.join(unsafe)}`."
-    verdicts = audit.verdicts.assign(safe=audit.verdicts["safe"].map({True: "yes", False: "no"}))
+    verdict = audit.verdicts["safe"].map({True: "Safe: ", False: "Not safe: "}) + audit.verdicts["why"]
     blocks: list[Block] = [
         Text(
             "We replaced each worker's answers in turn by a way of saving effort, left everyone else's alone, and "
@@ -40,7 +40,9 @@ def sections(audit: Audit) -> list[Section]:
             "source, are not covered."
         ),
         table(
-            "Verdicts", verdicts, {"mechanism": ("Mechanism", ""), "safe": ("Safe", ""), "why": ("Why", "")}
+            "Verdicts",
+            audit.verdicts.assign(verdict=verdict),
+            {"mechanism": ("Mechanism", ""), "verdict": ("Verdict", "")},
         ),
     ]
     if len(audit.table):
@@ -48,7 +50,10 @@ def sections(audit: Audit) -> list[Section]:
         columns = {"mechanism": ("Mechanism", "")} | {
             name: (words, ".0%") for name, (words, _) in _STRATEGIES.items() if name in pay
         }
-        caption = "Pay as a share of what the same workers get for their real answers. Shorter is better."
+        caption = (
+            "Pay as a share of what the same workers get for their real answers. Shorter is better, and only "
+            "half effort may pass the dotted line."
+        )
         blocks.append(chart("What cheating would pay", caption, partial(_draw, pay), 1.4 + 0.6 * len(pay)))
         blocks.append(table("The same, in numbers", pay.reset_index(), columns))
     return [Section("Audit", decision, blocks)]

@@ -140,6 +140,6 @@ def _selection(fitted: BonusFit) -> Table:
         columns["difference_error"] = "Standard error of the difference", ".4f"
     caption = (
         "How well each model predicts workers that it has not seen, as log-likelihood per answer. "
-        "Nearer to zero is better."
+        "Nearer to zero is better, but a further state is used only if it gains clearly more than luck could."
     )
     return table("How many states", rows, columns, caption)

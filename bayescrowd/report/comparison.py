@@ -37,7 +37,10 @@ def sections(comparison: Comparison) -> list[Section]:
         )
         blocks.append(
             chart(
-                "Do its votes look like the real ones?", caption, partial(_draw, comparison.predictions), 2.6
+                "Would its votes look like the real ones?",
+                caption,
+                partial(_draw, comparison.predictions),
+                2.6,
             )
         )
     return [Section("Models", f"The `{best}` model predicts these votes best, {verdict}.", blocks)]

@@ -10,6 +10,8 @@ import pandas as pd
 from bayescrowd.words import shorten
 
 MOST_CHARACTERS = 160
+# In characters: what fits across a phone, the text that counts as a short word, and that which may wrap.
+PHONE_WIDTH, SHORT, LONG = 40, 10, 30
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,27 @@ class Table:
     numeric: tuple[bool, ...]
     rows: tuple[tuple[str, ...], ...]
     total_rows: int
+
+    @property
+    def kinds(self) -> list[str]:
+        """Of each column, for the style sheet: number, word, name or long."""
+        return [
+            "number" if numeric else "word" if width <= SHORT else "name" if width <= LONG else "long"
+            for numeric, width in zip(self.numeric, self._widths, strict=True)
+        ]
+
+    @property
+    def stacked_widths(self) -> list[int]:
+        """Where a row is too wide for a phone, its names go on a line of their own. These are the others' widths."""
+        headings = [max(map(len, heading.split()), default=0) for heading in self.headings]
+        widths = [1 + max(pair) for pair in zip(headings, self._widths, strict=True)]
+        if sum(widths) <= PHONE_WIDTH:
+            return []
+        return [width for width, kind in zip(widths, self.kinds, strict=True) if kind in ("number", "word")]
+
+    @property
+    def _widths(self) -> list[int]:
+        return [max((len(row[place]) for row in self.rows), default=0) for place in range(len(self.headings))]
 
 
 type Block = Text | Caution | Chart | Table

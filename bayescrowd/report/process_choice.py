@@ -252,7 +252,7 @@ def _method(choice: Choice) -> str:
     fees = (
         f"with {costs.text(costs.fees)} of fees"
         if costs.fees
-        else "with no platform fee (`process choose --fee` adds one)"
+        else "with no platform fee, which `process choose --fee` can add"
     )
     price = "" if costs.in_votes else f" A vote costs {costs.text(costs.vote)}{origin}, {fees}."
     return (

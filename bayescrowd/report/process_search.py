@@ -20,11 +20,11 @@ def sections(findings: Findings) -> list[Section]:
     decision = (
         f"The best process found is to {search.best.instruction}. Its loss, counting cost and errors, "
         f"is about {_amount(findings, best.loss)} a task{'' if sure else ', but few results back that'}. "
-        f"The {counted(len(search.trials), 'trial')} {cost} {_amount(findings, search.spent)}. "
+        f"{counted(len(search.trials), 'trial')} {cost} {_amount(findings, search.spent)}. "
         f"The search {ending}."
     )
-    columns = {"process": ("Process", ""), "trials": ("Trials", "d")}
-    columns |= {"loss": ("Loss a task", ".3g"), "loss_low": ("From", ".3g"), "loss_high": ("To", ".3g")}
+    columns = {"process": ("For each task", ""), "trials": ("Trials", "d")}
+    columns |= {"loss": ("Loss a task", "#.3g"), "loss_low": ("From", "#.3g"), "loss_high": ("To", "#.3g")}
     blocks: list[Block] = [
         Caution(
             "The crowd was simulated from one draw of the fitted model, and no money was spent. Real workers "
@@ -35,7 +35,9 @@ def sections(findings: Findings) -> list[Section]:
         else Text("One trial's loss is partly luck, so the winner is named from all the trials together."),
         table(
             "The best candidates",
-            findings.ranking,
+            findings.ranking.assign(
+                process=[search.space[number].instruction for number in findings.ranking.index]
+            ),
             columns,
             f"Estimates with 90% intervals. The space holds {counted(search.space.size, 'candidate')}.",
             most=10,

@@ -33,7 +33,8 @@ def sections(rewards: Rewards) -> list[Section]:
     amount = {} if rewards.payouts is None else {"amount": (rewards.purse.currency, ",")}
     columns = _WORKER | {"score": ("Score", "z.2f"), "share": ("Share", ".1%")} | amount
     caption = (
-        "Each dot is a worker. Pay grows with the number of votes and with their score; red gets nothing."
+        "Each dot is a worker. Pay grows with the number of votes and with their score; red gets nothing. "
+        "On few votes, luck can take a score past 1."
     )
     blocks: list[Block] = [
         Text(_method(rewards)),

@@ -27,7 +27,6 @@ _COLUMNS = {
     "skill": ("Skill", "z.2f"),
     "skill_low": ("At least", "z.2f"),
     "skill_high": ("At most", "z.2f"),
-    "flag": ("Mark", ""),
 }
 
 
@@ -46,7 +45,11 @@ def section(fit: Fit) -> Section:
             "in `workers.csv`."
         ),
         chart("Accuracy and skill", caption, partial(_draw_intervals, workers.head(MOST_WORKERS_DRAWN)), 4.4),
-        *([table("Probably not trying", poor, _COLUMNS, most=10)] if len(poor) else []),
+        *(
+            [table("Probably not trying", poor, _COLUMNS | {"flag": ("Mark", "")}, most=10)]
+            if len(poor)
+            else []
+        ),
         *([table("Worth inviting again", invited, _COLUMNS, most=10)] if len(invited) else []),
         *_confusion(fit, workers),
     ]
