@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 import bayescrowd as bc
+from bayescrowd.chances import drawn
 from bayescrowd.inference.blend import Recipe, blended
 from bayescrowd.inference.correlation import depth
 from bayescrowd.inference.kernels import coded
@@ -19,6 +20,7 @@ from benchmarks import public
 from benchmarks.printing import show
 
 GOLD_GIVEN, GOLD_DRAWS = 50, 3
+RARE = 0.03
 DEFAULT, HELD_OUT, MAJORITY = "bayescrowd", "bayescrowd, constants chosen without the log", "majority vote"
 # The values that were considered for each of the blend's constants.
 HALFWAY, SHARES, CONSISTENCY = (0.05, 0.08, 0.12), (1 / 2, 2 / 3), (5.0, 10.0, 20.0)
@@ -115,10 +117,7 @@ def coverage(log, fit):
 def noise_floor(fit, log):
     """The calibration error that perfectly calibrated probabilities would show on this much gold."""
     probabilities, rng = fit.probabilities[log.has_gold], np.random.default_rng(0)
-    truths = [
-        (rng.random((len(probabilities), 1)) > probabilities.cumsum(axis=1)[:, :-1]).sum(axis=1)
-        for _ in range(20)
-    ]
+    truths = [drawn(probabilities, rng) for _ in range(20)]
     return np.mean([scores(probabilities, truth)["calibration_error"] for truth in truths])
 
 
@@ -132,6 +131,15 @@ def few_votes(log, votes=3):
     return [{"method": name, **measure(found, thin, thin.has_gold)} for name, found in methods]
 
 
+def rare_classes(log):
+    """For each class with enough gold beside it, the gold tasks with that class cut down to a rare one."""
+    for rare in range(len(log.classes)):
+        keep, own = log.has_gold & (log.gold != rare), np.flatnonzero(log.gold == rare)
+        if keep.sum() >= 200 and len(own) > (wanted := round(keep.sum() * RARE / (1 - RARE))):
+            keep[np.random.default_rng(0).choice(own, wanted, replace=False)] = True
+            yield log.keep_tasks(keep)
+
+
 def means(rows):
     table = pd.DataFrame(rows).groupby("method", sort=False).mean(numeric_only=True).rename_axis("")
     sure = {"Tasks over 99% sure": table["sure"], "Of those, right": table["sure_right"] / table["sure"]}
@@ -139,7 +147,7 @@ def means(rows):
 
 
 def main():
-    rows, golden, thin, recipes, details = [], [], [], {}, {}
+    rows, golden, thin, rare, recipes, details = [], [], [], [], {}, {}
     for name in public.NAMES:
         log = public.read(name)
         fit = bc.fit(public.without_gold(log))
@@ -147,6 +155,7 @@ def main():
             rows.append({"log": name, "method": method, **measure(found, log, log.has_gold)})
         golden += with_gold(log, fit)
         thin += few_votes(log)
+        rare += [row | {"log": name} for cut in rare_classes(log) for row in few_votes(cut)]
         recipes[name] = every_recipe(log)
         details[name] = {"Error correlation": fit.labeller.correlation, "Noise floor": noise_floor(fit, log)}
         details[name] |= coverage(log, fit)
@@ -160,6 +169,8 @@ def main():
     )
     show("With gold, scored on the rest", means(golden))
     show("Three votes a task", means(thin))
+    by_log = pd.DataFrame(rare).groupby(["log", "method"], sort=False, as_index=False).mean()
+    show(f"A rare class and three votes a task, on {by_log['log'].nunique()} logs", means(by_log))
     ours = table[table["method"] == DEFAULT].set_index("log")[list(HEADINGS)].rename(columns=HEADINGS)
     logs = pd.concat([accuracy[MAJORITY].rename("Majority vote"), ours, pd.DataFrame(details).T], axis=1)
     show("Each log", pd.concat([logs, logs.mean().to_frame("mean").T]))

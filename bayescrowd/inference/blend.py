@@ -17,6 +17,7 @@ from bayescrowd.inference.correlation import depth, error_correlation
 from bayescrowd.inference.em import Estimate, estimate
 from bayescrowd.inference.kernels import Votes, coded
 from bayescrowd.inference.labeller import Labeller, Part
+from bayescrowd.inference.rarity import Rarity
 from bayescrowd.inference.voting import weighted_votes
 from bayescrowd.logs import VoteLog
 from bayescrowd.models import Confusion, Subtypes, WorkerModel
@@ -82,18 +83,14 @@ def blended(
         work.append(partial(estimate, model or Confusion(), votes, workers))
     # The slowest goes first, so that the others run beside it.
     shares, *fitted = jobs.run(call, work[::-1], "Learning the labeller")[::-1]
-    if default and _lost_a_class(fitted[1], plain):
-        weights = recipe.weights(correlation, 0)
     parts = (shares, *map(_part, fitted))
+    if default:
+        rarity = Rarity.of(votes, workers, fitted[1])
+        parts = (parts[0].scaled(rarity.factors), parts[1].scaled(rarity.factors), parts[2])
+        weights = recipe.weights(correlation, 0) if rarity.lost_a_class else weights
     return Labeller(
         log.classes, log.workers, parts, weights[: len(parts)], _confusion(fitted[0]), correlation
     )
-
-
-def _lost_a_class(subtypes: Estimate, confusion: Estimate) -> bool:
-    """Where votes say little, the subtypes of one class can take over the tasks of another."""
-    expected = confusion.parameters.class_prevalence
-    return bool(((expected >= 0.1) & (subtypes.parameters.class_prevalence < expected / 5)).any())
 
 
 def _part(fitted: Estimate) -> Part:

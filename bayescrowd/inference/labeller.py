@@ -36,6 +36,12 @@ class Part:
         classes = self.evidence.shape[1]
         return class_shares(rows, self.start, classes, self.in_logs).reshape(*totals.shape[:-1], classes)
 
+    def scaled(self, factors: Floats) -> Self:
+        """The same part, with the odds of each column multiplied by its factor."""
+        if self.in_logs:
+            return replace(self, start=self.start + np.log(factors))
+        return replace(self, start=self.start * factors, evidence=self.evidence * factors)
+
 
 @dataclass(frozen=True, eq=False)
 class Labeller:

@@ -110,6 +110,21 @@ def test_control_tasks_do_not_move_the_class_shares():
     assert abs(prevalence.mean() - real.truth[:600].mean()) < 3 * prevalence.std()
 
 
+@pytest.mark.parametrize("votes", [3, 5])
+def test_slips_are_not_taken_for_a_rare_class(votes):
+    # Majority vote gives the rare class to over a tenth of these tasks.
+    simulation = simulate([coin(0.75)] * 30, 2000, votes, [0.98, 0.02])
+    rare = blended(simulation.log).label(simulation.log).argmax(axis=1) == 1
+    assert rare.mean() < 0.04
+    assert (rare == simulation.truth).mean() > 0.96
+
+
+def test_a_rare_class_that_the_crowd_sees_is_kept():
+    simulation = simulate([coin(0.95, 3)] * 30, 2000, 5, [0.6, 0.39, 0.01])
+    found = blended(simulation.log).label(simulation.log).argmax(axis=1)
+    assert (found[simulation.truth == 2] == 2).mean() > 0.9
+
+
 def test_a_collapse_is_caught():
     log = simulate(MIXED, 200, 5).log
     assert "collapsed" in label_warnings(log, np.tile([0.9, 0.1], (200, 1)))[0]
