@@ -11,7 +11,7 @@ from bayescrowd.bonuses import populations
 from bayescrowd.bonuses.design import pilot
 from bayescrowd.bonuses.fitting import BonusFit, fit
 from bayescrowd.bonuses.following import next_offers, owed
-from bayescrowd.bonuses.grading import sequences_of
+from bayescrowd.bonuses.logged import sequences_of
 from bayescrowd.bonuses.model import Parameters, StateModel, load_model
 from bayescrowd.bonuses.planning import Plan, plan
 from bayescrowd.bonuses.populations import simulate

@@ -10,7 +10,7 @@ import pandas as pd
 from bayescrowd import jobs
 from bayescrowd.bonuses import design, gibbs
 from bayescrowd.bonuses.estimate import estimate
-from bayescrowd.bonuses.grading import sequences_of
+from bayescrowd.bonuses.logged import sequences_of
 from bayescrowd.bonuses.model import MOST_LEVELS, MOST_STATES, Parameters, StateModel
 from bayescrowd.bonuses.recursions import filtered
 from bayescrowd.bonuses.selection import choose_states
@@ -135,7 +135,7 @@ def fit(sequences: Sequences | Fit | Table, states: int | None = None, seed: int
     sample = everyone.sample(MOST_ANSWERS, MOST_WORKERS, np.random.default_rng(seed))
     selection = choose_states(sample, states, seed)
     point = _point_estimate(sample, int(selection["states"][selection["chosen"]].iloc[0]), seed)
-    chains = gibbs.sample(sample.rows, point, seed)
+    chains = gibbs.sample(sample.rows, point, seed, sample.weight)
     model = StateModel(point, everyone.levels, chains.pooled(), design.confounding(everyone))
     notes = () if sample is everyone else (f"To save time, the model was fitted to a random {sample}.",)
     return BonusFit(everyone, model, chains, selection, everyone.notes + notes)

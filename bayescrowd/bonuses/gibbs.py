@@ -27,11 +27,14 @@ class Chains:
         return Parameters(*(part.reshape(-1, *part.shape[2:]) for part in self.draws))
 
 
-def sample(rows: Rows, start: Parameters, seed: int) -> Chains:
-    """Short chains, and then longer ones if those disagree and the data are small enough."""
+def sample(rows: Rows, start: Parameters, seed: int, weight: float = 1.0) -> Chains:
+    """Short chains, and then longer ones if those disagree and the data are small enough. Each row counts `weight`."""
     affordable = max(1, _MOST_WORK // (len(rows.bonus) * len(start.initial) * DRAWS))
     for thinning in sorted({min(wanted, affordable) for wanted in _THINNING}):
-        run, seeds = partial(_chain, rows, start, thinning), [(seed, chain) for chain in range(CHAINS)]
+        run, seeds = (
+            partial(_chain, rows, weight, start, thinning),
+            [(seed, chain) for chain in range(CHAINS)],
+        )
         likelihoods, draws = zip(*jobs.run(run, seeds, "Sampling worker states"), strict=True)
         chains = _diagnosed(matched(stacked(draws), start), np.stack(likelihoods))
         if chains.convergence.settled:
@@ -51,15 +54,19 @@ def matched(draws: Parameters, like: Parameters) -> Parameters:
     return draws.reordered(np.reshape(orders, draws.initial.shape))
 
 
-def _chain(rows: Rows, model: Parameters, thinning: int, seed: tuple[int, int]) -> tuple[Floats, Parameters]:
-    rng, weights = np.random.default_rng(seed), prior(*model.high_quality.shape)
+def _chain(
+    rows: Rows, weight: float, model: Parameters, thinning: int, seed: tuple[int, int]
+) -> tuple[Floats, Parameters]:
+    rng, priors = np.random.default_rng(seed), prior(*model.high_quality.shape)
     likelihoods, kept = [], []
     for sweep in range(-DRAWS * thinning // 5, DRAWS * thinning):
         likelihood, counts = sampled_counts(rows, *model, rng)
         if sweep >= 0 and sweep % thinning == 0:
             likelihoods.append(likelihood)
             kept.append(model)
-        model = in_proportion(*map(rng.standard_gamma, map(np.add, counts, weights)))
+        model = in_proportion(
+            *(rng.standard_gamma(weight * seen + before) for seen, before in zip(counts, priors, strict=True))
+        )
     return np.array(likelihoods), stacked(kept)
 
 

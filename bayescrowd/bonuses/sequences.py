@@ -31,6 +31,8 @@ class Sequences:
     """1 for high and 0 for low. A value between is an uncertain grade: quality to 1 - quality is the ratio
     of its likelihood under high-quality work to that under low, so a half says nothing."""
     notes: tuple[str, ...] = ()
+    weight: float = 1.0
+    """What an answer counts for in the posterior: under 1 where answers share a task and its offer."""
 
     def __repr__(self) -> str:
         return f"{len(self.worker):,} answers by {len(self.workers):,} workers"

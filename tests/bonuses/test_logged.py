@@ -9,6 +9,7 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.bonuses.estimate import estimate
+from bayescrowd.bonuses.grades import independence
 
 PLAIN, PAID = 0.65, 0.8
 
@@ -33,10 +34,10 @@ def votes(tasks, classes, by_task, seed=0):
 def graded_by_majority(log):
     """Stands in for a fit that knows the crowd's accuracy, but not the offers."""
     classes, accuracy = len(log.classes), 0.6 * PLAIN + 0.4 * PAID
-    own = np.eye(classes)[log.label]
-    others = np.add.reduceat(own, log.starts[:-1])[log.task] - own
-    odds = (accuracy * (classes - 1) / (1 - accuracy)) ** others
-    return SimpleNamespace(log=log, without_vote=odds / odds.sum(axis=1, keepdims=True))
+    odds = (accuracy * (classes - 1) / (1 - accuracy)) ** np.add.reduceat(
+        np.eye(classes)[log.label], log.starts[:-1]
+    )
+    return SimpleNamespace(log=log, probabilities=odds / odds.sum(axis=1, keepdims=True))
 
 
 @pytest.mark.parametrize("by_task", [False, True])
@@ -52,6 +53,38 @@ def test_from_a_real_fit():
     effect = fitted.effects.iloc[1]
     assert fitted.model.levels == (0, 0.05) and not fitted.obstacle
     assert effect["rise"] == pytest.approx(PAID - PLAIN, abs=0.045)
+
+
+@pytest.mark.parametrize("by_task", [False, True])
+def test_a_bonus_that_ends_a_lazy_habit_is_seen_to_help(by_task):
+    rng, table = np.random.default_rng(1), votes(6000, 2, by_task)
+    truth, paid = rng.choice(2, 6000, p=[0.75, 0.25])[table["task"]], table["bonus"] > 0
+    honest = (truth + (rng.random(len(table)) > 0.92)) % 2
+    table["label"] = np.where(rng.random(len(table)) < np.where(paid, 0.1, 0.5), 0, honest)
+    sequences = bc.bonuses.sequences_of(bc.fit(bc.read(table), engine="map", draws=10))
+    found = estimate(sequences, 1, 1, rng).high_quality[:, 0]
+    right = (table["label"] == truth).groupby(paid).mean().to_numpy()
+    assert found == pytest.approx(right, abs=0.03)
+    assert np.diff(found) == pytest.approx(np.diff(right), abs=0.025)  # the true rise is 0.07
+
+
+def test_votes_that_share_a_task_and_its_offer_count_for_less():
+    rng, task = np.random.default_rng(0), np.arange(20_000).repeat(5)
+    # Half the tasks are always done right and half as by a coin, so two grades on one correlate by a third.
+    quality = 1.0 * (rng.random(len(task)) < np.where(task % 2, 1, 0.5))
+    by_task, by_vote = 1 * (rng.random(20_000) < 0.3)[task], 1 * (rng.random(len(task)) < 0.3)
+    assert independence(task, by_task, quality) == pytest.approx(1 / (1 + 4 / 3), abs=0.02)
+    assert independence(task, by_vote, quality) == pytest.approx(1, abs=0.04)
+
+
+def test_a_lighter_weight_widens_the_posterior():
+    sequences = bc.bonuses.sequences_of(graded_by_majority(bc.read(votes(1000, 2, by_task=True))))
+    sure = replace(sequences, quality=sequences.quality.round())
+    full, quarter = (
+        bc.bonuses.fit(replace(sure, weight=weight), states=1).model.draws.high_quality.std(axis=0)
+        for weight in (1, 0.25)
+    )
+    assert quarter / full == pytest.approx(2, rel=0.1)  # over four standard errors for 2,000 draws
 
 
 def test_workers_who_favour_the_common_class_do_not_look_flawless():
