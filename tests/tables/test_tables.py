@@ -137,7 +137,7 @@ def test_a_workbook_of_several_tables_needs_a_sheet(table_in):
         ("worker,amount\na,1,50\nb,2,50\n", "row 1 below the header has 3 cells"),
         ('{"a": 1}\n{"a": ', "not valid JSON"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x81\x8d", "not a table"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged"),
         (TABLE.to_parquet()[:-9], "damaged"),
         (zipped(a=CLEAN, b=CLEAN), "unpack it"),
         (",".join("x" * (header.MOST_COLUMNS + 1)), "50,000 columns"),
