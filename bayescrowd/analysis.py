@@ -11,10 +11,15 @@ from bayescrowd.results import Result
 from bayescrowd.rewards import Rewards
 from bayescrowd.storage import Files
 
-# Those that an earlier analysis may have left in the folder, and that this one may not have.
-_PROCESS_FILES = ("processes.csv", "process.json")
-_BONUS_FILES = ("states.csv", "worker_states.csv", "selection.csv", "model.json", "posterior.nc")
-_PLAN_FILES = ("policies.csv", "schedule.json")
+# What an analysis decides from its fit. Left beside a newer fit, these would pass for its own.
+_BONUS_FILES = "states.csv worker_states.csv selection.csv model.json posterior.nc policies.csv schedule.json"
+DECISIONS = (
+    "payouts.csv",
+    "shares.csv",
+    "processes.csv",
+    "process.json",
+    *(f"bonus/{name}" for name in _BONUS_FILES.split()),
+)
 
 
 @dataclass(frozen=True)
@@ -39,9 +44,9 @@ class Analysis(Result):
     process: processes.Choice | Missing
 
     def files(self) -> Files:
-        bonus = {**dict.fromkeys(_BONUS_FILES + _PLAN_FILES), **self.states.files(), **self.plan.files()}
+        bonus = {**self.states.files(), **self.plan.files()}
         return {
-            **dict.fromkeys(_PROCESS_FILES),
+            **dict.fromkeys(DECISIONS),
             **self.process.files(),
             **self.fit.files(),
             **self.rewards.files(),

@@ -1,25 +1,40 @@
 """Results on disk: written whole or not at all, and stored documents checked for their version."""
 
 import json
+import logging
 import tempfile
 from collections.abc import Mapping
+from dataclasses import dataclass
 from decimal import Decimal
+from itertools import count
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from bayescrowd import sources
 from bayescrowd.errors import InputError
 from bayescrowd.tables import write_csv
 
 # File names, relative to a folder, and what each holds. The ending says how it is written: a frame for
-# .csv and .parquet, plain values for .json, a DataTree for .nc, text for the rest. None removes the file,
+# .csv and .parquet, plain values for .json, a DataTree for .nc, text for the rest. None sets the file aside,
 # so that a result from an earlier run is not taken for part of this one. A function is given the
 # file's path and returns the content, for a file that keeps something of the one it replaces.
 type Files = Mapping[str, Any]
 
+# In place of None, for a file that is worth nothing once it is stale.
+REMOVE = object()
+
+
+@dataclass(frozen=True)
+class Beside:
+    """Content that sets the file it replaces aside."""
+
+    content: Any
+
 
 def write_folder(folder: str | Path, files: Files) -> None:
-    """Write all the files aside, then move them into place."""
+    """Write all the files elsewhere, then move them into place. A table replaces only one with its columns."""
     folder = Path(folder)
     for name, content in files.items():
         if (folder / name).is_dir():
@@ -29,16 +44,38 @@ def write_folder(folder: str | Path, files: Files) -> None:
     nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
     if not nearest.is_dir():
         raise InputError(f"{nearest} is a file, but a folder is needed there")
-    with tempfile.TemporaryDirectory(prefix=".bayescrowd-", dir=nearest) as aside:
-        for name, content in files.items():
-            if content is not None:
-                _write(Path(aside, name), content(folder / name) if callable(content) else content)
-        for name, content in files.items():
-            if content is None:
-                (folder / name).unlink(missing_ok=True)
-            else:
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                Path(aside, name).replace(folder / name)
+    with tempfile.TemporaryDirectory(prefix=".bayescrowd-", dir=nearest) as drafts:
+        keep_old = [_drafted(Path(drafts, name), folder / name, content) for name, content in files.items()]
+        for name, keep in zip(files, keep_old, strict=True):
+            _put_in_place(Path(drafts, name), folder / name, keep)
+
+
+def _drafted(draft: Path, path: Path, content: Any) -> bool:
+    """Write the draft, and say whether the file now at `path` must be kept."""
+    if content is None or content is REMOVE:
+        return content is None
+    made = content(path) if callable(content) else content
+    _write(draft, made.content if isinstance(made, Beside) else made)
+    if not isinstance(content, pd.DataFrame) or path.suffix == ".parquet":
+        return isinstance(made, Beside)
+    return path.is_file() and _header(path) not in (b"", _header(draft))
+
+
+def _header(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.readline()
+
+
+def _put_in_place(draft: Path, path: Path, keep_old: bool) -> None:
+    if keep_old and path.exists():
+        names = (path.with_stem(f"{path.stem}.old-{number}") for number in count(1))
+        aside = path.rename(next(name for name in names if not name.exists()))
+        logging.getLogger(__name__).warning(f"The earlier {path} is now {aside.name}.")
+    if draft.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def write_file(path: str | Path, content: Any) -> None:

@@ -15,6 +15,9 @@ def test_a_saved_result_is_what_the_next_step_reads(sample_fit, project, tmp_pat
     assert bc.bonuses.load_schedule(tmp_path / "plan").text() == plan.schedule.text()
 
     sample_fit.save(tmp_path / "fit")
+    assert bc.rewards.compute(tmp_path / "fit", budget=5).total == 5
+    with pytest.raises(bc.InputError, match="worker states"):
+        bc.bonuses.plan(sample_fit, tasks=4, value_high=0.15, cost=0.05)
     with pytest.raises(bc.InputError, match="holds a fit"):
         fitted.save(tmp_path / "fit")
     assert bc.load(tmp_path / "fit").workers.equals(sample_fit.workers)

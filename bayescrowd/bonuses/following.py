@@ -8,7 +8,7 @@ import pandas as pd
 from bayescrowd import money
 from bayescrowd.bonuses.schedule import END, Schedule, load_schedule
 from bayescrowd.bonuses.sequences import UNGRADED, Sequences, read_sequences
-from bayescrowd.bonuses.stakes import Amounts, listing, split
+from bayescrowd.bonuses.stakes import Amounts, are_money, listing, split
 from bayescrowd.errors import InputError
 from bayescrowd.tables import Table
 from bayescrowd.words import counted
@@ -95,8 +95,7 @@ def _prices(levels: tuple[float, ...], amount: Amounts) -> np.ndarray:
 
 
 def _check_promises(levels: tuple[float, ...], cents: np.ndarray) -> None:
-    """Whole numbers may be flags, ranks or cents. Offers with decimals are the money that was promised."""
-    if any(level % 1 for level in levels) and not np.allclose(levels, cents / 100, rtol=0, atol=0.0099):
+    if are_money(levels) and not np.allclose(levels, cents / 100, rtol=0, atol=0.0099):
         raise InputError(
             f"the table offered {listing(levels)}, but these amounts would pay {listing(tuple(cents / 100))}: "
             "give the amounts that were offered, or correct the bonus column"

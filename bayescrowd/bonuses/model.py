@@ -5,7 +5,7 @@ new state and the offer together give her chance of high-quality work.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -150,8 +150,7 @@ def load_model(path: str | Path) -> StateModel:
     if not (folder / "model.json").exists():
         raise InputError(f"{path} holds no worker-state model: run `bayescrowd bonus fit` first")
     model = _read_model(folder / "model.json")
-    draws = _read_draws(folder / "posterior.nc", model.estimate)
-    return StateModel(model.estimate, model.levels, draws, model.confounding)
+    return _with_draws(model, folder / "posterior.nc")
 
 
 def _read_model(path: Path) -> StateModel:
@@ -185,10 +184,12 @@ def _array(document: dict[str, Any], name: str, path: Path) -> Floats:
     return array
 
 
-def _read_draws(path: Path, like: Parameters) -> Parameters:
+def _with_draws(model: StateModel, path: Path) -> StateModel:
     cure = "run `bonus fit` again"
     draws = read_tree(path, cure).get("posterior", {})
     parts = [draws[name].to_numpy() for name in Parameters._fields if name in draws]
-    if [part.shape[2:] for part in parts] != [part.shape for part in like]:
+    if [part.shape[2:] for part in parts] != [part.shape for part in model.estimate]:
         raise InputError(f"{path} is not the posterior of model.json: {cure}")
-    return Parameters(*(part.reshape(-1, *part.shape[2:]) for part in parts))
+    # The posterior also knows the size of a bonus that model.json has only as on or off.
+    pooled = Parameters(*(part.reshape(-1, *part.shape[2:]) for part in parts))
+    return replace(model, levels=tuple(draws["bonus"].values.tolist()), draws=pooled)

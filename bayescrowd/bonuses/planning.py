@@ -99,6 +99,10 @@ def plan(
         raise InputError(f"a schedule covers from 1 to {MOST_TASKS} tasks, not {tasks}")
     model = load_model(model) if isinstance(model, str | Path) else model
     model = model.model if isinstance(model, BonusFit) else model
+    if not isinstance(model, StateModel):
+        raise InputError(
+            f"a plan needs worker states, not a {type(model).__name__}: call `bonuses.fit` first"
+        )
     terms = stakes(model.levels, value_high, value_low, cost)
     if obstacle := _obstacle(model, assume_randomised):
         return Plan(model, terms, tasks, reason=obstacle)

@@ -138,7 +138,10 @@ def _population(given: Population | StateModel | str | Path) -> Population:
 def _check_levels(population: Population, levels: tuple[float, ...]) -> None:
     known = len(population.model.levels) if isinstance(population, _Modelled) else 2
     if len(levels) != known and levels != (0,):
-        raise InputError(f"these workers know {known} levels of offer, but the offers are {listing(levels)}")
+        raise InputError(
+            f"these workers know {known} levels of offer, but the offers are {listing(levels)}: "
+            "for others, give a model file that has them"
+        )
 
 
 def _following(

@@ -110,7 +110,12 @@ def read_sequences(source: Table) -> Sequences:
 
 def _named(table: pd.DataFrame, name: str) -> pd.DataFrame:
     """The four columns, under their own names."""
-    found = {column: needed_column(table, name, column) for column in _COLUMNS}
+    try:
+        found = {column: needed_column(table, name, column, f"{column}_id") for column in _COLUMNS}
+    except InputError as error:
+        raise InputError(
+            f"{error}: sequences need {', '.join(_COLUMNS)}, with each task graded 0 or 1"
+        ) from None
     if table.empty:
         raise InputError(f"{name} has no rows")
     named = pd.DataFrame({column: as_text(table[found[column]]) for column in _COLUMNS})

@@ -61,7 +61,17 @@ def stakes(
         raise InputError(f"the offers are {listing(levels)}, so give {wanted}")
     if sorted(costs) != list(costs):
         raise InputError(f"the costs must rise with the offers, which are {listing(levels)}")
+    if are_money(levels) and any(cost < level - 1e-9 for cost, level in zip(costs, levels, strict=True)):
+        raise InputError(
+            f"the pilot offered {listing(levels)}, and shows nothing of what a smaller bonus would do: "
+            "give at least those amounts as the cost"
+        )
     return Stakes(high, low, costs)
+
+
+def are_money(levels: tuple[float, ...]) -> bool:
+    """Whole numbers may be flags, ranks or cents. Offers with decimals are the money that was promised."""
+    return any(level % 1 for level in levels)
 
 
 def split(values: Amounts) -> list[money.Amount]:

@@ -43,7 +43,9 @@ def run(arguments: Sequence[str]) -> int:
         with progress.shown(), sources.guarded():
             status = app(list(arguments), exit_on_error=False, print_error=False)
     except CycloptsError as error:
-        return _fail(" ".join(str(error).split()), 2)
+        return _fail(
+            " ".join(str(error).replace("requires an argument", "must be given, with a value").split()), 2
+        )
     except InputError as error:
         return _fail(str(error), 1)
     except OSError as error:

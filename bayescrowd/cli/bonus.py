@@ -1,12 +1,10 @@
 """`bayescrowd bonus`: from a pilot with random offers to a schedule, and on to what it owes."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from bayescrowd import sources
 from bayescrowd.cli.options import COMPUTING, Computing, Flag, Out, OutFile, Report, Seed
 from bayescrowd.cli.output import publish
 from bayescrowd.cli.reading import READING, Reading
@@ -38,22 +36,11 @@ def pilot(
     from bayescrowd import bonuses
     from bayescrowd.storage import write_file
 
-    if _is_graded(out):
-        raise InputError(f"{out} holds a pilot's qualities, which would be lost: give --out another name")
     offers = bonuses.pilot(workers, tasks, share, levels, seed)
     write_file(out, offers)
     raised = (offers["bonus"] > offers["bonus"].min()).sum()
     print(f"Wrote {out}: {len(offers):,} tasks, {raised:,} of them with a bonus on offer.")
     print("Run them, add a `quality` column of 0 or 1, and give the file to `bayescrowd bonus fit`.")
-
-
-def _is_graded(path: Path) -> bool:
-    from bayescrowd.tables import find_column, read_table
-
-    # A guard of its own keeps this look from counting the file as an input.
-    with sources.guarded(), suppress(InputError):
-        return bool(find_column(read_table(path), "quality"))
-    return False
 
 
 @app.command(sort_key=1)

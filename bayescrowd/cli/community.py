@@ -26,6 +26,7 @@ Explored = Annotated[
     int | None,
     Parameter(help="How many contributions ucb-mod explores; by default the square root of the viewers."),
 ]
+Contribution = Annotated[str, Parameter(help="A contribution's name.")]
 State = Annotated[Path, Parameter(help="The ranker's file.")]
 
 
@@ -132,7 +133,7 @@ def badges(
 def open_ranker(
     state: State,
     /,
-    *contributions: str,
+    *contributions: Contribution,
     viewers: Viewers,
     mechanism: Mechanism = "ucb-mod",
     explored: Explored = None,
@@ -153,7 +154,7 @@ def open_ranker(
 
 
 @rank.command(sort_key=1)
-def add(state: State, /, *contributions: str) -> None:
+def add(state: State, /, *contributions: Contribution) -> None:
     """Add contributions by name."""
     from bayescrowd.community import Ranker
 
@@ -177,7 +178,12 @@ def next_view(state: State, /) -> None:
 
 
 @rank.command(sort_key=3)
-def vote(state: State, contribution: str, vote: Literal["up", "down"], /) -> None:
+def vote(
+    state: State,
+    contribution: Contribution,
+    vote: Annotated[Literal["up", "down"], Parameter(help="The viewer's vote.")],
+    /,
+) -> None:
     """Record a viewer's vote."""
     from bayescrowd.community import Ranker
 

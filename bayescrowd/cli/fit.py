@@ -55,8 +55,9 @@ def fit(
     computing: Computing = COMPUTING,
 ) -> None:
     """Infer the true labels and each worker's quality."""
+    from bayescrowd.analysis import DECISIONS
     from bayescrowd.report.fit import sections
 
     with computing.executor():
         result = fitting.run(logs, reading, seed)
-    publish(result, sections, "Labels and workers", out, report)
+    publish(result, sections, "Labels and workers", out, report, stale=DECISIONS)

@@ -125,7 +125,7 @@ def settle(
     partial
         Settle on only some of the keys.
     fresh
-        Values that match an earlier round's are new observations, which no trader could know.
+        Values that match an earlier round's, or a trade's, are new observations, which no trader could know.
     """
     _show(_market(folder).settle(test, out=out, partial=partial, fresh=fresh), out)
     status(folder, report=report)

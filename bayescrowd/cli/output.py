@@ -14,18 +14,24 @@ if TYPE_CHECKING:
 
 
 def publish[R: "Result"](
-    result: R, sections: Callable[[R], Sequence["Section"]], title: str, out: Path, report: bool
+    result: R,
+    sections: Callable[[R], Sequence["Section"]],
+    title: str,
+    out: Path,
+    report: bool,
+    stale: Sequence[str] = (),
 ) -> None:
-    """Write the result's files, summary.json and report.html, and print the decisions."""
+    """Write the result's files, summary.json and report.html, and print the decisions. `stale` files are set aside."""
     from bayescrowd.report.page import render
-    from bayescrowd.storage import write_folder
+    from bayescrowd.storage import REMOVE, write_folder
 
     with progress.bar("Writing results"):
         parts = sections(result)
         files = {
+            **dict.fromkeys(stale),
             **result.files(),
             "summary.json": {"format": 1, **result.summary()},
-            "report.html": render(title, parts) if report else None,
+            "report.html": render(title, parts) if report else REMOVE,
         }
         write_folder(out, files)
     width = min(shutil.get_terminal_size().columns, 100)

@@ -30,7 +30,7 @@ Folder = Annotated[Path, Parameter(help="The folder that holds the search.")]
 @dataclass(frozen=True)
 class Prices:
     vote_cost: str | None = None
-    """What a vote pays; by default what the log paid. With neither, costs are counted in votes."""
+    """What a vote pays; by default what the log paid, if there is one. With neither, costs are counted in votes."""
     error_cost: str | None = None
     """What a wrong label costs you, in the same unit."""
     fee: str = "0"
@@ -225,6 +225,7 @@ def tell(
     trial: int,
     loss: float | None = None,
     cost: float | None = None,
+    correct: Flag = False,
     reading: Reading = READING,
 ) -> None:
     """Record how a trial went: from its votes and their gold, or as a loss of your own.
@@ -239,18 +240,24 @@ def tell(
         The mean loss of a task, its cost included; lower is better.
     cost
         All that the trial spent.
+    correct
+        Replace the loss and the cost of a trial that has been told.
     """
     from bayescrowd.processes.search import LiveSearch
 
     live = LiveSearch.open(folder)
-    if logs and loss is None and cost is None:
+    if logs and loss is None and cost is None and not correct:
         live = live.tell_votes(trial, reading.read(logs, live.classes))
     elif not logs and loss is not None and cost is not None:
-        live = live.tell(trial, loss, cost)
+        live = (live.correct if correct else live.tell)(trial, loss, cost)
     else:
         raise InputError("give either the trial's log, or both --loss and --cost")
-    told, spent = live.search.trials[-1], live.search.spent
+    told, spent = live.search.trials[trial - 1], live.search.spent
     print(f"Trial {trial} had a loss of {told.loss:,.6g} a task. Spent so far: {spent:,.6g}.")
+    if live.search.left < 0:
+        print(
+            "That is past the budget, which ends the search. If it was a slip, tell it again with --correct."
+        )
 
 
 @search.command(sort_key=5)

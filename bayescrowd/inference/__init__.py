@@ -3,6 +3,6 @@
 from bayescrowd.inference.comparison import Comparison, compare, predictive_check
 from bayescrowd.inference.fitting import fit
 from bayescrowd.inference.labeller import Labeller
-from bayescrowd.inference.result import Fit, load
+from bayescrowd.inference.result import Fit, fit_of, load
 
-__all__ = ["Comparison", "Fit", "Labeller", "compare", "fit", "load", "predictive_check"]
+__all__ = ["Comparison", "Fit", "Labeller", "compare", "fit", "fit_of", "load", "predictive_check"]

@@ -1,12 +1,11 @@
 """Whether a fit can be trusted, in numbers and in plain words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bayescrowd.arrays import Floats
-from bayescrowd.inference.agreement import beyond_chance
 from bayescrowd.inference.draws import Draws, Recorder, stacked
 from bayescrowd.inference.kernels import coded, vote_shares
 from bayescrowd.logs import VoteLog
@@ -101,14 +100,27 @@ def label_warnings(log: VoteLog, probabilities: Floats) -> list[str]:
     return []
 
 
-def log_warnings(log: VoteLog) -> list[str]:
+def gold_warnings(check: Mapping[str, float] | None) -> list[str]:
+    """Gold that is far from what the votes say is more often another batch's than a sign of a misled crowd."""
+    if check is None:
+        return []
+    expected, found = check["expected_accuracy"], check["accuracy"]
+    if expected - found < max(0.15, 3 * np.sqrt(expected * (1 - expected) / check["tasks"])):
+        return []
+    return [
+        "The gold disagrees with the workers far more often than their agreement leads us to expect. Gold overrules "
+        "the votes, so check that it is for this batch's tasks."
+    ]
+
+
+def log_warnings(log: VoteLog, beyond_chance: bool) -> list[str]:
     lone = np.mean(~log.checkable)
     if lone > 0.9 and log.has_gold.sum() < 10:
         return [
             "Nearly every task has one vote, so workers cannot be checked against one another: confidences and "
             "accuracies are mostly the prior's guess. Collect three votes on some tasks, or add gold."
         ]
-    if not beyond_chance(log):
+    if not beyond_chance:
         return [
             "These workers agree no more than guessers would, or the log is too small to tell, so trust neither the "
             "labels nor their confidence. Check the instructions, or collect more votes."

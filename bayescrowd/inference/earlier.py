@@ -11,6 +11,9 @@ import pandas as pd
 from bayescrowd.arrays import Bools
 from bayescrowd.errors import InputError
 from bayescrowd.logs import VoteLog
+from bayescrowd.words import counted
+
+COUNTED_BEFORE = "also came in the earlier batch"
 
 
 def without_repeats(log: VoteLog, earlier: VoteLog) -> tuple[VoteLog, VoteLog]:
@@ -24,7 +27,11 @@ def without_repeats(log: VoteLog, earlier: VoteLog) -> tuple[VoteLog, VoteLog]:
     gold[log.tasks.get_indexer(earlier.tasks[known])] = pd.Index(log.classes).get_indexer(earlier.classes)[
         earlier.gold[known]
     ]
-    return replace(log, gold=np.where(log.has_gold, log.gold, gold)), earlier.keep_tasks(~repeated)
+    again = f"{counted(earlier.task_votes[repeated].sum(), 'vote')} of this log {COUNTED_BEFORE}."
+    notes = (*log.notes, again) if repeated.any() else log.notes
+    return replace(log, gold=np.where(log.has_gold, log.gold, gold), notes=notes), earlier.keep_tasks(
+        ~repeated
+    )
 
 
 def overlap_warnings(log: VoteLog, earlier: VoteLog | None) -> list[str]:

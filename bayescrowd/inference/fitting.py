@@ -19,7 +19,7 @@ from bayescrowd.inference.earlier import joined, without_repeats
 from bayescrowd.inference.em import Estimate, estimate
 from bayescrowd.inference.kernels import Votes, coded
 from bayescrowd.inference.labeller import Labeller
-from bayescrowd.inference.result import AUTO, Fit, load
+from bayescrowd.inference.result import AUTO, Fit, fit_of
 from bayescrowd.logs import VoteLog, read
 from bayescrowd.models import Confusion, CustomModel, ModelChoice, WorkerModel, named
 from bayescrowd.models.custom import VARIABLE
@@ -56,7 +56,7 @@ def fit(
 
     >>> fit("votes.csv").labels
     """
-    previous = load(prior) if isinstance(prior, str | Path) else prior
+    previous = None if prior is None else fit_of(prior)
     log = log if isinstance(log, VoteLog) else read(log, classes=previous.log.classes if previous else None)
     chosen = Confusion() if model == AUTO else named(model)
     _check(log, engine, chains, draws)

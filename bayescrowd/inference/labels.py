@@ -1,17 +1,12 @@
-"""The tables about tasks: labels.csv and review.csv."""
-
-from pathlib import Path
+"""The table about tasks: labels.csv."""
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import Floats
-from bayescrowd.errors import InputError
 from bayescrowd.logs import VoteLog
-from bayescrowd.tables import read_table
 
 TIE = 0.002
-REVIEW_TASKS = 100
 
 
 def label_table(log: VoteLog, probabilities: Floats, classes: tuple[str, ...]) -> pd.DataFrame:
@@ -34,36 +29,11 @@ def label_table(log: VoteLog, probabilities: Floats, classes: tuple[str, ...]) -
         },
         copy=False,
     )
-    return _with_inputs(table, log.inputs).assign(flag=pd.Index(["", "tie", "gold", "control"]).take(flag))
+    return with_inputs(table, log.inputs).assign(flag=pd.Index(["", "tie", "gold", "control"]).take(flag))
 
 
-def review_table(log: VoteLog, labels: pd.DataFrame) -> pd.DataFrame:
-    """The least sure tasks, with an empty `gold` column for an expert to fill."""
-    unsure = labels[~log.has_gold].nsmallest(REVIEW_TASKS, "confidence", keep="first")
-    table = unsure[["task", "label", "confidence", "votes"]].rename(columns={"label": "suggested"})
-    table.insert(1, "gold", "")
-    return _with_inputs(table, log.inputs.loc[unsure.index] if len(log.inputs) else log.inputs).reset_index(
-        drop=True
-    )
-
-
-def _with_inputs(table: pd.DataFrame, inputs: pd.DataFrame) -> pd.DataFrame:
+def with_inputs(table: pd.DataFrame, inputs: pd.DataFrame) -> pd.DataFrame:
     taken = {*table.columns, "flag"}
     return table.assign(
         **{f"input_{name}" if name.lower() in taken else name: inputs[name] for name in inputs}
     )
-
-
-def keeping_answers(review: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """The table to write at `path`, headed by the rows that an expert has answered in the file now there."""
-    if not path.is_file():
-        return review
-    old = read_table(path)
-    if not {"task", "gold"} <= set(old):
-        raise InputError(
-            f"{path} has lost its task or gold column, and would be overwritten: move it away first"
-        )
-    answered = old[old["gold"] != ""]
-    if answered.empty:
-        return review
-    return pd.concat([answered, review[~review["task"].isin(answered["task"])].round(6).astype("str")])

@@ -12,13 +12,15 @@ from bayescrowd import storage
 from bayescrowd.arrays import Bools, Floats
 from bayescrowd.errors import InputError
 from bayescrowd.inference import stored
+from bayescrowd.inference.agreement import beyond_chance
 from bayescrowd.inference.blend import blended
 from bayescrowd.inference.calibration import usable_gold
-from bayescrowd.inference.diagnostics import Convergence, label_warnings, log_warnings
+from bayescrowd.inference.diagnostics import Convergence, gold_warnings, label_warnings, log_warnings
 from bayescrowd.inference.earlier import joined, overlap_warnings
 from bayescrowd.inference.kernels import coded, vote_shares
 from bayescrowd.inference.labeller import Labeller
-from bayescrowd.inference.labels import keeping_answers, label_table, review_table
+from bayescrowd.inference.labels import label_table
+from bayescrowd.inference.review import keeping_answers, review_table
 from bayescrowd.inference.scores import scores
 from bayescrowd.inference.workers import worker_table
 from bayescrowd.logs import VoteLog, read, store
@@ -79,7 +81,12 @@ class Fit(Result):
 
     @cached_property
     def workers(self) -> pd.DataFrame:
-        return worker_table(self.log, self.posterior["posterior"], self.probabilities)
+        return worker_table(self.log, self.posterior["posterior"], self.probabilities, self.beyond_chance)
+
+    @cached_property
+    def beyond_chance(self) -> bool:
+        """Whether the workers, with those of any earlier batch, agree more than guessers would."""
+        return beyond_chance(joined(self.log, self.earlier))
 
     @property
     def not_trying(self) -> Bools:
@@ -104,7 +111,8 @@ class Fit(Result):
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
-        found = [*log_warnings(joined(self.log, self.earlier)), *label_warnings(self.log, self.probabilities)]
+        found = log_warnings(joined(self.log, self.earlier), self.beyond_chance)
+        found += label_warnings(self.log, self.probabilities) + gold_warnings(self.gold_check())
         found += overlap_warnings(self.log, self.earlier)
         if len(self.labeller.parts) == 1 and not self.labeller.correlation < NOTABLE_CORRELATION:
             found.append(
@@ -184,17 +192,22 @@ class Fit(Result):
             "has_earlier": self.earlier is not None,
         }
         log_files = store.files(self.log)
-        earlier = store.files(self.earlier) if self.earlier else dict.fromkeys(log_files)
+        earlier = store.files(self.earlier) if self.earlier else dict.fromkeys(log_files, storage.REMOVE)
         return {
             "labels.csv": self.labels,
             "workers.csv": self.workers,
-            "review.csv": partial(keeping_answers, self.review),
+            "review.csv": partial(keeping_answers, self.log, self.review),
             "posterior.nc": self.posterior,
             **self.labeller.files(),
             **log_files,
             **{f"{EARLIER}/{name}": content for name, content in earlier.items()},
             FIT_FILE: description,
         }
+
+
+def fit_of(given: Fit | str | Path) -> Fit:
+    """A fit, or the one in a folder."""
+    return load(given) if isinstance(given, str | Path) else given
 
 
 def load(folder: str | Path) -> Fit:

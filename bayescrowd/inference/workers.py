@@ -17,7 +17,7 @@ SURE = 0.8
 DRAWS_FOR_QUANTILES = 200
 
 
-def worker_table(log: VoteLog, posterior: Any, probabilities: Floats) -> pd.DataFrame:
+def worker_table(log: VoteLog, posterior: Any, probabilities: Floats, beyond_chance: bool) -> pd.DataFrame:
     draws = {name: posterior[name].values.reshape(-1, len(log.workers)) for name in ("accuracy", "skill")}
     table = pd.DataFrame({"worker": log.workers, "votes": log.worker_votes})
     for name, values in draws.items():
@@ -26,7 +26,8 @@ def worker_table(log: VoteLog, posterior: Any, probabilities: Floats) -> pd.Data
     # On a hard job nobody reaches a fixed mark, so the middle of the crowd will do.
     good = np.clip(table["skill"].median(), 2 * GUESSING_SKILL, GOOD_SKILL)
     guesses, invite = (draws["skill"] < GUESSING_SKILL).mean(axis=0), (draws["skill"] > good).mean(axis=0)
-    proven = log.checkable_votes >= 10
+    # Among guessers who all favour one answer, skill on the other classes is only the prior's.
+    proven = (log.checkable_votes >= 10) & beyond_chance
     marks = [_one_answer(log, probabilities), guesses >= SURE, proven & (invite >= SURE)]
     return table.assign(flag=np.select(marks, ["one answer", "guesses", "invite"], ""))
 

@@ -9,6 +9,7 @@ from bayescrowd.logs.answers import Answers
 from bayescrowd.logs.coded import Coded, pairs
 from bayescrowd.words import counted
 
+KEEPS_REJECTED = "--keep-rejected counts them."
 _REJECTED = ("rejected", "tainted")
 
 
@@ -43,7 +44,7 @@ def without_rejected(answers: Answers, keep: bool, notes: list[str]) -> Answers:
     rejected = is_rejected(answers.text["status"])
     dropped = rejected & ~(answers.values.get("keep_rejected", np.False_) | keep)
     if dropped.any():
-        notes.append(f"Left out {counted(dropped.sum(), 'rejected answer')}; --keep-rejected counts them.")
+        notes.append(f"Left out {counted(dropped.sum(), 'rejected answer')}; {KEEPS_REJECTED}")
     if kept := np.count_nonzero(rejected & ~dropped):
         notes.append(f"Kept {counted(kept, 'rejected answer')}.")
     return answers.without(dropped)

@@ -14,11 +14,13 @@ from bayescrowd.arrays import Floats
 from bayescrowd.errors import InputError
 from bayescrowd.markets.book import Book, Terms, create, opened
 from bayescrowd.markets.losses import LogLoss, SquaredLoss, frequencies
-from bayescrowd.markets.mechanism import Settlement
+from bayescrowd.markets.mechanism import Round, Settlement
 from bayescrowd.markets.status import Status, read_status
 from bayescrowd.markets.vectors import Source, Vector, exact_table, read_vector
 from bayescrowd.storage import write_file
 from bayescrowd.words import listed
+
+MANY_KEYS = 10
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,7 @@ class Market:
                 settlement = round.settle(outcome)
                 if not fresh:
                     _refuse_revealed(book, outcome)
+                    _refuse_proposals(round, outcome)
                 if not partial:
                     _refuse_gaps(book, outcome)
             book.end(settlement, outcome)
@@ -205,6 +208,15 @@ def _refuse_revealed(book: Book, outcome: Floats) -> None:
             raise InputError(
                 f"the values of {listed(np.array(book.terms.keys)[same], 3)} settled round {number} already, and "
                 "the same test data cannot settle twice. If they are new observations, add --fresh"
+            )
+
+
+def _refuse_proposals(round: Round, outcome: Floats) -> None:
+    """Nobody predicts many values exactly, so this is the wrong file or a leak, and a settlement is final."""
+    for trade in round.trades:
+        if len(outcome) >= MANY_KEYS and np.array_equal(trade.hypothesis, outcome):
+            raise InputError(
+                f"these are the very values that {listed([trade.trader])} traded. If they are right, add --fresh"
             )
 
 

@@ -38,10 +38,10 @@ def read_payouts(source: Table, ids: Table | None = None, currency: str | None =
     if table.empty:
         raise InputError(f"{name} lists nobody")
     workers = _column(table, name, *_WORKER, *_PARTICIPANT)
-    code = _currency(table, name, currency)
+    texts, code = _column(table, name, "amount"), _currency(table, name, currency)
     amounts = [
         _cents(text, code, f"{name}: the amount of {listed([worker])}")
-        for worker, text in zip(workers, _column(table, name, "amount"), strict=True)
+        for worker, text in zip(workers, texts, strict=True)
     ]
     refuse_repeats((worker, worker) for worker in workers)
     participants = dict(zip(workers, workers, strict=True)) if ids is None else _participants(ids)

@@ -85,7 +85,7 @@ def resolve(
     What is marked as not paid is sent by the next run. Gives the payments that were marked.
     """
     if bool(workers) == bool(every):
-        raise InputError("name the workers, or give --every with a state, but not both")
+        raise InputError("either name the workers, or give --every with a state")
     study = study_id(study)
     with prolific.connected() as client, opened(ledger, create=False) as book:
         chosen = _chosen(book.account(study), workers, every)

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import islice
 from math import inf, nan
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 
 from bayescrowd import money
 from bayescrowd.errors import InputError
-from bayescrowd.inference import Fit, Labeller
+from bayescrowd.inference import Fit, Labeller, fit_of
 from bayescrowd.processes.catalogue import STANDARD
 from bayescrowd.processes.costs import Costs
 from bayescrowd.processes.decide import Rule
@@ -142,7 +143,7 @@ _WORKERS = {"returning": RETURNING, "new": NEW}
 
 
 def choose(
-    fit: Fit,
+    fit: Fit | str | Path,
     vote_cost: money.Amount | None = None,
     error_cost: money.Amount | None = None,
     seed: int = 0,
@@ -158,6 +159,7 @@ def choose(
     neither says what it costs, all costs are counted in votes. `new_workers` chooses for a crowd that the
     fit does not know.
     """
+    fit = fit_of(fit)
     costs, rules = Costs.of(fit.log, vote_cost, error_cost, fee, fee_per_vote), _rules(candidates)
     paths = replay(fit, max(rule.limit for rule in rules), seed)
     who, others = ("new", "returning") if new_workers else ("returning", "new")

@@ -86,6 +86,8 @@ class Plan:
     def load(cls, folder: str | Path, kinds: Kinds = ()) -> Self:
         """Name the classes of your own rules in `kinds`."""
         path = Path(folder) / FILE
+        if not path.is_file():
+            raise InputError(f"{folder} holds no chosen process: run `bayescrowd process choose` first")
         document = read_document(path, "a chosen process")
         try:
             classes, weighed = tuple(map(str, document["classes"])), bool(document["labeller"])

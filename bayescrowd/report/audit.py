@@ -27,10 +27,12 @@ def sections(audit: Audit) -> list[Section]:
         if audit.safe
         else "No mechanism is safe for this log. Luck counts for less with more votes a worker and a task."
     )
-    unsafe = audit.verdicts["mechanism"][~audit.verdicts["safe"]]
-    if audit.safe and len(unsafe):
-        decision += f" Not safe, or not possible here: `{'`, `'.join(unsafe)}`."
-    verdict = audit.verdicts["safe"].map({True: "Safe: ", False: "Not safe: "}) + audit.verdicts["why"]
+    names, tried = audit.verdicts["mechanism"], audit.verdicts["mechanism"].isin(audit.table["mechanism"])
+    for words, which in ("Not safe", tried & ~audit.verdicts["safe"]), ("Not usable here", ~tried):
+        if audit.safe and which.any():
+            decision += f" {words}: `{'`, `'.join(names[which])}`."
+    verdict = audit.verdicts["safe"].map({True: "Safe: ", False: "Not safe: "}).where(tried, "Not usable: ")
+    verdict += audit.verdicts["why"]
     blocks: list[Block] = [
         Text(
             "We replaced each worker's answers in turn by a way of saving effort, left everyone else's alone, and "

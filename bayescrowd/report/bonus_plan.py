@@ -44,8 +44,8 @@ def _decision(plan: Plan) -> str:
         return f"Offer no bonus{' above the lowest level' if plan.model.levels[0] else ''}. {plan.reason}".strip()
     fixed = _fixed_in_words(plan)
     worth = f"A worker's {plan.tasks} tasks are then worth {row['utility']:{spec}} to you after bonuses"
-    if abs(row["gain"]) < 1e-6 * plan.stakes.scale:
-        return f"Follow `schedule.json`, which comes to {fixed}. {worth}."
+    if not float(f"{row['gain']:{spec.replace(',', '')}}"):
+        return f"Follow `schedule.json`, or simply give {fixed}, which is as good. {worth}."
     spread = (
         f" (90% range {row['gain_low']:+{spec}} to {row['gain_high']:+{spec}})" if "gain_low" in row else ""
     )

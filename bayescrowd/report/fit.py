@@ -14,7 +14,7 @@ def method(fit: Fit) -> Section:
     approximate = " That engine's intervals on workers are approximate." if fit.engine == "map" else ""
     decision = f"All this rests on {fit.log}, fitted with the `{fit.engine}` engine.{approximate}"
     blocks = [*map(Text, fit.log.notes), Text(f"The worker model is `{model}`.")]
-    if fit.earlier:
+    if fit.earlier and len(fit.earlier.task):
         blocks.append(Text(f"The prior is an earlier fit of {fit.earlier}."))
     if fit.convergence:
         blocks.append(

@@ -75,7 +75,7 @@ def _decision(rewards: Rewards) -> str:
         words += f" {unscored:,} could not be scored, which is no sign of poor work: decide on them yourself."
     if "under_minimum" in shares and shares["under_minimum"].any():
         words += f" {shares['under_minimum'].sum():,} earn under {rewards.minimum_wage:.2f} an hour."
-    return words
+    return " ".join([words, *rewards.cautions])
 
 
 def _method(rewards: Rewards) -> str:

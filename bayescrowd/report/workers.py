@@ -53,17 +53,18 @@ def section(fit: Fit) -> Section:
         *([table("Worth inviting again", invited, _COLUMNS, most=10)] if len(invited) else []),
         *_confusion(fit, workers),
     ]
-    return Section("Workers", _decision(workers, poor, invited), blocks)
+    return Section("Workers", _decision(workers, poor, invited, fit.beyond_chance), blocks)
 
 
-def _decision(workers: pd.DataFrame, poor: pd.DataFrame, invited: pd.DataFrame) -> str:
+def _decision(workers: pd.DataFrame, poor: pd.DataFrame, invited: pd.DataFrame, beyond_chance: bool) -> str:
     best = (
         f"Invite {len(invited):,} of the {len(workers):,} workers again."
         if len(invited)
         else f"None of the {len(workers):,} workers has yet shown enough to be singled out as good."
     )
     if poor.empty:
-        return f"{best} Nobody is clearly guessing."
+        rest = "Nobody is clearly guessing." if beyond_chance else "All of them may be guessing."
+        return f"{best} {rest}"
     verbs = "guesses or gives" if len(poor) == 1 else "guess or give"
     share = poor["votes"].sum() / workers["votes"].sum()
     return f"{best} {len(poor):,} probably {verbs} one answer throughout, with {share:.0%} of the votes."

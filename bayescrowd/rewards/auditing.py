@@ -1,6 +1,7 @@
 """What each mechanism would pay a worker of this log who stopped trying."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from bayescrowd import progress
 from bayescrowd.arrays import Bools
 from bayescrowd.errors import InputError
-from bayescrowd.inference import Fit
+from bayescrowd.inference import Fit, fit_of
 from bayescrowd.inference.agreement import beyond_chance
 from bayescrowd.logs import VoteLog
 from bayescrowd.results import Result
@@ -45,8 +46,9 @@ class Audit(Result):
         return list(self.verdicts["mechanism"][self.verdicts["safe"]])
 
 
-def audit(fit: Fit, seed: int = 0) -> Audit:
+def audit(fit: Fit | str | Path, seed: int = 0) -> Audit:
     """Replace each worker's answers in turn by each strategy, leaving the others' as they are."""
+    fit = fit_of(fit)
     if not beyond_chance(fit.log):
         raise InputError(f"there is nothing to audit: {NO_AGREEMENT}")
     # Those who already guess have no honest answers to compare with.

@@ -1,7 +1,9 @@
 """Who earns what."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,11 @@ import pandas as pd
 from bayescrowd import money, progress
 from bayescrowd.arrays import Bools, Floats, Ints
 from bayescrowd.errors import InputError
-from bayescrowd.inference import Fit
+from bayescrowd.inference import Fit, fit_of
 from bayescrowd.inference.agreement import beyond_chance
+from bayescrowd.inference.earlier import COUNTED_BEFORE
 from bayescrowd.logs import VoteLog
+from bayescrowd.logs.sifting import KEEPS_REJECTED
 from bayescrowd.logs.votelog import label_counts
 from bayescrowd.results import Result
 from bayescrowd.rewards.amounts import Purse
@@ -43,6 +47,8 @@ class Rewards(Result):
     refusal: str | None
     """Why no score is paid, if none is."""
     minimum_wage: float | None
+    cautions: tuple[str, ...]
+    """On which votes are paid for."""
 
     @cached_property
     def total(self) -> Any:
@@ -72,11 +78,12 @@ class Rewards(Result):
             "unscored": self.shares["worker"][self.shares["score"].isna()].tolist(),
             "guesser_pay": self.guesser_pay,
             "refusal": self.refusal,
+            "cautions": list(self.cautions),
         }
 
 
 def compute(
-    fit: Fit,
+    fit: Fit | str | Path,
     budget: money.Amount | None = None,
     *,
     rate: money.Amount | None = None,
@@ -96,6 +103,7 @@ def compute(
 
     >>> compute(fit, budget="50.00").payouts
     """
+    fit = fit_of(fit)
     log = fit.log
     purse = Purse.of(budget, rate, floor, cap, currency or log.currency or "USD")
     wage = None if minimum_wage is None else float(money.amount(minimum_wage, "the minimum wage"))
@@ -122,7 +130,15 @@ def compute(
         )
         payouts = None if cents is None else _payouts(shares, cents, purse, scorer, refusal)
         offsets = None if refusal or scorer.flat else _offsets(log, scorer, scores, offset)
-    return Rewards(mechanism, purse, offset, shares, payouts, offsets, refusal, wage)
+    return Rewards(mechanism, purse, offset, shares, payouts, offsets, refusal, wage, tuple(_cautions(log)))
+
+
+def _cautions(log: VoteLog) -> Iterator[str]:
+    for note in log.notes:
+        if note.endswith(f"{COUNTED_BEFORE}."):
+            yield f"{note} They are rewarded here again, so pay with `--top-up` if you paid for them on this study."
+        if note.endswith(KEEPS_REJECTED):
+            yield "Rejected work was left out, so it neither earns nor lowers a score; `--keep-rejected` scores it."
 
 
 def claims_of(log: VoteLog, scorer: Scorer, scores: Floats, offset: float) -> Floats:

@@ -50,6 +50,8 @@ def read_table(path: str | Path) -> pd.DataFrame:
     and may be gzipped or alone in a zip archive. Nested JSON values stay JSON.
     """
     file, sheet = file_and_sheet(path)
+    if file.is_dir():
+        raise InputError(f"{path} is a folder, but a file is needed here")
     sources.note(file)
     try:
         return _within_limits(_table(_unpacked(file), sheet))

@@ -65,5 +65,14 @@ def test_offers_without_qualities_are_named(bonus):
 def test_a_new_pilot_replaces_offers_but_not_their_qualities(bonus):
     again, before = ("pilot", "--workers", 5, "--tasks", 3, "--out"), Path("pilot.csv").read_bytes()
     assert "15 tasks" in bonus(*again, "offers.csv")
-    assert "would be lost" in bonus(*again, "pilot.csv", status=1)
-    assert Path("pilot.csv").read_bytes() == before
+    bonus(*again, "pilot.csv")
+    assert [path.read_bytes() for path in Path().glob("*.old-*")] == [before]
+
+
+def test_a_bonus_smaller_than_the_pilots_is_not_planned(bonus):
+    pd.read_csv("pilot.csv").eval("bonus = bonus / 10").to_csv("dimes.csv", index=False)
+    bonus("fit", "dimes.csv", "--states", 2, "--no-report", "--out", "fit")
+    terms = "plan", "fit", "--tasks", 4, "--value-high", 1, "--no-report", "--out", "plan", "--cost"
+    assert "the pilot offered 0, 0.1" in bonus(*terms, 0.01, status=1)
+    bonus(*terms, 0.12)
+    assert "levels" not in json.loads(Path("plan/schedule.json").read_text())

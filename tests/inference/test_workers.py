@@ -51,3 +51,9 @@ def test_loo_and_prediction_find_the_model_behind_the_votes():
     assert (
         rows["predicted_low"]["subtypes"] < rows["observed"]["subtypes"] < rows["predicted_high"]["subtypes"]
     )
+
+
+def test_guessers_who_favour_one_answer_are_not_invited():
+    fit = bc.fit(simulate([[[0.96, 0.04]] * 2] * 15, 300, 3).log)
+    assert not fit.beyond_chance
+    assert "invite" not in set(fit.workers["flag"])

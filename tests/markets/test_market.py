@@ -183,3 +183,12 @@ def test_bad_input_changes_nothing(ratings, arguments, message):
 
 def test_a_folder_without_a_market_is_not_made_one(market):
     assert "holds no market" in market("status").err and not Path("m").exists()
+
+
+def test_a_traders_own_proposal_does_not_settle_the_round(tmp_path):
+    start = {f"key{number}": 3.0 for number in range(10)}
+    market, proposal = Market.open(tmp_path, SquaredLoss(1, 5), start), dict.fromkeys(start, 4.0)
+    market.trade(proposal, "first")
+    with pytest.raises(InputError, match="'first' traded"):
+        market.settle(proposal)
+    assert market.settle(proposal, fresh=True).profits == (1000,)

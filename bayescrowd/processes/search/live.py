@@ -21,7 +21,8 @@ from bayescrowd.processes.search.state import Search
 from bayescrowd.processes.search.strategies import Naive, Random
 from bayescrowd.processes.search.trials import Trial, summed
 from bayescrowd.processes.weighted import Weighted
-from bayescrowd.storage import read_document, write_folder
+from bayescrowd.results import spare_fit
+from bayescrowd.storage import REMOVE, read_document, write_folder
 
 FILE = "search.json"
 TRIAL_FOLDER = "trial"
@@ -45,6 +46,7 @@ class LiveSearch:
     ) -> Self:
         if (Path(folder) / FILE).exists():
             raise InputError(f"{folder} already holds a search: go on with `ask`, or start in another folder")
+        spare_fit(Path(folder), "search")
         if any(issubclass(kind, Weighted) for kind in search.space.kinds):
             raise InputError("processes that weigh workers need a fit: compare them with `process choose`")
         if isinstance(search.strategy, Model) and not (classes and costs and costs.error is not None):
@@ -106,9 +108,19 @@ class LiveSearch:
         votes = dict(zip(log.tasks, ordered.tolist(), strict=True))
         return self._told(summed(candidate, losses, costs.vote * len(log.task), float(wrong.sum()), votes))
 
+    def correct(self, number: int, loss: float, cost: float) -> Self:
+        """Replace the loss and the cost that trial `number` was told."""
+        trials = list(self.search.trials)
+        if not 1 <= number <= len(trials) or trials[number - 1].votes:
+            raise InputError(f"trial {number} was not told a loss and a cost, so there are none to correct")
+        trials[number - 1] = replace(trials[number - 1], loss=loss, cost=cost)
+        return replace(self, search=replace(self.search, trials=tuple(trials)))._saved()
+
     def _awaited(self, number: int) -> int:
         if 1 <= number < self.number:
-            raise InputError(f"trial {number} has been told already, and nothing was changed")
+            raise InputError(
+                f"trial {number} has been told already, and nothing was changed: --correct mends a slip"
+            )
         if self.asked is None:
             raise InputError("no trial is under way: `ask` for one first")
         if number != self.number:
@@ -131,7 +143,7 @@ class LiveSearch:
             "trials": [asdict(trial) for trial in search.trials],
         }
         plan = (
-            Plan(self.classes, rule).files()[PLAN_FILE] if isinstance(rule, Rule) and self.classes else None
+            Plan(self.classes, rule).files()[PLAN_FILE] if isinstance(rule, Rule) and self.classes else REMOVE
         )
         # The state goes last: a step that is killed before it has not happened, and can be taken again.
         write_folder(self.folder, {f"{TRIAL_FOLDER}/{PLAN_FILE}": plan, FILE: document})
@@ -141,6 +153,10 @@ class LiveSearch:
     def open(cls, folder: str | Path, kinds: Kinds = ()) -> Self:
         """Name the classes of your own processes in `kinds`."""
         path = Path(folder) / FILE
+        if not path.is_file():
+            raise InputError(
+                f"{folder} holds no live search: begin one with `bayescrowd process search start`"
+            )
         stored = read_document(path, "a search")
         try:
             return cls(

@@ -1,0 +1,65 @@
+"""review.csv: the tasks most worth an expert's look, and the answers that she has filled in."""
+
+import logging
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+
+from bayescrowd.errors import InputError
+from bayescrowd.inference.labels import with_inputs
+from bayescrowd.logs import VoteLog, store
+from bayescrowd.storage import Beside
+from bayescrowd.tables import read_table
+from bayescrowd.words import counted
+
+REVIEW_TASKS = 100
+
+
+def review_table(log: VoteLog, labels: pd.DataFrame) -> pd.DataFrame:
+    """The least sure tasks, with an empty `gold` column for an expert to fill."""
+    unsure = labels[~log.has_gold].nsmallest(REVIEW_TASKS, "confidence", keep="first")
+    table = unsure[["task", "label", "confidence", "votes"]].rename(columns={"label": "suggested"})
+    table.insert(1, "gold", "")
+    inputs = log.inputs.loc[unsure.index] if len(log.inputs) else log.inputs
+    return with_inputs(table, inputs).reset_index(drop=True)
+
+
+def keeping_answers(log: VoteLog, review: pd.DataFrame, path: Path) -> pd.DataFrame | Beside:
+    """The table to write at `path`, headed by the answers in the file now there that are on this log's tasks."""
+    if not path.is_file():
+        return review
+    old = read_table(path)
+    if not {"task", "gold"} <= set(old):
+        return Beside(review)
+    answered = old[old["gold"] != ""]
+    if answered.empty:
+        return review
+    used = answered["task"].isin(log.tasks[log.has_gold])
+    kept = used | answered["task"].isin(_same_tasks(log, path.parent, answered["task"]))
+    if unused := (kept & ~used).sum():
+        logging.getLogger(__name__).warning(
+            f"{path} has {counted(unused, 'answer')} that this fit did not use: add --gold {path}"
+        )
+    table = pd.concat(
+        [answered[kept], review[~review["task"].isin(answered["task"][kept])].round(6).astype("str")]
+    )
+    return table if kept.all() else Beside(table if kept.any() else review)
+
+
+def _same_tasks(log: VoteLog, folder: Path, names: pd.Series) -> list[str]:
+    """Those that are the same in the folder's last log. Batches reuse ids, so one's votes must hold the other's."""
+    before: dict[str, set[tuple[str, str]]] = {}
+    with suppress(InputError):
+        before = _votes(store.load(folder), names)
+    now = _votes(log, names)
+    return [
+        name for name in before if name in now and (before[name] <= now[name] or before[name] >= now[name])
+    ]
+
+
+def _votes(log: VoteLog, names: pd.Series) -> dict[str, set[tuple[str, str]]]:
+    part, found = log.keep_tasks(log.tasks.isin(names)), dict[str, set[tuple[str, str]]]()
+    for task, worker, label in zip(part.tasks[part.task], part.workers[part.worker], part.label, strict=True):
+        found.setdefault(task, set()).add((worker, part.classes[label]))
+    return found
