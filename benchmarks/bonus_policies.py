@@ -67,8 +67,13 @@ def paper(seeds=2):
         runs, states = [], []
         for seed in range(seeds):
             fitted = trained(population, 3000, 50, seed)
-            offers = {**planned(fitted, 10, seed).schedules, "random": bonuses.pilot(TEST_WORKERS, 10, 0.5)}
-            treatments = "none", "always", "random", "lookahead-2", "mls-mdp", "q-mdp", "optimal"
+            plan = planned(fitted, 10, seed)
+            offers = {
+                **plan.schedules,
+                "random": bonuses.pilot(TEST_WORKERS, 10, 0.5),
+                "written": plan.schedule,
+            }
+            treatments = "none", "always", "random", "lookahead-2", "mls-mdp", "q-mdp", "optimal", "written"
             runs.append({policy: earned(population, offers[policy], seed) for policy in treatments})
             states.append(str(fitted.model.states))
         rows.append(

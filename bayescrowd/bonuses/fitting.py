@@ -10,6 +10,7 @@ import pandas as pd
 from bayescrowd import jobs
 from bayescrowd.bonuses import design, gibbs
 from bayescrowd.bonuses.estimate import estimate
+from bayescrowd.bonuses.habituation import habituation
 from bayescrowd.bonuses.logged import sequences_of
 from bayescrowd.bonuses.model import MOST_LEVELS, MOST_STATES, Parameters, StateModel
 from bayescrowd.bonuses.recursions import filtered
@@ -120,6 +121,7 @@ class BonusFit(Result):
             "held_out_no_effect": float(chosen["held_out_no_effect"]),
             "effects": self.effects.to_dict("records")[1:],
             "confounded": bool(self.model.confounding),
+            "habituation": self.model.habituation,
             "obstacle": self.obstacle or None,
             "rhat": self.chains.convergence.r_hat,
             "ess": self.chains.convergence.ess,
@@ -136,7 +138,9 @@ def fit(sequences: Sequences | Fit | Table, states: int | None = None, seed: int
     selection = choose_states(sample, states, seed)
     point = _point_estimate(sample, int(selection["states"][selection["chosen"]].iloc[0]), seed)
     chains = gibbs.sample(sample.rows, point, seed, sample.weight)
-    model = StateModel(point, everyone.levels, chains.pooled(), design.confounding(everyone))
+    model = StateModel(
+        point, everyone.levels, chains.pooled(), design.confounding(everyone), habituation(sample, point)
+    )
     notes = () if sample is everyone else (f"To save time, the model was fitted to a random {sample}.",)
     return BonusFit(everyone, model, chains, selection, everyone.notes + notes)
 

@@ -98,6 +98,8 @@ class StateModel:
     draws: Parameters | None = None
     confounding: str = ""
     """Why the effect of the offers cannot be trusted, if it cannot."""
+    habituation: float = 0.0
+    """How much worse than the states say the work is after offers throughout, as a chance of high quality."""
 
     @property
     def states(self) -> int:
@@ -125,8 +127,8 @@ class StateModel:
 
     def document(self) -> dict[str, Any]:
         parts = {name: part.tolist() for name, part in self.estimate._asdict().items()}
-        warning = {"confounding": self.confounding} if self.confounding else {}
-        return {"format": 1, **listed_levels(self.levels), **parts, **warning}
+        doubts = {name: getattr(self, name) for name in ("confounding", "habituation") if getattr(self, name)}
+        return {"format": 1, **listed_levels(self.levels), **parts, **doubts}
 
 
 def listed_levels(levels: tuple[float, ...]) -> dict[str, list[float]]:
@@ -171,7 +173,10 @@ def _read_model(path: Path) -> StateModel:
             raise InputError(f'{path}: each row of "{name}" must add up to 1')
     exact = Parameters(initial / initial.sum(), transition / transition.sum(axis=-1, keepdims=True), high)
     levels = stored_levels(document, len(high), path)
-    return StateModel(exact, levels, confounding=str(document.get("confounding") or ""))
+    habituation = document.get("habituation", 0)
+    if not isinstance(habituation, int | float) or not 0 <= habituation <= 1:
+        raise InputError(f'{path}: "habituation" must be a number from 0 to 1')
+    return StateModel(exact, levels, None, str(document.get("confounding") or ""), habituation)
 
 
 def _array(document: dict[str, Any], name: str, path: Path) -> Floats:

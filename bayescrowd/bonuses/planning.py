@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd import money, progress
+from bayescrowd.arrays import Floats
 from bayescrowd.bonuses import design, exact, heuristics, pointbased
 from bayescrowd.bonuses.ceiling import ceilings
 from bayescrowd.bonuses.comparison import compared, is_fixed, judged
 from bayescrowd.bonuses.fitting import BonusFit
+from bayescrowd.bonuses.habituation import exposure
 from bayescrowd.bonuses.model import Parameters, StateModel, load_model
 from bayescrowd.bonuses.schedule import Schedule, constant
 from bayescrowd.bonuses.stakes import Amounts, Stakes, stakes
@@ -42,6 +45,8 @@ class Plan(Result):
     schedules: Mapping[str, Schedule] = field(default_factory=dict)
     shortfall: float = 0.0
     """No policy can earn more than this above `optimal`, even knowing the true model."""
+    habit_cost: float = 0.0
+    """What workers' getting used to bonuses takes off the utility of the policy to follow."""
 
     def __repr__(self) -> str:
         return f"a plan to follow {self.policy!r} for {self.tasks} tasks" if self.policy else self.reason
@@ -75,7 +80,13 @@ class Plan(Result):
         }
         if self.policy is None:
             return given
-        return {**given, **self.row(self.policy), "best_fixed": self.best_fixed, "shortfall": self.shortfall}
+        return {
+            **given,
+            **self.row(self.policy),
+            "best_fixed": self.best_fixed,
+            "shortfall": self.shortfall,
+            "habit_cost": self.habit_cost,
+        }
 
 
 def plan(
@@ -121,8 +132,12 @@ def plan(
             ceiling = float(ceilings(judging.take(slice(_BOUNDING_DRAWS)), terms, tasks).mean())
     shortfall = max(0.0, ceiling - float(outcomes["optimal"].honest.utility[:_BOUNDING_DRAWS].mean()))
     table = compared(outcomes, judging, terms, tasks)
-    choice, reason = (policy, "") if policy else _choice(table, terms)
-    return Plan(model, terms, tasks, choice, reason, table, schedules, shortfall)
+    gains = outcomes["optimal"].honest.utility - outcomes["none"].honest.utility
+    habit_cost = partial(_habit_cost, model, terms, tasks)
+    choice, reason = (policy, "") if policy else _choice(gains, habit_cost(schedules["optimal"]), terms)
+    return Plan(
+        model, terms, tasks, choice, reason, table, schedules, shortfall, habit_cost(schedules[choice])
+    )
 
 
 def _obstacle(model: StateModel, assume_randomised: bool) -> str:
@@ -178,15 +193,25 @@ def _optimal(
     return pointbased.solve(draws or model.estimate.take(np.newaxis), terms, tasks, model.levels), None
 
 
-def _choice(table: pd.DataFrame, terms: Stakes) -> tuple[str, str]:
-    rows = table.set_index("policy")
-    if rows["utility"]["optimal"] <= rows["utility"]["none"] + 1e-6 * terms.scale:
+def _habit_cost(model: StateModel, terms: Stakes, tasks: int, schedule: Schedule) -> float:
+    return (
+        model.habituation * (terms.value_high - terms.value_low) * exposure(schedule, model.estimate, tasks)
+    )
+
+
+def _choice(gains: Floats, habit_cost: float, terms: Stakes) -> tuple[str, str]:
+    """From what `optimal` gains over `none` under each model."""
+    if gains.mean() <= 1e-6 * terms.scale:
         return "none", "A bonus does not improve the work enough to be worth its cost."
-    chance = rows["beats_none"]["optimal"] if "beats_none" in rows else 1
-    if chance < SURE_ENOUGH:
+    if (chance := (gains > 1e-9 * terms.scale).mean()) < SURE_ENOUGH:
         return "none", (
             f"The data do not show that a bonus is worth its cost: the best schedule with bonuses has a "
             f"{chance:.0%} chance of beating none, and {SURE_ENOUGH:.0%} is asked for. "
             "A larger pilot may settle it."
+        )
+    if (gains > habit_cost).mean() < SURE_ENOUGH:
+        return "none", (
+            "These workers get used to a bonus: the more offers came before a task, the worse it was done. "
+            "That would cost too much of what the best schedule gains."
         )
     return "optimal", ""

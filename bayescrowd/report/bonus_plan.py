@@ -25,11 +25,19 @@ def sections(plan: Plan, states: bool = True) -> list[Section]:
     if plan.model.confounding:
         blocks.append(Caution(f"{plan.model.confounding} As you asked, the plan takes them to be random."))
     if plan.reason:
-        blocks.append(Text("The policies below were compared before deciding against bonuses."))
+        blocks.append(
+            Text("The policies below were compared, by the states alone, before deciding against bonuses.")
+        )
     blocks += [_gains(plan), _policies(plan), Text(_shortfall(plan))]
     if len(plan.schedule.nodes) > plan.tasks:
         blocks += [_policy_map(plan, plan.schedule), _examples(plan, plan.schedule), _gaming(plan)]
-    return [Section("Bonuses", _decision(plan), [*blocks, *(state_blocks(plan.model) if states else [])])]
+    return [
+        Section(
+            "Bonuses",
+            _decision(plan) + _habit(plan),
+            [*blocks, *(state_blocks(plan.model) if states else [])],
+        )
+    ]
 
 
 def _money(plan: Plan) -> str:
@@ -59,6 +67,14 @@ def _decision(plan: Plan) -> str:
             else ""
         )
         + (" This assumes that the pilot's offers were random." if plan.model.confounding else "")
+    )
+
+
+def _habit(plan: Plan) -> str:
+    if not plan.habit_cost:
+        return ""
+    return (
+        f" These workers get used to a bonus, which may take {plan.habit_cost:{_money(plan)}} off that worth."
     )
 
 
