@@ -37,10 +37,11 @@ class Part:
         return class_shares(rows, self.start, classes, self.in_logs).reshape(*totals.shape[:-1], classes)
 
     def scaled(self, factors: Floats) -> Self:
-        """The same part, with the odds of each column multiplied by its factor."""
+        """The same part, with each column's prior odds, or for shares the weight of its votes, times its factor."""
         if self.in_logs:
             return replace(self, start=self.start + np.log(factors))
-        return replace(self, start=self.start * factors, evidence=self.evidence * factors)
+        # The start stays, as the hedge for a task on which nobody saw the class.
+        return replace(self, evidence=self.evidence * factors)
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,7 +40,7 @@ class Rarity:
 
     @property
     def factors(self) -> Floats:
-        """What to multiply the odds of each class by, in a part that takes every vote at its word."""
+        """How far to discount each class, in a part that takes every vote at its word."""
         tasks = np.maximum(self.subtypes, self.spammer)
         return np.asarray(np.clip(tasks / np.maximum(MOSTLY_SLIPS * self.votes, 1e-12), LEAST_FACTOR, 1))
 
