@@ -37,3 +37,9 @@ def test_a_market_a_ranker_and_a_search(stored, cli):
     assert pd.read_csv(stored / "market" / "status" / "trades.csv")["trader"].tolist() == ["first"]
     assert "second" in cli("community", "rank", "status", stored / "ranker.sqlite").out
     assert cli("process", "search", "ask", stored / "search").status == 0
+
+
+def test_worker_states_with_their_posterior(stored):
+    model = bc.bonuses.load_model(stored / "states")
+    assert (model.levels, model.draws.transition.shape) == ((0, 0.05), (2000, 2, 2, 2))
+    assert bc.bonuses.plan(model, tasks=3, value_high=1, cost=0.05).schedule.offers == (0, 1)
