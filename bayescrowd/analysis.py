@@ -7,19 +7,9 @@ from typing import Any
 from bayescrowd import bonuses, inference, money, processes, rewards
 from bayescrowd.errors import InputError
 from bayescrowd.inference import Fit
-from bayescrowd.results import Result
+from bayescrowd.results import DECISIONS, Result
 from bayescrowd.rewards import Rewards
 from bayescrowd.storage import Files
-
-# What an analysis decides from its fit. Left beside a newer fit, these would pass for its own.
-_BONUS_FILES = "states.csv worker_states.csv selection.csv model.json posterior.nc policies.csv schedule.json"
-DECISIONS = (
-    "payouts.csv",
-    "shares.csv",
-    "processes.csv",
-    "process.json",
-    *(f"bonus/{name}" for name in _BONUS_FILES.split()),
-)
 
 
 @dataclass(frozen=True)

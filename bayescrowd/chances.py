@@ -13,6 +13,11 @@ def interval(draws: Floats) -> Floats:
     return np.asarray(np.quantile(draws, ENDS, axis=0))
 
 
+def normalised(weights: Floats) -> Floats:
+    """Weights as chances, over the last axis."""
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
 def drawn(chances: Floats, rng: np.random.Generator) -> Ints:
     """One column from each row of chances."""
     return np.asarray((chances.cumsum(axis=1)[:, :-1] <= rng.random((len(chances), 1))).sum(axis=1))

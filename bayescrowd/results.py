@@ -11,6 +11,15 @@ from bayescrowd.errors import InputError
 from bayescrowd.storage import Files, write_folder
 
 FIT_FILE = "fit.json"
+# What an analysis decides from its fit. Left beside a newer fit, these would pass for its own.
+_BONUS_FILES = "states.csv worker_states.csv selection.csv model.json posterior.nc policies.csv schedule.json"
+DECISIONS = (
+    "payouts.csv",
+    "shares.csv",
+    "processes.csv",
+    "process.json",
+    *(f"bonus/{name}" for name in _BONUS_FILES.split()),
+)
 
 
 class Result(ABC):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayescrowd.arrays import Floats, Ints, kernel
-from bayescrowd.chances import drawn
+from bayescrowd.chances import drawn, normalised
 from bayescrowd.inference import Fit
 from bayescrowd.logs import VoteLog
 
@@ -13,6 +13,8 @@ WORKER_PRIOR = 5.0
 OFFER_PRIOR = 20.0
 # Running on to the end lets each offer's tasks drift to labels of their own, which shows as a false effect.
 ROUNDS = 10
+# To find each offer's chance of a right answer, in `independence`.
+CHANCE_STEPS = 10
 
 
 def drawn_grades(fit: Fit) -> Floats:
@@ -38,7 +40,7 @@ def soft_grades(fit: Fit, bonus: Ints) -> Floats:
         counts = _counts(votes, truth, len(log.workers) * levels).reshape(-1, levels, classes, classes)
         cells = _with_priors(counts).reshape(-1, classes, classes)
         shares = _class_shares(log, truth)
-        accuracy = np.einsum("wkk,k->w", _rows(cells), shares)
+        accuracy = np.einsum("wkk,k->w", normalised(cells), shares)
         truth = _regraded(votes, truth, shares, cells, cells.sum(axis=2), accuracy, grades)
     return grades
 
@@ -51,7 +53,7 @@ def independence(task: Ints, bonus: Ints, quality: Floats) -> float:
     """
     votes = np.maximum(np.bincount(bonus), 1)
     chance = np.full(len(votes), 0.7)
-    for _ in range(ROUNDS):
+    for _ in range(CHANCE_STEPS):
         fits = chance[bonus] * quality + (1 - chance[bonus]) * (1 - quality)
         surprise = chance[bonus] * (quality / fits - 1)
         chance = np.clip(chance + np.bincount(bonus, surprise) / votes, 1e-3, 1 - 1e-3)
@@ -63,16 +65,12 @@ def independence(task: Ints, bonus: Ints, quality: Floats) -> float:
 
 def _with_priors(counts: Floats) -> Floats:
     """Counts by worker, offer, truth and label."""
-    crowd = _rows(counts.sum(axis=(0, 1)) + 1 + np.eye(counts.shape[-1]))
-    return np.asarray(counts + WORKER_PRIOR * _rows(counts.sum(axis=0) + OFFER_PRIOR * crowd))
+    crowd = normalised(counts.sum(axis=(0, 1)) + 1 + np.eye(counts.shape[-1]))
+    return np.asarray(counts + WORKER_PRIOR * normalised(counts.sum(axis=0) + OFFER_PRIOR * crowd))
 
 
 def _class_shares(log: VoteLog, truth: Floats) -> Floats:
-    return _rows(truth[~log.control].sum(axis=0) + 1)
-
-
-def _rows(weights: Floats) -> Floats:
-    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+    return normalised(truth[~log.control].sum(axis=0) + 1)
 
 
 @kernel

@@ -34,11 +34,13 @@ def habituation(sequences: Sequences, model: Parameters) -> float:
         chance = np.clip(modelled - fall * earlier, 0.02, 0.98)
         return np.asarray(earlier * (1 - 2 * quality) / (chance * quality + (1 - chance) * (1 - quality)))
 
-    if scores(0).sum() <= LEAST_EVIDENCE * np.linalg.norm(np.bincount(sequences.worker, scores(0))):
+    unexplained = scores(0)
+    if unexplained.sum() <= LEAST_EVIDENCE * np.linalg.norm(np.bincount(sequences.worker, unexplained)):
         return 0.0
     fall = 0.0
     for _ in range(NEWTON_STEPS):
-        fall = float(np.clip(fall + scores(fall).sum() / (scores(fall) ** 2).sum(), 0, 1))
+        slopes = scores(fall)
+        fall = float(np.clip(fall + slopes.sum() / (slopes**2).sum(), 0, 1))
     return fall
 
 

@@ -29,7 +29,7 @@ def sequences_of(fit: Fit) -> Sequences:
     if (quality == UNGRADED).all():
         raise InputError("no vote can be graded, since no task has gold or a second vote")
     present, worker = np.unique(log.worker[order], return_inverse=True)
-    weight = independence(log.task[order], bonus[order], quality[order])
+    weight = independence(log.task[order], bonus[order], quality[order]) if len(levels) > 1 else 1.0
     notes = _notes(log, order, step, worker)
     return Sequences(
         log.workers[present],

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -45,8 +45,6 @@ class Plan(Result):
     schedules: Mapping[str, Schedule] = field(default_factory=dict)
     shortfall: float = 0.0
     """No policy can earn more than this above `optimal`, even knowing the true model."""
-    habit_cost: float = 0.0
-    """What workers' getting used to bonuses takes off the utility of the policy to follow."""
 
     def __repr__(self) -> str:
         return f"a plan to follow {self.policy!r} for {self.tasks} tasks" if self.policy else self.reason
@@ -54,6 +52,13 @@ class Plan(Result):
     @property
     def schedule(self) -> Schedule | None:
         return self.schedules[self.policy] if self.policy else None
+
+    @cached_property
+    def habit_cost(self) -> float:
+        """What workers' getting used to bonuses takes off the utility of the policy to follow."""
+        return (
+            0.0 if self.schedule is None else _habit_cost(self.model, self.stakes, self.tasks, self.schedule)
+        )
 
     @property
     def best_fixed(self) -> str:
@@ -133,11 +138,9 @@ def plan(
     shortfall = max(0.0, ceiling - float(outcomes["optimal"].honest.utility[:_BOUNDING_DRAWS].mean()))
     table = compared(outcomes, judging, terms, tasks)
     gains = outcomes["optimal"].honest.utility - outcomes["none"].honest.utility
-    habit_cost = partial(_habit_cost, model, terms, tasks)
-    choice, reason = (policy, "") if policy else _choice(gains, habit_cost(schedules["optimal"]), terms)
-    return Plan(
-        model, terms, tasks, choice, reason, table, schedules, shortfall, habit_cost(schedules[choice])
-    )
+    habit_cost = _habit_cost(model, terms, tasks, schedules["optimal"])
+    choice, reason = (policy, "") if policy else _choice(gains, habit_cost, terms)
+    return Plan(model, terms, tasks, choice, reason, table, schedules, shortfall)
 
 
 def _obstacle(model: StateModel, assume_randomised: bool) -> str:

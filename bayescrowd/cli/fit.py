@@ -55,8 +55,8 @@ def fit(
     computing: Computing = COMPUTING,
 ) -> None:
     """Infer the true labels and each worker's quality."""
-    from bayescrowd.analysis import DECISIONS
     from bayescrowd.report.fit import sections
+    from bayescrowd.results import DECISIONS
 
     with computing.executor():
         result = fitting.run(logs, reading, seed)

@@ -7,6 +7,7 @@ from scipy.special import digamma, expit
 
 from bayescrowd import jobs
 from bayescrowd.arrays import Bools, Floats
+from bayescrowd.chances import normalised
 from bayescrowd.inference.kernels import Votes, as_matrices, as_table, expected_counts, pieces, vote_shares
 from bayescrowd.models import Parameters, WorkerModel
 from bayescrowd.models.crowd import dirichlet
@@ -96,10 +97,10 @@ def _maximise(model: WorkerModel, old: Parameters, counts: Floats, sizes: Floats
     knew, total, guesses = _trials(model, old, counts)
     ability, variance = _abilities(knew, total, old)
     crowd, spread = _crowd(model, ability, variance, total > 0, old, classes)
-    habit = _shares(model.habit_weight + guesses) if model.habit_weight else None
+    habit = normalised(model.habit_weight + guesses) if model.habit_weight else None
     rows = model.expected_rows(expit(ability), habit, classes)
-    matrices = _shares(model.consistency * rows + counts) if model.consistency else rows
-    parameters = Parameters(_shares(1 + sizes), matrices, ability, crowd, spread, habit)
+    matrices = normalised(model.consistency * rows + counts) if model.consistency else rows
+    parameters = Parameters(normalised(1 + sizes), matrices, ability, crowd, spread, habit)
     return Estimate(model, parameters, counts, sizes, variance, guesses)
 
 
@@ -137,7 +138,3 @@ def _crowd(
     crowd = ((seen * ability).sum(axis=0) + weight * model.centre(classes)) / (workers + weight)
     squares = (seen * ((ability - crowd) ** 2 + variance)).sum(axis=0)
     return crowd, np.sqrt((2 * model.variance_scale + squares) / (2 * model.variance_shape + workers))
-
-
-def _shares(weights: Floats) -> Floats:
-    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
