@@ -4,17 +4,19 @@ python -m benchmarks.workers
 """
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.inference.checks.scores import credit
+from bayescrowd.workers.copies import originals
 from benchmarks import public
 from benchmarks.printing import show
 from benchmarks.rewards import every_log, fit, pay_and_score, with_workers
 from tests.crowds import coin, simulate
 
-RING_TASKS, CHANGED, LAPSE = 300, 0.05, 60
+RING_TASKS, CHANGED, LAPSE, CHECK = 300, 0.05, 60, 100
 
 
 def rings(name, log, rng):
@@ -37,6 +39,30 @@ def rings(name, log, rng):
         }
 
 
+def lookalikes(log, rng):
+    """A second account of a real worker, and two experts who answer on their own."""
+    classes, real = len(log.classes), len(log.workers)
+
+    def changed(labels, share):
+        return (labels + (rng.random(len(labels)) < share) * rng.integers(1, classes, len(labels))) % classes
+
+    def linked(tasks, answers, first):
+        both, checked = with_workers(log, [tasks] * len(answers), answers), np.zeros(len(log.tasks), bool)
+        checked[rng.permutation(tasks[log.has_gold[tasks]])[:CHECK]] = True
+        with_gold = replace(both, gold=log.keep_gold(checked).gold)
+        found = [originals(each) for each in (both, with_gold)]
+        return {"No gold": found[0][first] == found[0][-1], "With gold": found[1][first] == found[1][-1]}
+
+    for worker in rng.permutation(np.flatnonzero(log.worker_votes >= 60))[:6]:
+        tasks, labels = log.task[log.worker == worker], log.label[log.worker == worker]
+        for name, share in (("An exact copy", 0), (f"A copy with {CHANGED:.0%} changed", CHANGED)):
+            yield {"Accounts": name} | linked(tasks, [changed(labels, share)], worker)
+    for accuracy, size in product((0.9, 0.95, 0.98, 1), (60, RING_TASKS)):
+        tasks = rng.permutation(np.flatnonzero(log.has_gold))[:size]
+        answers = [changed(log.gold[tasks], 1 - accuracy) for _ in range(2)]
+        yield {"Accounts": f"Two experts, {accuracy:.0%} right"} | linked(tasks, answers, real)
+
+
 def decline(log, rng):
     """Votes are put in a random order, and a tenth of the busy, good workers flip coins for their last ones."""
     time = rng.permutation(len(log.task))
@@ -56,10 +82,11 @@ def decline(log, rng):
 
 
 def main():
-    rows, real = [], 0
+    rows, pairs, real = [], [], 0
     for name, log, rng in every_log():
         rows += rings(name, log, rng)
         real += sum(decline(public.without_gold(log), rng) for _ in range(2))
+        pairs += [*lookalikes(log, rng), *lookalikes(public.few_votes(log), rng)]
     table = pd.DataFrame(rows).groupby("Accounts")
     worst = {"Most pay": table["Pay a vote"].max(), "Most accuracy lost": table["Accuracy lost"].max()}
     show(
@@ -67,6 +94,8 @@ def main():
         table.mean().assign(**worst),
         dict.fromkeys([*rows[0], *worst], ".1%") | {"Accounts": "d"},
     )
+    flagged = pd.DataFrame(pairs).groupby("Accounts", sort=False).mean()
+    show("Pairs that are flagged", flagged, dict.fromkeys(flagged, ".0%"))
     counts = {"The twenty real logs": real}
     for accuracy in (0.95, 0.85):
         logs = (simulate([coin(accuracy)] * 40, 3000, 3, seed=seed).log for seed in range(15))

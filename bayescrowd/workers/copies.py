@@ -1,12 +1,13 @@
 """Accounts that agree far more than their skill explains.
 
 Two workers who answer on their own, with skills a and b, have a kappa of about a * b. Their skills show in how
-they agree with outsiders. So good workers who are both right are not copies, and nothing rests on labels that
-the copies themselves may have swayed.
+they agree with outsiders and with gold. So good workers who are both right are not copies, and nothing rests on
+labels that the copies themselves may have swayed.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -19,13 +20,49 @@ from bayescrowd.workers.kappa import Kappas
 MIN_SHARED = 30
 # Accounts are tested in groups that are linked by each of these kappas, against everyone outside the group.
 LINKS = 0.6, 0.75, 0.9
-# Copies close this share of the gap between the kappa that their skill explains and 1. Hard tasks close less.
-EXCESS = 0.6
-# The standard errors by which skill is taken high, and agreement low.
-MARGIN = 1.5
+# Copies differ at most this share as often as their skill explains. Hard tasks alone do not get that low.
+ALLOWED = 0.4
+# The standard errors by which skill is taken high and agreement low, and by which errors and agreement must be beyond luck.
+MARGIN, BEYOND_LUCK = 1.5, 2.5
+# A misled crowd is taken to hide no more of a worker's skill than this factor.
+HIDDEN = 2.0
 HASHES = 32
 # A sorting key is a byte of each of eight hashes, the most significant last.
 _FURTHER = np.arange(8)[::-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    """For each pair: the tasks that they share, those with different answers, and how many chance would make so."""
+
+    shared: Floats
+    differing: Floats
+    by_chance: Floats
+
+    @classmethod
+    def of(cls, log: VoteLog, pairs: Ints) -> Self:
+        """The code after the last worker's stands for gold."""
+        log = log.keep_votes(np.isin(np.arange(len(log.workers)), pairs)[log.worker])
+        order, known = np.argsort(log.worker, kind="stable"), np.flatnonzero(log.has_gold)
+        starts = np.cumsum(np.r_[0, log.worker_votes, len(known)])
+        task = np.append(log.task[order], known).astype(np.int32)
+        label = np.append(log.label[order], log.gold[known]).astype(np.int32)
+        shared, differing, by_chance = _overlaps(
+            pairs.astype(np.int64), starts, task, label, len(log.classes)
+        ).T
+        return cls(shared, differing, np.maximum(by_chance, 1e-9))
+
+    @property
+    def kappa(self) -> Floats:
+        return 1 - self.differing / self.by_chance
+
+    def beyond(self, explained: Floats, margin: float) -> Bools:
+        """Whether they agree far more than the kappa that their skills explain."""
+        gap = 1 - explained
+        expected = gap * self.by_chance
+        # Experts in a misled crowd also seem to share errors, so the smaller the gap, the less copies may differ.
+        few = self.differing + margin * np.sqrt(self.differing) < ALLOWED * gap * expected
+        return np.asarray(few & (expected - self.differing > BEYOND_LUCK * np.sqrt(expected)))
 
 
 def originals(log: VoteLog) -> Ints:
@@ -40,7 +77,7 @@ def originals(log: VoteLog) -> Ints:
     pairs = _copied(coarse, _candidates(coarse))
     if coarse is not real:
         # Two precise workers can share the coarse classes of their answers, but not the answers.
-        pairs = pairs[_kappas(real, pairs)[1] >= max(LINKS) - 0.1]
+        pairs = pairs[Overlap.of(real, pairs).kappa >= max(LINKS) - 0.1]
     ring = _components(pairs, len(log.workers))
     # A judge heads its ring, as the one that the others repeat.
     order = np.lexsort((np.arange(len(ring)), ~log.judge, ring))
@@ -68,22 +105,25 @@ def one_vote_a_ring(log: VoteLog) -> tuple[VoteLog, Ints]:
 
 def _copied(log: VoteLog, pairs: Ints) -> Ints:
     """Those of the pairs that are copies."""
-    shared, kappa, error = _kappas(log, pairs)
-    tested, found = (shared >= MIN_SHARED) & (kappa >= min(LINKS)), np.zeros(len(pairs), bool)
+    overlap = Overlap.of(log, pairs)
+    kappa = overlap.kappa
+    tested, found = (overlap.shared >= MIN_SHARED) & (kappa >= min(LINKS)), np.zeros(len(pairs), bool)
     while tested.any():
         explained = np.ones(len(pairs))
         for linked in (tested & (kappa >= link) for link in LINKS):
             explained[linked] = np.minimum(explained, _skill_bounds(log, pairs[linked])[pairs].prod(axis=1))[
                 linked
             ]
-        copied = tested & (kappa - MARGIN * error > explained + EXCESS * (1 - explained))
+        if log.has_gold.any():
+            explained[tested] = _with_gold(log, pairs[tested], explained[tested], kappa[tested] == 1)
+        copied = tested & overlap.beyond(explained, MARGIN)
         if not copied.any():
             break
         # A ring bears false witness against honest workers, so the clearest go first and the rest are tried again.
         found |= copied & (explained <= 2 * explained[copied].min() + 0.005)
         gone = np.isin(np.arange(len(log.workers)), pairs[found]) & ~log.judge
         # Less is needed to join a ring than to prove one.
-        found |= tested & gone[pairs].any(axis=1) & (kappa > explained + EXCESS * (1 - explained))
+        found |= tested & gone[pairs].any(axis=1) & overlap.beyond(explained, 0)
         gone = np.isin(np.arange(len(log.workers)), pairs[found]) & ~log.judge
         tested &= ~gone[pairs].any(axis=1)
         log = log.keep_votes(~gone[log.worker])
@@ -122,19 +162,8 @@ def _min_hashes(task: Ints, worker: Ints, label: Ints, workers: int) -> Ints:
     return least
 
 
-def _kappas(log: VoteLog, pairs: Ints) -> tuple[Floats, Floats, Floats]:
-    """For each pair: the tasks that they share, Cohen's kappa there, and its standard error."""
-    log = log.keep_votes(np.isin(np.arange(len(log.workers)), pairs)[log.worker])
-    order, starts = np.argsort(log.worker, kind="stable"), np.append(0, np.cumsum(log.worker_votes))
-    task, label = log.task[order].astype(np.int32), log.label[order].astype(np.int32)
-    shared, differing, by_chance = _overlaps(pairs.astype(np.int64), starts, task, label, len(log.classes)).T
-    by_chance = np.maximum(by_chance, 1e-9)
-    return shared, 1 - differing / by_chance, np.sqrt(differing + 1) / by_chance
-
-
 @kernel
 def _overlaps(pairs: Ints, starts: Ints, task: Ints, label: Ints, classes: int) -> Floats:
-    """(pair, 3): the tasks shared, those with different answers, and how many chance would make different."""
     found, given = np.zeros((len(pairs), 3)), np.empty((2, classes))
     for row in range(len(pairs)):
         given[:] = 0
@@ -170,7 +199,7 @@ def _groups(log: VoteLog, links: Ints) -> Iterator[Bools]:
 
 
 def _skill_bounds(log: VoteLog, links: Ints) -> Floats:
-    """(worker,): the most skill that a linked worker's agreement with outsiders allows; 1 for the others."""
+    """(worker,): the most skill that a linked worker's agreement with outsiders allows; 1 unless she clearly errs."""
     bounds, everyone = np.ones(len(log.workers)), np.ones(len(log.workers), bool)
     if not len(links):
         return bounds
@@ -178,13 +207,29 @@ def _skill_bounds(log: VoteLog, links: Ints) -> Floats:
     overall = kappas.with_peers(np.arange(len(log.tasks)), everyone)
     for group in _groups(log, links):
         theirs = np.unique(log.task[group[log.worker]])
-        here, (sums, pairs, tasks) = kappas.with_peers(theirs, everyone), kappas.with_peers(theirs, ~group)
+        here, outside = kappas.with_peers(theirs, everyone), kappas.with_peers(theirs, ~group)
         # How outsiders agree among themselves, anywhere: those whom the group met, and the whole crowd.
-        among, counts = (overall[:2] - here[:2] + [sums, pairs]) * ~group
-        met, counts = here[2] * ~group / max((here[2] * ~group).sum(), 1), np.maximum(counts, 1)
-        witnesses = met @ (among / counts) - MARGIN * np.sqrt(met**2 @ (1 / counts))
-        if witnesses > 0:
-            highest = sums / np.maximum(pairs, 1) + MARGIN / (pairs * tasks + 1e-9) ** 0.25
-            skill = highest / witnesses * np.sqrt(max(among.sum() / counts.sum(), 0))
-            bounds[group] = np.minimum(bounds, skill.clip(0, 1))[group]
+        among = (overall.y - here.y + outside.y) * ~group
+        counts = np.maximum((overall.pairs - here.pairs + outside.pairs) * ~group, 1)
+        met = normalised(here.tasks * ~group + 1e-12)
+        witnesses, doubt = met @ (among / counts), np.sqrt(met**2 @ (2 / counts))
+        if witnesses > BEYOND_LUCK * doubt:
+            scale = np.sqrt(max(among.sum() / counts.sum(), 0)) / witnesses
+            slope, error = (scale * each for each in outside.slope())
+            error = np.hypot(error, doubt / witnesses / 2)
+            skill = (slope + MARGIN * error) * np.sqrt(outside.x / (outside.pairs + 1e-9))
+            errs = group & (slope + BEYOND_LUCK * error < 1)
+            bounds[errs] = np.minimum(bounds, skill.clip(0))[errs]
     return bounds
+
+
+def _with_gold(log: VoteLog, pairs: Ints, explained: Floats, identical: Bools) -> Floats:
+    """Gold clears experts whom a misled crowd wrongs.
+
+    It counts against a pair only if they never differ, since honest workers share the crowd's errors too.
+    """
+    gold = Overlap.of(log, np.c_[pairs.ravel(), np.full(pairs.size, len(log.workers))])
+    highest = gold.kappa + MARGIN * np.sqrt(gold.differing + 1) / gold.by_chance
+    shown, most = (skill.clip(0, 1).reshape(-1, 2).prod(axis=1) for skill in (gold.kappa, highest))
+    judged = explained.clip(np.minimum(shown, HIDDEN**2 * explained), np.where(identical, most, 1))
+    return np.where((gold.shared.reshape(-1, 2) >= MIN_SHARED).all(axis=1), judged, explained)

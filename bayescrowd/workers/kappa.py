@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +15,29 @@ from bayescrowd.shards import Shards
 # She gives one answer if she departs from it under this share as often as her peers do.
 ONE_ANSWER = 0.1
 CLEAR_KAPPA = 0.2
+
+
+class Agreement(NamedTuple):
+    """Sums over each worker's pairs with the peers: y is a pair's kappa, and x what it would be if the peer repeated her.
+
+    `yy` is only summed for those who are no peers themselves.
+    """
+
+    y: Floats
+    pairs: Floats
+    tasks: Floats
+    x: Floats
+    yy: Floats
+    xy: Floats
+    xx: Floats
+
+    def slope(self) -> tuple[Floats, Floats]:
+        """How far a peer follows her departures from habit, and its standard error on these tasks."""
+        x = self.x + 1e-9
+        slope = self.y / x
+        squares = np.maximum(self.yy - 2 * slope * self.xy + slope**2 * self.xx, 0)
+        # One more pair of the usual spread keeps a few that happen to be alike from looking exact.
+        return slope, np.sqrt(squares + 1) / x
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,17 +56,15 @@ class Kappas:
         habit = normalised(given + 1e-9)
         return cls(log, habit, float((given * (1 - habit)).sum() / max(len(log.task), 1)) + 1e-9)
 
-    def with_peers(self, tasks: Ints, peers: Bools) -> Floats:
-        """(3, worker) on these tasks: her summed kappas with the marked workers, those pairs, and their tasks."""
+    def with_peers(self, tasks: Ints, peers: Bools) -> "Agreement":
+        """Each worker's agreement with the marked workers, on these tasks."""
         log = self.log
         codes = (
             log.starts.astype(np.int64),
             log.worker.astype(np.int32, copy=False),
             log.label.astype(np.int32, copy=False),
         )
-        return np.asarray(
-            _with_peers(tasks.astype(np.int64), *codes, self.habit, peers).T / [[self.unit], [1], [1]]
-        )
+        return Agreement(*_with_peers(tasks.astype(np.int64), *codes, self.habit, self.unit, peers).T)
 
 
 def informative(logs: Shards[VoteLog]) -> Bools:
@@ -69,15 +90,16 @@ def _answers_and_idle_rings(log: VoteLog) -> tuple[Ints, Ints]:
     """Rings are only looked for in a log that is in one piece."""
     workers = len(log.workers)
     if (idle := (np.bincount(log.source, minlength=workers) > 1) & ~log.judge).any():
-        sums, pairs, tasks = Kappas.of(log).with_peers(np.arange(len(log.tasks)), np.ones(workers, bool))
-        idle &= ~(sums * np.sqrt(tasks) > 2 * pairs)
+        found = Kappas.of(log).with_peers(np.arange(len(log.tasks)), np.ones(workers, bool))
+        idle &= ~(found.y * np.sqrt(found.tasks) > 2 * found.pairs)
     return label_counts(log.worker, log.label, (workers, len(log.classes))), idle.astype(np.int32)
 
 
 def _among(peers: Bools, log: VoteLog) -> Floats:
     """The summed kappas of pairs of these workers' votes, and their number."""
     theirs = log.keep_votes(peers[log.worker])
-    return np.asarray(Kappas.of(theirs).with_peers(np.arange(len(log.tasks)), peers)[:2].sum(axis=1) / 2)
+    found = Kappas.of(theirs).with_peers(np.arange(len(log.tasks)), peers)
+    return np.array([found.y.sum(), found.pairs.sum()]) / 2
 
 
 def _peers_departures(steady: Bools, favourite: Ints, peers: Bools, log: VoteLog) -> Floats:
@@ -91,8 +113,10 @@ def _peers_departures(steady: Bools, favourite: Ints, peers: Bools, log: VoteLog
 
 
 @kernel
-def _with_peers(tasks: Ints, starts: Ints, worker: Ints, label: Ints, habit: Floats, peers: Bools) -> Floats:
-    found, total = np.zeros((len(habit), 3)), np.empty(habit.shape[1])
+def _with_peers(
+    tasks: Ints, starts: Ints, worker: Ints, label: Ints, habit: Floats, unit: float, peers: Bools
+) -> Floats:
+    found, total, departure = np.zeros((len(habit), 7)), np.empty(habit.shape[1]), np.empty(habit.shape[1])
     for task in tasks:
         total[:], count = 0, 0
         for v in range(starts[task], starts[task + 1]):
@@ -101,10 +125,17 @@ def _with_peers(tasks: Ints, starts: Ints, worker: Ints, label: Ints, habit: Flo
                 for k in range(len(total)):
                     total[k] += (k == label[v]) - habit[worker[v], k]
         for v in range(starts[task], starts[task + 1]):
-            own = worker[v]
+            own, y, x, yy = worker[v], 0.0, 0.0, 0.0
             for k in range(len(total)):
-                departure = (k == label[v]) - habit[own, k]
-                found[own, 0] += departure * (total[k] - peers[own] * departure)
-            found[own, 1] += count - peers[own]
-            found[own, 2] += count > peers[own]
+                departure[k] = (k == label[v]) - habit[own, k]
+                y += departure[k] * (total[k] - peers[own] * departure[k]) / unit
+                x += departure[k] ** 2 / unit
+            for other in range(starts[task], starts[task] if peers[own] else starts[task + 1]):
+                kappa = departure[label[other]]
+                for k in range(len(total)):
+                    kappa -= departure[k] * habit[worker[other], k]
+                yy += peers[worker[other]] * (kappa / unit) ** 2
+            pairs = float(count - peers[own])
+            for place, value in enumerate((y, pairs, min(pairs, 1.0), x * pairs, yy, x * y, x * x * pairs)):
+                found[own, place] += value
     return found

@@ -59,6 +59,33 @@ def test_good_workers_who_are_both_right_are_not_copies(others):
         assert originals(log).tolist() == list(range(8))
 
 
+@pytest.mark.parametrize("accuracy", [0.8, 0.9, 0.95])
+def test_an_exact_copy_of_a_good_worker_is_found_and_two_perfect_workers_are_not(accuracy):
+    for seed in range(10):
+        simulation, tasks = simulate([coin(0.9)] * 20, 1000, 4, seed=seed), np.arange(400)
+        truth = simulation.truth[tasks]
+        copied = changed(truth, 1, np.random.default_rng(100 + seed), 1 - accuracy)[0]
+        assert originals(with_accounts(simulation.log, tasks, [copied, copied]))[20:].tolist() == [20, 20]
+        assert originals(with_accounts(simulation.log, tasks, [truth, truth]))[20:].tolist() == [20, 21]
+
+
+def test_gold_tells_experts_in_a_misled_crowd_from_copies():
+    simulation, tasks = simulate([coin(0.9)] * 20, 1000, 4), np.arange(400)
+    answers = changed(simulation.truth[tasks], 1, np.random.default_rng(1), 0.15)[0]
+    log = with_accounts(simulation.log, tasks, [answers, answers])
+    for truth, second in ((answers, 21), (simulation.truth, 20)):
+        gold = np.append(truth[:100], log.gold[100:]).astype(np.int32)
+        assert originals(replace(log, gold=gold))[21] == second
+
+
+def test_gold_that_a_ring_can_spot_does_not_clear_it():
+    simulation, tasks = simulate([coin(0.9)] * 20, 1000, 4), np.arange(400)
+    answers = np.append(simulation.truth[:40], np.random.default_rng(1).integers(2, size=360))
+    log = with_accounts(simulation.log, tasks, [answers, answers])
+    gold = np.append(simulation.truth[:40], log.gold[40:]).astype(np.int32)
+    assert originals(replace(log, gold=gold))[21] == 20
+
+
 def test_a_ring_is_found_where_everyone_did_every_task():
     simulation, rng = simulate([coin(0.9)] * 300, 200, 300), np.random.default_rng(0)
     log = with_accounts(simulation.log, np.arange(200), changed(rng.integers(2, size=200), 3, rng))
