@@ -22,7 +22,7 @@ MIN_SHARED = 30
 LINKS = 0.6, 0.75, 0.9
 # Copies differ at most this share as often as their skill explains. Hard tasks alone do not get that low.
 ALLOWED = 0.4
-# The standard errors by which skill is taken high and agreement low, and by which errors and agreement must be beyond luck.
+# The standard errors by which skill is taken high and agreement low, and by which a finding must be beyond luck.
 MARGIN, BEYOND_LUCK = 1.5, 2.5
 # A misled crowd is taken to hide no more of a worker's skill than this factor.
 HIDDEN = 2.0

@@ -18,7 +18,7 @@ CLEAR_KAPPA = 0.2
 
 
 class Agreement(NamedTuple):
-    """Sums over each worker's pairs with the peers: y is a pair's kappa, and x what it would be if the peer repeated her.
+    """Sums over each worker's pairs with the peers: y is a pair's kappa, and x that of a peer who repeats her.
 
     `yy` is only summed for those who are no peers themselves.
     """

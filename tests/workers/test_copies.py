@@ -62,7 +62,7 @@ def test_good_workers_who_are_both_right_are_not_copies(others):
 @pytest.mark.parametrize("accuracy", [0.8, 0.9, 0.95])
 def test_an_exact_copy_of_a_good_worker_is_found_and_two_perfect_workers_are_not(accuracy):
     for seed in range(10):
-        simulation, tasks = simulate([coin(0.9)] * 20, 1000, 4, seed=seed), np.arange(400)
+        simulation, tasks = simulate([coin(0.9)] * 20, 1000, 4, seed=seed), np.arange(800)
         truth = simulation.truth[tasks]
         copied = changed(truth, 1, np.random.default_rng(100 + seed), 1 - accuracy)[0]
         assert originals(with_accounts(simulation.log, tasks, [copied, copied]))[20:].tolist() == [20, 20]
