@@ -17,8 +17,6 @@ from bayescrowd.logs.reading.columns.names import GOLD_NAMES
 from bayescrowd.logs.votelog import CLASSES
 from bayescrowd.workers.copies import originals, with_copies
 
-FEW_NUMBERS = 10
-
 
 class Aggregator:
     """The default labeller, in the place of a crowd-kit aggregator. It samples nothing, so it is quick.
@@ -63,9 +61,6 @@ class Aggregator:
         This aggregator.
         """
         named: dict[str, Any] = {role: role for role in ("task", "worker", "label") if role in data}
-        if "label" in data and data["label"].dtype.kind in "iu" and data["label"].nunique() > FEW_NUMBERS:
-            # The reader would take so many numbers for a slider's, unless they are listed.
-            named["classes"] = sorted(data["label"].dropna().unique())
         # A frame often keeps the truth for scoring, and that must not come back as the labels.
         spare = [
             name

@@ -144,7 +144,6 @@ def test_a_label_outside_the_given_classes_is_refused(saved):
         ([f"word{number}" for number in range(20_000)], "free text"),
         (np.random.default_rng(0).random(10), "slider"),
         (np.random.default_rng(0).random(20_000), "slider"),
-        (np.repeat(np.arange(5, 95), 50) + np.random.default_rng(0).integers(-5, 6, 4500), "slider"),
         (np.repeat([f"c{number}" for number in range(MOST_CLASSES + 1)], 5), "limit"),
         (["a|b", "a", "b"], "several choices"),
         ([["a", "b"], ["a"]], "several choices"),

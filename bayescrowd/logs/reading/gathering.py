@@ -11,6 +11,7 @@ from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet, joint_name
 from bayescrowd.logs.reading.questions.melt import melt
+from bayescrowd.logs.reading.questions.preamble import check_first_rows
 from bayescrowd.logs.reading.questions.roles import Question, column_roles
 from bayescrowd.logs.reading.request import Request, names
 from bayescrowd.logs.reading.votes import checks, judges
@@ -42,6 +43,7 @@ def gathered(layouts: Iterable[Layout], request: Request, notes: list[str]) -> G
 def _part(layout: Layout, request: Request, notes: list[str]) -> Gathered:
     layout, request = kinds.prepared(layout, request)
     roles = column_roles(layout, request)
+    check_first_rows(layout, roles.questions, request)
     rated = roles.questions[0].label in layout.rated and not request.classes
     notes.extend(roles.notes)
     answers = melt(layout, roles.questions, request, notes)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -31,6 +31,7 @@ NOT_GIVEN = {"na", "nan", "null", "undefined", "skip", "skipped"}
 _FEW = 20
 _TEXT, SCALE = "holds free text", "holds numbers on a scale, as from a slider"
 _NUMBER = re.compile(r"[+-]?(\d{1,40}(\.\d{0,40}|,\d\d?)?|\.\d{1,40})(e[+-]?\d\d?)?")
+BITS: dict["Key", "Key"] = {"false": Decimal(0), "true": Decimal(1)}
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---")
 
 type Key = str | Decimal
@@ -149,9 +150,17 @@ def spellings(labels: Coded) -> dict[Key, list[str]]:
 
 def spelled(counts: Mapping[str, int]) -> dict[Key, list[str]]:
     found: dict[Key, list[str]] = {}
+    own = {name: key(name) for name in counts}
+    same = _synonyms(own.values())
     for name in sorted(counts, key=lambda name: (-counts[name], name)):
-        found.setdefault(key(name), []).append(name)
+        found.setdefault(same.get(own[name], own[name]), []).append(name)
     return {name: found[name] for name in sorted(found, key=lambda name: (isinstance(name, str), name))}
+
+
+def _synonyms(answers: Iterable[Key]) -> dict[Key, Key]:
+    """Programs write True and False as 1 and 0. Beside any other number, those are not what 1 and 0 mean."""
+    numbers = {name for name in answers if isinstance(name, Decimal)}
+    return BITS if numbers and numbers <= {0, 1} else {}
 
 
 def class_name(written: Sequence[str]) -> str:
@@ -162,6 +171,13 @@ def class_name(written: Sequence[str]) -> str:
         return names[0]
     shortest = min(names, key=lambda name: (len(name), name))
     return str(int(number)) if number == int(number) and not shortest.isdigit() else shortest
+
+
+def numbered_classes(labels: Coded) -> tuple[str, ...]:
+    """The classes, if all the answers are whole numbers and there are not too many."""
+    found = spellings(labels) if np.count_nonzero(labels.tally) <= MOST_ANSWERS else {}
+    whole = all(isinstance(name, Decimal) and name == int(name) for name in found)
+    return tuple(map(class_name, found.values())) if whole and len(found) <= MOST_CLASSES else ()
 
 
 def check_classes(classes: Sequence[str]) -> None:
@@ -181,8 +197,9 @@ def class_codes(labels: Coded, classes: Sequence[str]) -> Ints:
     shared = Counter(map(key, classes))
     loose = {key(name): place for name, place in exact.items() if shared[key(name)] == 1}
     used = np.flatnonzero(labels.tally)
+    own = {name: key(name) for name in labels.names.take(used).to_pylist()}
+    for word, number in _synonyms([*shared, *own.values()]).items():
+        loose = dict.fromkeys((word, number), loose.get(word, loose.get(number, UNKNOWN))) | loose
     places = np.full(len(labels.names), UNKNOWN, np.int32)
-    places[used] = [
-        exact.get(name, loose.get(key(name), UNKNOWN)) for name in labels.names.take(used).to_pylist()
-    ]
+    places[used] = [exact.get(name, loose.get(own[name], UNKNOWN)) for name in own]
     return places[labels.codes]

@@ -36,6 +36,12 @@ PERSON = re.compile(
     r"(w|worker|annotator|ann|rater|coder|judge|labell?er|participant|reviewer|user)(id|name)?"
 )
 """The stem of numbered columns that are a person each."""
+DERIVED = re.compile(
+    r".*(majority|consensus|adjudicat|aggregat|agreement|confidence|groundtruth).*"
+    r"|(final|predict|correct|expected|gold|truth|merged|combined).*"
+    r"|all|total|mean|average|sum|count|key|answerkey|reference|solution|target"
+)
+"""What people keep beside the workers' columns or files: the key, summaries of the votes, and confidences."""
 
 
 def people(columns: Sequence[str]) -> set[str]:

@@ -2,21 +2,26 @@
 
 import math
 import re
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
 from bayescrowd.logs.reading.columns import labels, nested
 from bayescrowd.logs.reading.columns.coded import Coded, pairs, ranked
+from bayescrowd.logs.reading.columns.names import DERIVED
 from bayescrowd.logs.reading.columns.shaping import FILE
 from bayescrowd.logs.reading.columns.sheet import Layout
-from bayescrowd.logs.reading.request import FILE_NAME, ChoiceError, Options
-from bayescrowd.logs.reading.votes.checks import is_shown
+from bayescrowd.logs.reading.request import FILE_NAME, ChoiceError, Options, Request
+from bayescrowd.logs.reading.votes.checks import FEW_LOST, is_shown
+from bayescrowd.logs.reading.votes.judges import matching
 from bayescrowd.messages.options import option
+from bayescrowd.messages.words import listed
 
 _MOST_PATHS = 50
 _FEW_TASKS = 5
 _SAMPLE_ROWS = 50_000
+_WORD = re.compile(r"[^\W\d_]+")
 _PLACE = re.compile(r"(start|end)_?(offset)?|bbox|points", re.IGNORECASE)
 
 
@@ -60,6 +65,26 @@ def check_no_key(base: Layout, column: str) -> None:
         )
 
 
+def check_files_are_workers(base: Layout, request: Request) -> None:
+    """Gold or a consensus that lies among the workers' files would pass for the best of them."""
+    if base.worker not in (FILE_NAME, FILE) or len(everyone := base.sheet.short_names.values()) < 2:
+        return
+    workers = base.sheet[base.find(base.worker) or ""].in_use()
+    # Words that most files have, as in labels_ann and labels_gold, say nothing of whose a file is.
+    users = Counter(word for name in everyone for word in set(_WORD.findall(name.lower())))
+    derived = [
+        name
+        for name in workers.index()[~matching(workers.names, request.judges)]
+        if DERIVED.fullmatch("".join(w for w in _WORD.findall(name.lower()) if 2 * users[w] <= len(everyone)))
+    ]
+    if derived:
+        raise ChoiceError(
+            f"among the workers' files, {listed(derived, 4)} may hold a key or a summary, and no worker's own votes",
+            [{"where": [f"{base.worker}!={name}" for name in derived]}],
+            f"rename the file if it is a worker's; known labels go in {option('gold')}",
+        )
+
+
 def check_a_class(base: Layout, column: str) -> None:
     """The label of a span is no class of the task."""
     sheet, (parent, _, _) = base.sheet, column.rpartition(".")
@@ -79,14 +104,14 @@ def check_one_task(base: Layout, label: str, sampled: bool) -> None:
     task, worker, votes = (cells[rows].in_use() for cells in (*keys, sheet[label]))
     met, distinct = ranked(pairs(task.codes, worker.codes))
     repeats = 0 if sampled else len(met) - len(distinct)
-    if repeats >= 0.4 * len(met):
+    if repeats >= max(0.4 * len(met), FEW_LOST):
         return  # refused later, for the answers that it would lose
     for column in others:
         cells = sheet[column][rows].in_use()
         if not (cells.varies_within(task.codes) and cells.varies_within(worker.codes)):
             continue
         # A column with few values may differ wherever a worker meets a task again.
-        parts = repeats >= 10 and len(cells.names) <= 20
+        parts = repeats >= np.clip(len(met) / 10, 2, 10) and len(cells.names) <= min(20, len(met) / 2)
         parts = parts and len(met) - len(np.unique(pairs(met, cells.codes))) <= repeats / 20
         if parts or is_shown(cells, task, votes) or _parts_votes(cells, task, votes):
             raise ChoiceError(
@@ -101,7 +126,12 @@ def _parts_votes(cells: Coded, task: Coded, votes: Coded) -> bool:
     sizes = np.bincount(finer)
     gain = labels.kappa(votes.codes, finer) - labels.kappa(votes.codes, task.codes)
     # A kappa from n pairs is uncertain by about 1 / sqrt(n).
-    if not gain > max(0.15, 3 / math.sqrt(1 + sizes @ (sizes - 1) / 2)):
+    error = 1 / math.sqrt(1 + sizes @ (sizes - 1) / 2)
+    # Only a design gives every task the same few values equally often, so then it is for the votes to clear it.
+    usual = np.bincount(sizes).argmax()
+    if usual > 1 and np.count_nonzero(sizes == usual) >= 0.9 * len(task.names) * len(cells.names):
+        return not gain < 0.15 - 2 * error
+    if not gain > max(0.15, 3 * error):
         return False
     alone = labels.kappa(votes.codes, cells.codes)
     if len(cells.names) > len(task.names):

@@ -28,8 +28,9 @@ _GOLD_OR_BONUS = re.compile(r"gold\d+|bonus\d*")
 def layout(sheets: Sequence[Sheet], request: Request) -> Layout:
     """The layout of one table, or of several that are read as one."""
     base = shaped(_start(sheets, request), request)
-    if not len(sheet := base.sheet):
+    if not len(base.sheet):
         return base
+    doubts.check_files_are_workers(base, request)
     base = pairs.table(base, request) or base
     sheet, paired = base.sheet, base.kind_of_answer == PAIRS
     asked = {base.find(name) for name in (*base.task, base.worker, *request.label) if name}
@@ -47,14 +48,7 @@ def layout(sheets: Sequence[Sheet], request: Request) -> Layout:
     elif not (request.label or paired):
         base = replace(base, answers=_answers(base, request))
     label = request.label or base.answers
-    if (
-        task
-        and worker
-        and guessed
-        and not request.answers
-        and len(label) == 1
-        and (column := base.find(label[0]))
-    ):
+    if task and worker and guessed and len(label) == 1 and (column := base.find(label[0])):
         doubts.check_one_task(base, column, sampled=bool(request.judges or base.kind_of_worker))
     return surveys.with_spare_ids(base)
 

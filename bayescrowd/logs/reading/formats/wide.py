@@ -10,7 +10,7 @@ import numpy as np
 from bayescrowd.files.tables.cells import folded
 from bayescrowd.logs.reading.columns import labels, names, nested, patterns
 from bayescrowd.logs.reading.columns.coded import Coded
-from bayescrowd.logs.reading.columns.names import LABEL_NAMES, PERSON, TIME_NAMES
+from bayescrowd.logs.reading.columns.names import DERIVED, LABEL_NAMES, PERSON, TIME_NAMES
 from bayescrowd.logs.reading.columns.patterns import STAR
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.formats import surveys
@@ -20,12 +20,6 @@ from bayescrowd.logs.reading.request import ROW, ChoiceError, Options, Request
 from bayescrowd.logs.votelog import RATINGS, SEVERAL
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import listed
-
-# What people keep beside the workers' columns: the key, what they work out from the votes, and confidences.
-_DERIVED = re.compile(
-    r".*(majority|consensus|adjudicat|agreement|confidence|groundtruth).*|(final|predict|correct|expected|gold).*"
-    r"|total|mean|average|sum|count|key|answerkey|reference|solution|target"
-)
 
 type Groups = list[list[str]]
 
@@ -156,7 +150,7 @@ def _answers(base: Layout, columns: Sequence[str], label: str | None, request: R
     """The one group of columns that share their answers; none, if the table looks long after all."""
     sheet = base.sheet
     # A survey's column may be named by its whole question, in which those words mean nothing.
-    derived = {name for name in columns if (base.task or len(name) < 20) and _DERIVED.fullmatch(folded(name))}
+    derived = {name for name in columns if (base.task or len(name) < 20) and DERIVED.fullmatch(folded(name))}
     usable = [name for name in columns if name not in derived and not _is_text(sheet, name)]
     series = {pattern: list(family.values()) for pattern, family in patterns.numbered(usable).items()}
     series = {pattern: family for pattern, family in series.items() if choice.alike(sheet, family)}

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.kinds import pairs, ratings, several
-from bayescrowd.logs.reading.request import Request
+from bayescrowd.logs.reading.request import ChoiceError, Request
 from bayescrowd.logs.reading.votes.gold import Gold
+from bayescrowd.logs.reading.votes.missing import may_be_missing
 from bayescrowd.logs.reading.votes.rows import Gathered
 from bayescrowd.logs.votelog import CLASSES, OUTCOMES, PAIRS, RATINGS, SEVERAL
 
@@ -26,17 +28,10 @@ def prepared(layout: Layout, request: Request) -> tuple[Layout, Request]:
 
 def decided(found: Gathered, request: Request, notes: list[str]) -> Gathered:
     """With its kind of answer settled, and its labels spelled as that kind's."""
-    label, task = found.answers.text["label"], found.answers.text["task"]
+    label = found.answers.text["label"]
     kind = request.answers or found.kind or (CLASSES if found.classes else None)
-    if not kind:
-        given = label.blanked(
-            label.among(*labels.NOT_GIVEN, *labels.EMPTY, "n/a", *map(str.lower, request.missing))
-        )
-        why = labels.why_not_classes(given[given.filled], task.codes[given.filled]) or ""
-        rated = why.startswith(labels.SCALE) or (
-            (why or len(given.names) > 20) and ratings.are_grouped(given)
-        )
-        kind = RATINGS if rated else SEVERAL if several.are_ticks(given, why) else CLASSES
+    if not kind or (kind == CLASSES and not found.classes):
+        found, kind = _by_votes(found, request, kind)
     if kind == CLASSES:
         return replace(found, kind=kind)
     if request.missing:
@@ -54,6 +49,31 @@ def decided(found: Gathered, request: Request, notes: list[str]) -> Gathered:
             if role == "worker" or (role, kind) in (("task", RATINGS), ("task", SEVERAL))
         },
     )
+
+
+def _by_votes(found: Gathered, request: Request, kind: str | None) -> tuple[Gathered, str]:
+    """The kind that the answers show, unless one is given. Classes that look like a scale come back listed."""
+    label, task, worker = (found.answers.text[role] for role in ("label", "task", "worker"))
+    marks = *labels.NOT_GIVEN, *labels.EMPTY, "n/a", *map(str.lower, request.missing)
+    # The marks are found among the names, which saves passes over a long log that has none.
+    marked = Coded(np.arange(len(label.names)), label.names).among("", *marks)
+    given = label.blanked(marked[label.codes]) if marked.any() else label
+    filled = given.filled if marked.any() else slice(None)
+    why = labels.why_not_classes(given[filled], task.codes[filled]) or ""
+    if why and (numbered := labels.numbered_classes(given)):
+        if not (kind := kind or ratings.kind_of_numbers(given, task, worker)):
+            raise ChoiceError(
+                f"the {len(numbered):,} different numbers in {found.name} may be ratings or may stand for classes",
+                [{"answers": RATINGS}, {"answers": CLASSES}],
+            )
+        codes = may_be_missing(numbered)
+        classes = tuple(name for name in numbered if name not in codes)
+        return replace(found, classes=classes if kind == CLASSES else None), kind
+    if kind:
+        return found, kind
+    if why.startswith(labels.SCALE) or ((why or len(given.names) > 20) and ratings.are_grouped(given)):
+        return found, RATINGS
+    return found, SEVERAL if several.are_ticks(given, why) else CLASSES
 
 
 def gold_table(found: Gathered, sheet: Sheet) -> Sheet:

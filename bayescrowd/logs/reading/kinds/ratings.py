@@ -12,6 +12,7 @@ from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.votes.missing import may_be_missing
 from bayescrowd.logs.reading.votes.rows import Gathered
+from bayescrowd.logs.votelog import CLASSES, RATINGS
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted, listed
@@ -24,6 +25,7 @@ GROUPED = r"[+-]?\d{1,3}((,\d{3})+\.\d+|(\.\d{3})+,\d+|(,\d{3}){2,}|( \d{3})+([.
 _CODES = -999, -99, -9, -1, 99, 999
 # Different votes on one task that are under this share as far apart as any different votes look ordered.
 _NEAR, _AMPLE = 0.95, 100
+_FEW_PAIRS, _SAMPLE_ROWS = 5, 50_000
 
 
 def spelled(found: Gathered, notes: list[str]) -> Gathered:
@@ -112,12 +114,39 @@ def look_ordered(classes: Sequence[str], label: Ints, task: Ints) -> bool:
     if len(classes) < 4 or _in_words(classes):
         return False
     apart = np.abs(np.diff(label))[np.diff(task) == 0]
-    apart = apart[apart > 0]
-    shares, distance = (
-        np.bincount(label, minlength=len(classes)),
-        np.abs(np.subtract.outer(*[np.arange(len(classes))] * 2)),
-    )
-    by_chance = np.average(distance, weights=np.outer(shares, shares) * (distance > 0) + 1e-9)
-    return len(apart) >= _AMPLE and bool(
-        apart.mean() < by_chance * min(_NEAR, 1 - 3 * apart.std() / by_chance / np.sqrt(len(apart)))
-    )
+    return bool(np.count_nonzero(apart) >= _AMPLE) and _miss_narrowly(apart, np.bincount(label))
+
+
+def kind_of_numbers(label: Coded, task: Coded, worker: Coded) -> str | None:
+    """Whether whole numbers are ratings or classes, or None if the votes leave that open.
+
+    Raters who differ are still close. Workers who pick a class hit the very number, or else land anywhere.
+    """
+    rows = np.flatnonzero(label.filled & (task.codes <= len(task.names) * _SAMPLE_ROWS // len(task)))
+    rows = rows[np.lexsort((worker.in_order().codes[rows], task.codes[rows]))]
+    steps, rank = np.unique(_values(label, ())[label.codes[rows]], return_inverse=True)
+    votes, together = np.bincount(rank), np.diff(task.codes[rows]) == 0
+    apart = np.abs(np.diff(rank))[together]
+    close = np.count_nonzero(apart) >= _FEW_PAIRS and _miss_narrowly(apart, votes)
+    # The commonest number may be a slider's resting place, on which votes meet for no reason.
+    moved = rank != votes.argmax()
+    exact = _hit_exactly(np.abs(np.diff(rank))[together & moved[1:] & moved[:-1]], np.bincount(rank[moved]))
+    if exact and not close:
+        return CLASSES
+    like_a_slider = steps[-1] == 100 or (not exact and 2 * max(votes[0], votes[-1]) > len(rank))
+    return RATINGS if like_a_slider or (close and not exact) else None
+
+
+def _hit_exactly(apart: Ints, votes: Ints) -> bool:
+    """Whether votes on a task are equal over three times as often as chance, or their being neighbours, explains."""
+    by_chance = len(apart) / max(int(votes.sum()), 1) ** 2
+    by_neighbours = np.count_nonzero(apart == 1) / max(int(2 * votes[1:] @ votes[:-1]), 1)
+    expected = votes @ votes * max(by_chance, by_neighbours)
+    return bool(np.count_nonzero(apart == 0) > 3 * (expected + np.sqrt(expected)))
+
+
+def _miss_narrowly(apart: Ints, votes: Ints) -> bool:
+    """Whether votes on a task that differ are fewer steps `apart` than any two that do. `votes` counts by step."""
+    apart, shares = apart[apart > 0], votes / votes.sum()
+    by_chance = 2 * shares.cumsum() @ (1 - shares.cumsum()) / (1 - shares @ shares)
+    return bool(apart.mean() < min(_NEAR * by_chance, by_chance - 3 * apart.std() / np.sqrt(len(apart))))

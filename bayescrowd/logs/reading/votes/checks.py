@@ -10,22 +10,25 @@ from bayescrowd.logs.reading.columns.coded import Coded, pairs
 from bayescrowd.logs.reading.request import FILE_NAME, ChoiceError, LossError, Request
 from bayescrowd.logs.reading.votes.rows import AnswerRows, Gathered
 from bayescrowd.logs.reading.votes.sifting import Loss
+from bayescrowd.logs.votelog import label_counts
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
+from bayescrowd.messages.words import listed
 
 STRICT = 0.4
 """The part of the limits that a reading gets if we chose it, rather than the user or the format."""
 
-_FEW_LOST = 8
+FEW_LOST = 8
 _MOST_UNUSABLE, _MOST_LOST, _MOST_LOST_IF_NAMED = 0.25, 0.4, 0.9
 _AMPLE = 20
+_START = 10_000
 
 
 def check_loss(
     found: Gathered, request: Request, *, given: int, kept: int, nameless: int, loss: Loss
 ) -> None:
     """Refuse a reading that leaves out much. `given` counts answers with a task and a worker, copies too."""
-    if given - kept + nameless < (2 if request.trial else _FEW_LOST):
+    if given - kept + nameless < (2 if request.trial else FEW_LOST):
         return
     total, unusable = kept + nameless + loss.torn + loss.later, nameless + loss.torn
     scale = request.trial or (STRICT if found.confirming and found.files > 1 else 1)
@@ -50,6 +53,8 @@ def check_loss(
 def check_agreement(found: Gathered, votes: AnswerRows, request: Request) -> None:
     """Columns that agree no more than by chance are more likely to be questions or counts than workers."""
     task = votes.text["task"]
+    if not found.classes:
+        _check_one_vocabulary(found, votes.text["worker"], votes.text["label"])
     if (
         found.confirming
         and not request.classes
@@ -60,6 +65,25 @@ def check_agreement(found: Gathered, votes: AnswerRows, request: Request) -> Non
             f"the workers in {found.name} would agree no more than by chance, so they may be different questions",
             [] if request.trial else [found.confirming],
             f"name one question with {option('label')} and its worker with {option('worker')}",
+        )
+
+
+def _check_one_vocabulary(found: Gathered, worker: Coded, label: Coded) -> None:
+    """Some workers may write yes and no where the rest write 1 and 0, which would count as disagreement."""
+    if not 4 <= (classes := len(label.names)) <= _AMPLE:
+        return
+    # The start of a long log nearly always links all the classes, which saves a pass over the rest.
+    for rows in slice(_START), slice(None):
+        used = label_counts(worker.codes[rows], label.codes[rows], (len(worker.names), classes)) > 0
+        linked = np.linalg.matrix_power(used.T @ used, classes)
+        if linked.all():
+            return
+    groups = [each for each in np.unique(linked, axis=0) if each.sum() > 1 and label.tally @ each >= _AMPLE]
+    if len(groups) > 1:
+        ours, theirs = (listed(label.index()[each], 4) for each in groups[:2])
+        raise InputError(
+            f"in {found.name} some workers answer only {ours} and others only {theirs}: give their classes the "
+            f"same names or, if these are all different classes, list them with {option('classes')}"
         )
 
 
@@ -95,7 +119,7 @@ def check_one_question(sources: Sequence[tuple[str, Coded]]) -> None:
     for name, label in sources:
         # A few answers may lack a class by chance, and free text is refused later, for what it is.
         if label.filled.sum() >= _AMPLE and not labels.why_not_classes(label):
-            used[frozenset(labels.keys(label) - {""})] = name
+            used[frozenset(labels.BITS.get(each, each) for each in labels.keys(label) - {""})] = name
     for (ours, name), (theirs, other) in combinations(used.items(), 2):
         if min(len(ours), len(theirs)) > 1 and not ours & theirs:
             raise InputError(
