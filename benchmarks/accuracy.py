@@ -1,6 +1,6 @@
 """Labels, confidence and estimates on real logs of people and of judges, beside crowd-kit.
 
-uv run --group benchmarks python -m benchmarks.accuracy [labels] [gold] [simulated]
+uv run --group benchmarks python -m benchmarks.accuracy [labels] [gold] [judges] [simulated]
 """
 
 import sys
@@ -19,7 +19,7 @@ from bayescrowd.models import GoldModel
 from bayescrowd.numerics.probability import Z90, interval
 from benchmarks import public
 from benchmarks.printing import show
-from tests.crowds import coin, judged_by_copies, simulate, with_gold
+from tests.crowds import coin, judged_by_copies, sent_to_people, simulate, with_gold
 
 GOLD_GIVEN, GOLD_DRAWS, PEER_DRAWS, RARE = 100, 20, 3, 0.03
 GROUPS = {"votes": "The twelve", "harder": "The harder eight", "judges": "Judges"}
@@ -248,6 +248,35 @@ def gold():
     show("90% intervals", by_log.groupby(["group", "given"]).mean())
 
 
+def three_judges(log, rng):
+    """The labels of three random judges, (task, judge), and the truth, on up to 800 tasks that have all four."""
+    labels = np.full((len(log.tasks), len(log.workers)), -1)
+    labels[log.task, log.worker] = log.label
+    labels = labels[:, rng.choice(np.flatnonzero(log.judge), 3, replace=False)]
+    tasks = rng.permutation(np.flatnonzero((labels >= 0).all(axis=1) & log.has_gold))[:800]
+    return labels[tasks], log.gold[tasks]
+
+
+def judges():
+    rows = []
+    for log in (public.read(name, "judges") for name in public.names("judges")):
+        for rng in map(np.random.default_rng, range(6)):
+            judged, truth = three_judges(log, rng)
+            right, split = (judged == truth[:, None]).mean(axis=0), np.ptp(judged, axis=1) > 0
+            for design, (sent, votes) in {
+                "Every task": (np.ones_like(split), 3),
+                "A random quarter": (rng.random(len(split)) < 0.25, 3),
+                "Where the judges differ": (split, 3),
+                "The same, with one person a task": (split, 1),
+            }.items():
+                mixed = sent_to_people(judged, truth, len(log.classes), sent, rng, votes)
+                found = bc.fit(mixed, engine="map", draws=50).workers[:3]
+                mean, low, high = (found[f"accuracy{end}"] for end in ("", "_low", "_high"))
+                rows.append((design, abs(mean - right), (low <= right) & (right <= high), high - low))
+    table = pd.DataFrame(rows, columns=["People saw", "Error", "Held", "Width"]).set_index("People saw")
+    show("Real judges and simulated people", table.map(np.mean).groupby(level=0, sort=False).mean())
+
+
 def simulated():
     def fitted(accuracy, prevalence=None, gold=0, seed=0):
         log = with_gold(simulate([coin(accuracy)] * 30, 2000, 3, prevalence, seed), gold)
@@ -283,5 +312,5 @@ def simulated():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("labels", "gold", "simulated"):
-        {"labels": labels, "gold": gold, "simulated": simulated}[part]()
+    for part in sys.argv[1:] or ("labels", "gold", "judges", "simulated"):
+        {"labels": labels, "gold": gold, "judges": judges, "simulated": simulated}[part]()

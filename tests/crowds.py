@@ -57,3 +57,14 @@ def votes(text):
 
 def codes(caveats):
     return [caveat.code for caveat in caveats]
+
+
+def sent_to_people(judged, truth, classes, sent, rng, votes=3):
+    """Judges' labels, (task, judge), and on the `sent` tasks the votes of some of ten people who are 80% right."""
+    judges, task = judged.shape[1], np.flatnonzero(sent).repeat(votes)
+    worker = judges + np.argsort(rng.random((sent.sum(), 10)))[:, :votes].ravel()
+    label = (truth[task] + (rng.random(len(task)) > 0.8) * rng.integers(1, classes, len(task))) % classes
+    codes = np.c_[[*np.indices(judged.shape).reshape(2, -1), judged.ravel()], [task, worker, label]]
+    judge = np.arange(judges + 10) < judges
+    log = from_codes(*codes, (len(truth), len(judge), classes))
+    return replace(log, judge=judge, family=np.where(judge, np.arange(len(judge)), -1))

@@ -9,6 +9,7 @@ from bayescrowd.answers import answers_of
 from bayescrowd.estimates.means import Mean, Quantities, from_gold, from_votes
 from bayescrowd.inference import Fit
 from bayescrowd.inference.checks.scores import credit
+from bayescrowd.inference.labeller.correlation import MISLED
 from bayescrowd.logs import VoteLog
 from bayescrowd.numerics.arrays import Floats
 
@@ -16,8 +17,6 @@ from bayescrowd.numerics.arrays import Floats
 SHARE_WIDTH = 1.5
 # and the odds of a wrong label lie between these multiples of what the labeller expects.
 ERROR_ODDS = 0.5, 4.0
-# However well workers agree, up to this share of the tasks may have misled them all.
-MISLED = 0.02
 
 
 def quantities(fit: Fit) -> Quantities:
@@ -42,13 +41,16 @@ def mean_of(tasks: Quantities, rng: np.random.Generator, share_width: float = SH
     if tasks.weight.any():
         mean = from_gold(tasks, rng)
         shares = mean.estimate[:-1].clip(0)
-        return Mean(
-            np.append(shares / shares.sum(), mean.estimate[-1].clip(0, 1)), mean.draws.clip(0, 1), mean.basis
-        )
+        # A sample without an error does not show that there is none, so what bounds the draws bounds their mean too.
+        draws = mean.draws.clip(0, 1)
+        accuracy = np.clip(mean.estimate[-1] + (draws - mean.draws)[:, -1].mean(), 0, 1)
+        return Mean(np.append(shares / shares.sum(), accuracy), draws, mean.basis)
     low, high = np.log(ERROR_ODDS)
     misled = MISLED * (tasks.totals.unknown / tasks.totals.tasks)
     widths = np.hypot(share_width * tasks.totals.mean_variance[:-1], misled / 2)
     mean = from_votes(tasks, np.append(widths, (high - low) / 2), rng)
-    log_odds = logit(mean.estimate[-1]) - (low + high) / 2 + mean.draws[:, -1] - mean.estimate[-1]
-    accuracy = expit(log_odds) * (1 - misled * rng.random(len(log_odds)))
+    off = mean.draws[:, -1] - mean.estimate[-1]
+    # At the interval's low end all those tasks have misled, and from its middle up none has.
+    lost = misled * (-off / ((high - low) / 2)).clip(0, 1)
+    accuracy = expit(logit(mean.estimate[-1]) - (low + high) / 2 + off) * (1 - lost)
     return replace(mean, draws=np.c_[mean.draws[:, :-1].clip(0, 1), accuracy])

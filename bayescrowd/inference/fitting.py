@@ -14,6 +14,7 @@ from bayescrowd.inference.earlier import joined, without_repeats
 from bayescrowd.inference.engines import gibbs, nuts
 from bayescrowd.inference.engines.draws import Draws, Recorder, groups
 from bayescrowd.inference.engines.em import Point
+from bayescrowd.inference.judges import restore_judges
 from bayescrowd.inference.kinds.fitting import fit_kind
 from bayescrowd.inference.kinds.form import FormFit
 from bayescrowd.inference.labeller.blend import estimate_of
@@ -212,8 +213,8 @@ def _fit_built_in(
     )
     tree = groups(chains, recorder, log) | _validation(log, everything, learned)
     _restore_rings(tree, everything.source[: len(log.workers)])
-    if (judge := everything.judge[: len(log.workers)]).any():
-        _restore_judges(tree, replace(log, judge=judge), learned.labeller.label(log))
+    if everything.judge[: len(log.workers)].any():
+        restore_judges(tree, everything, learned, point, sampling.seed)
     name = model.name if learner.model else AUTO
     return Fit(
         log,
@@ -290,26 +291,6 @@ def _restore_rings(tree: dict[str, Any], source: Ints) -> None:
     source = np.where(source < len(source), source, np.arange(len(source)))
     for name in ("posterior", "posterior_mean") if (source != np.arange(len(source))).any() else ():
         tree[name] = tree[name].isel(worker=source).assign_coords(worker=tree[name]["worker"])
-
-
-def _restore_judges(tree: dict[str, Any], log: VoteLog, belief: Floats) -> None:
-    """The sampler saw the judges as one voter. Each gets its own matrix, with the doubt about that voter."""
-    judges, panel, posterior = np.flatnonzero(log.judge), log.judge.argmax(), tree["posterior"]
-    counted = counted_against(log, belief).estimate.parameters
-    matrices, classes = counted.matrices[judges], len(log.classes)
-    right = np.einsum("wkk->wk", matrices)
-    for name, mean in (
-        ("accuracy", right @ counted.prevalence),
-        ("skill", (right.sum(axis=1) - 1) / (classes - 1)),
-    ):
-        draws = posterior[name].values
-        draws[..., judges] = (mean + draws[..., [panel]] - draws[..., panel].mean()).clip(
-            -(name == "skill"), 1
-        )
-    posterior["ability"].values[:, :, judges] = posterior["ability"].values[:, :, [panel]]
-    for group in (posterior, tree["posterior_mean"]):
-        if "confusion" in group:
-            group["confusion"].values[..., judges, :, :] = matrices
 
 
 def _sample(

@@ -28,10 +28,14 @@ def section(fit: Fitted) -> Section:
     unseen = np.bincount(log.task, ~log.judge[log.worker], len(log.tasks)) == 0
     needy = labels[unseen & (labels["confidence"] < UNSURE)].sort_values("confidence")
     best = judges.iloc[0]
+    who = shorten(str(best.worker), 60)
+    opening = (
+        f"The panel of {len(judges):,} judges is worth {fit.panel_worth:.1f} independent votes a task. The best, {who},"
+        if len(judges) > 1
+        else f"The one judge, {who},"
+    )
     decision = (
-        f"The panel of {counted(len(judges), 'judge')} is worth {fit.panel_worth:.1f} independent votes "
-        f"a task. The best, {shorten(str(best.worker), 60)}, {verb} {best[name]:{spec}} "
-        f"({best[f'{name}_low']:{spec}} to {best[f'{name}_high']:{spec}})"
+        f"{opening} {verb} {best[name]:{spec}} ({best[f'{name}_low']:{spec}} to {best[f'{name}_high']:{spec}})"
         + ("." if people is None else f", and the people {'on ' * (name == 'accuracy')}{people:{spec}}.")
     )
     if len(needy):
@@ -39,7 +43,11 @@ def section(fit: Fitted) -> Section:
             f" Send people the {counted(len(needy), 'task')} under {UNSURE:.0%} sure that only judges saw."
         )
     if people is None and not len(fit.sample.gold):
-        decision += " With neither people nor a check, the best judge is only the one nearest to the others."
+        decision += " With neither people nor a check, " + (
+            "the best judge is only the one nearest to the others."
+            if len(judges) > 1
+            else "that is only a guess."
+        )
     caption = "With 90% intervals." + ("" if people is None else " The orange line is the people's mean.")
     drawn = judges.head(MAX_JUDGES_DRAWN)
     blocks: list[Block] = [

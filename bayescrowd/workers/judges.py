@@ -12,7 +12,8 @@ def panel_worth(log: VoteLog, belief: Floats) -> float | None:
 
     Errors are counted against a truth drawn from `belief`, (task, class).
     """
-    theirs = log.keep_votes(log.judge[log.worker])
+    # A judge's further samples share its one vote.
+    theirs = log.keep_votes((log.judge & (log.source == np.arange(len(log.workers))))[log.worker])
     if not len(theirs.task):
         return None
     wrong = theirs.label != drawn(belief, np.random.default_rng(0))[theirs.task]

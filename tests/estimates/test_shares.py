@@ -86,3 +86,10 @@ def test_groups_are_compared_through_the_command(cli, tmp_path):
     assert "'system'" in cli("estimate", tmp_path / "fit", "--by", "model", "--out", tmp_path / "out").err
     assert cli("check", tmp_path / "fit", "--size", 7, "--out", tmp_path / "check.csv").status == 0
     assert pd.read_csv(tmp_path / "check.csv").shape == (7, 3)
+
+
+@pytest.mark.parametrize("gold", [0, 100])
+def test_a_nearly_perfect_crowds_accuracy_lies_inside_its_interval(gold):
+    fit = bc.fit(with_gold(simulate([coin(0.99)] * 10, 1000, 5), gold), engine="map")
+    row = bc.estimate(fit).table.iloc[-1]
+    assert 0.95 < row.low < row.estimate < row.high <= 1

@@ -6,7 +6,7 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.inference.checks.scores import credit
-from tests.crowds import coin, frame, judged_by_copies, simulate, votes
+from tests.crowds import coin, frame, judged_by_copies, sent_to_people, simulate, votes
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +30,38 @@ def test_judges_and_people_get_their_own_accuracy(mixed):
         [0.85] * 3 + [0.7] * 4, abs=3.5 * np.sqrt(0.21 / 1000)
     )
     assert workers["kind"].tolist() == ["person"] * 3 + ["judge"] * 4
+
+
+def reviewed(seed, design, misled=0.0, accuracy=0.9):
+    """The fit of three judges on 600 tasks, of which people saw some, and how often each judge was right."""
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(3, size=600)
+    seen = truth + (rng.random(600) < misled)
+    judged = (seen[:, None] + (rng.random((600, 3)) > accuracy) * rng.integers(1, 3, (600, 3))) % 3
+    sent = np.ptp(judged, axis=1) > 0 if design == "split" else rng.random(600) < 0.25
+    fit = bc.fit(sent_to_people(judged, truth, 3, sent, rng), engine="map", draws=50)
+    return fit, (judged == truth[:, None]).mean(axis=0)
+
+
+@pytest.mark.parametrize("misled", [0, 0.15])
+@pytest.mark.parametrize(("design", "error", "width"), [("split", 0.06, 0.45), ("random", 0.03, 0.13)])
+def test_judges_intervals_hold_whichever_tasks_people_saw(design, error, width, misled):
+    runs = [reviewed(seed, design, misled) for seed in range(10)]
+    judges = pd.concat([fit.workers[:3].assign(truth=truth) for fit, truth in runs])
+    assert judges["truth"].between(judges["accuracy_low"], judges["accuracy_high"]).mean() >= 0.7
+    assert abs((judges["accuracy"] - judges["truth"]).mean()) < error
+    assert (judges["accuracy_high"] - judges["accuracy_low"]).mean() < width
+
+
+def test_poor_judges_are_not_overruled_where_they_agree_for_what_they_do_where_they_differ():
+    fit, _ = reviewed(0, "split", accuracy=0.45)
+    alone = fit.log.task_votes == 3
+    assert (fit.probabilities.argmax(axis=1) == fit.log.label[fit.log.starts[:-1]])[alone].all()
+
+
+def test_a_lone_judge_is_worth_one_vote_however_often_it_is_asked():
+    table = frame(simulate([coin(0.75)] * 5, 300, 5).log).assign(worker="gpt")
+    assert bc.fit(bc.read(table, judges="gpt"), engine="map").panel_worth == 1
 
 
 def test_judges_are_neither_paid_nor_invited():

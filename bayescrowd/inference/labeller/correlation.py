@@ -11,6 +11,8 @@ from bayescrowd.shards import Shards
 
 # What to believe of a log too small to show its own correlation.
 USUAL, USUAL_SD = 0.06, 0.04
+# However well workers agree, up to this share of the tasks may have misled them all.
+MISLED = 0.02
 MAX_TASKS = 100_000
 
 

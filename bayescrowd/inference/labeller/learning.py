@@ -72,7 +72,7 @@ class Learner:
         reading = Reading.of(log, self.recipe)
         learned = self._from_people(reading.voters, anchor)
         people = learned.labeller.people.weighted(~log.judge)
-        panel = reading.panel(learned.point, people, self.recipe.misled)
+        panel = reading.panel(learned.point, learned.voters, people, self.recipe.misled)
         labeller = replace(learned.labeller, people=people, panel=panel)
         judges = np.append(log.judge, False)[:, None, None]
         counted = counted_against(log, labeller.label(log))

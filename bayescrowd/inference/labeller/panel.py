@@ -14,8 +14,8 @@ from bayescrowd.inference.labeller.blend import Recipe, part_of
 from bayescrowd.inference.labeller.parts import Blend, Part, add_up
 from bayescrowd.logs import VoteLog
 from bayescrowd.models import Confusion
-from bayescrowd.models.votes import coded
-from bayescrowd.numerics.arrays import Bools, Floats
+from bayescrowd.models.votes import as_table, coded, task_posteriors, vote_shares
+from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.probability import normalised
 
 # The prior on the reading's reliability counts as this many tasks.
@@ -51,6 +51,8 @@ class Reading:
     """(label,): the mean reading."""
     voters: VoteLog
     """The log with the reading's likeliest label, under the first judge's name, in place of the judges' votes."""
+    unanimous: Bools
+    """(task,): whether all its judges gave one label."""
 
     @classmethod
     def of(cls, log: VoteLog, recipe: Recipe) -> Self:
@@ -66,17 +68,33 @@ class Reading:
         voters = replace(
             voters, worker=np.where(panel, np.int32(log.judge.argmax()), voters.worker), label=label
         )
-        return cls(judges, normalised(reading[heard & ~log.control].sum(axis=0) + 1), voters)
+        shares = normalised(reading[heard & ~log.control].sum(axis=0) + 1)
+        return cls(judges, shares, voters, vote_shares(votes).max(axis=1) == 1)
 
-    def panel(self, fitted: Point, people: Blend, misled: float) -> Panel:
-        """`fitted` is an estimate from `voters`, and `people` reads the other votes."""
-        judge, classes = self.voters.judge, len(self.shares)
+    def panel(self, fitted: Point, voters: VoteLog, people: Blend, misled: float) -> Panel:
+        """`fitted` is an estimate from `voters`, which may lack copies, and `people` reads the other votes."""
+        classes, (read, seen) = len(self.shares), self._counts(fitted, voters)
         # A misled panel says nothing of the truth, and its own class shares are then in doubt too.
         prior = (1 - misled) * np.eye(classes) + misled * normalised(np.sqrt(self.shares))
-        seen = fitted.estimate.counts[judge.argmax()].reshape(classes, -1, classes).sum(axis=1).T
-        reliability = normalised(seen + PRIOR_TASKS / classes * prior)
+        weight, portions = PRIOR_TASKS / classes, normalised(read.T + 1e-9).T[..., None]
+        split = normalised(seen[0] + weight * portions[0] * prior)
+        # A unanimous panel errs less often than a split one. Until people show by how much, it is by half.
+        halved = normalised((seen[0] + np.diag(seen[0].sum(axis=1))) / 2 + weight * prior)
+        unanimous = normalised(seen[1] + weight * portions[1] * halved)
+        reliability = portions[0] * split + portions[1] * unanimous
         unvoted = people.belief(np.zeros((1, sum(len(part.start) for part in people.parts))))
-        return Panel(self.judges, judge, reliability / unvoted)
+        return Panel(self.judges, voters.judge, reliability / unvoted)
+
+    def _counts(self, fitted: Point, voters: VoteLog) -> tuple[Ints, Floats]:
+        """The tasks read, (unanimous, label), and those that people saw too, (unanimous, label, truth)."""
+        classes, parameters = len(self.shares), fitted.estimate.parameters
+        theirs = voters.judge[voters.worker]
+        task = voters.task[theirs]
+        row = self.unanimous[task] * classes + voters.label[theirs]
+        kinds, _ = task_posteriors(coded(voters), parameters.prevalence, as_table(parameters.matrices))
+        truth = kinds[task].reshape(len(task), classes, -1).sum(axis=2) * voters.checkable[task, None]
+        seen = np.column_stack([np.bincount(row, column, 2 * classes) for column in truth.T])
+        return np.bincount(row, minlength=2 * classes).reshape(2, -1), seen.reshape(2, classes, classes)
 
 
 def _blend(log: VoteLog, recipe: Recipe) -> Blend:
