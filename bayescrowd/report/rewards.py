@@ -26,7 +26,7 @@ _OFFSETS = {
 def sections(rewards: Rewards) -> list[Section]:
     if rewards.refusal:
         floor = f" Each worker gets only the floor, {rewards.total} in all." if rewards.total else ""
-        cure = " More votes a task, gold or clearer instructions would help."
+        cure = " More workers on each task, gold or clearer instructions would help."
         return [Section("Rewards", f"Pay no rewards by score: {rewards.refusal}.{floor}{cure}")]
     rows = rewards.shares
     if rewards.payouts is not None:

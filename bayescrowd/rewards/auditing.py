@@ -10,14 +10,13 @@ from bayescrowd import inference, progress
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
 from bayescrowd.inference import AnyFit, Fitted, fit_of
-from bayescrowd.inference.checks.agreement import beyond_chance
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import SEVERAL
 from bayescrowd.messages.errors import InputError
 from bayescrowd.numerics.arrays import Bools
 from bayescrowd.rewards.mechanisms import MECHANISMS, prepare
-from bayescrowd.rewards.mechanisms.scoring import Scorer, repeats
-from bayescrowd.rewards.payouts import NO_AGREEMENT, claims_of
+from bayescrowd.rewards.mechanisms.scoring import Scorer, refusal_of, repeats
+from bayescrowd.rewards.payouts import claims_of
 from bayescrowd.rewards.strategies import STRATEGIES, with_ring
 
 # A mechanism is safe if no way of cheating gets more than these shares of honest pay,
@@ -79,8 +78,8 @@ def audit(fit: AnyFit, seed: int = 0) -> Audit:
     True
     """
     fit = fit_of(fit)
-    if not beyond_chance(fit.voters):
-        raise InputError(f"there is nothing to audit: {NO_AGREEMENT}")
+    if refusal := refusal_of(fit):
+        raise InputError(f"there is nothing to audit: {refusal}")
     # Those who already guess have no honest answers to compare with.
     honest = ~fit.not_trying & ~fit.log.judge
     # Copies are found, or not, when a log is fitted, so this strategy needs a fit of its own.

@@ -58,11 +58,7 @@ def combined(
         payouts = payouts[["worker", "amount", "currency", "votes", "score", "reason"]]
     warnings = [each for part in parts.values() for each in part.warnings]
     warnings += [
-        Caveat(
-            "question-not-paid",
-            f"On {name!r} the answers agree no more than guesses would, so it earns nothing.",
-        )
-        for name in refused
+        Caveat("question-not-paid", f"{name!r} earns nothing: {parts[name].refusal}.") for name in refused
     ]
     found = {"shares": shares, "payouts": payouts, "warnings": tuple(dict.fromkeys(warnings))}
     return replace(first, purse=purse, offset=offset, offsets=None, refusal=refusal, **found)

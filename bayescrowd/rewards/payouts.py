@@ -12,7 +12,6 @@ from bayescrowd import money, progress
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
 from bayescrowd.inference import AnyFit, Fit, Fitted, FormFit, ShardedFit, opened
-from bayescrowd.inference.checks.agreement import beyond_chance
 from bayescrowd.inference.earlier import COUNTED_BEFORE
 from bayescrowd.inference.sharded.result import NOT_LOOKED_FOR
 from bayescrowd.logs import VoteLog
@@ -25,7 +24,7 @@ from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.rewards.amounts import Purse
 from bayescrowd.rewards.forms import combined
 from bayescrowd.rewards.mechanisms import DEFAULT, prepare
-from bayescrowd.rewards.mechanisms.scoring import Scored, Scorer, repeats, vote_mean
+from bayescrowd.rewards.mechanisms.scoring import Scored, Scorer, refusal_of, repeats, vote_mean
 from bayescrowd.rewards.reasons import reason
 from bayescrowd.rewards.sharded import scored_in_shards
 from bayescrowd.rewards.strategies import by_frequency
@@ -37,9 +36,6 @@ MAX_STRETCH = 3
 # A worker who is flagged as not trying scores at most this share of the middle score.
 FLAGGED = 0.2
 OFFSETS = (0.0, 0.1, 0.25, 0.5)
-NO_AGREEMENT = (
-    "the answers in this batch agree no more than guesses would, so good work cannot be told from guessing"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,7 +178,7 @@ def compute(
     scorer, people = scored.scorer, ~log.judge
     with progress.bar("Working out rewards"):
         scores = np.where(people, np.round(scored.scores, 9) + 0.0, np.nan)
-        refusal = None if scored.beyond_chance else NO_AGREEMENT
+        refusal = scored.refusal
         invited = np.zeros(len(scores), bool)
         if mechanism == DEFAULT:
             scores, invited = _held_to_flags(fit, scores), np.asarray(fit.workers["flag"] == "invite")
@@ -218,8 +214,7 @@ def _scored(fit: Fitted, scorer: Scorer) -> Scored:
     def guesses() -> Floats:
         return np.stack([scorer.score(by_frequency(log, rng)) for _ in range(repeats(log, 100_000, 20))])
 
-    # Copies would pass for agreement.
-    return Scored(scorer, scorer.score(log.label), beyond_chance(fit.voters), _unerring(fit), guesses)
+    return Scored(scorer, scorer.score(log.label), refusal_of(fit), _unerring(fit), guesses)
 
 
 def _warnings(log: VoteLog) -> Iterator[Caveat]:

@@ -21,7 +21,15 @@ from bayescrowd.rewards.mechanisms.posterior import (
     matching,
     unhedged,
 )
-from bayescrowd.rewards.mechanisms.scoring import NO_PEERS, VOTES_DRAWN, Scored, Scorer, repeats, scored_tasks
+from bayescrowd.rewards.mechanisms.scoring import (
+    NO_PEERS,
+    VOTES_DRAWN,
+    Scored,
+    Scorer,
+    refusal,
+    repeats,
+    scored_tasks,
+)
 from bayescrowd.workers.skill import Held
 from bayescrowd.workers.table import unerring
 from bayescrowd.workers.watching import with_gold
@@ -80,7 +88,8 @@ def scored_in_shards(fit: ShardedFit, mechanism: str, others: bool) -> Scored:
     scores = np.minimum(raw / scale, 1)
     scorer = Scorer(_no_other_labels, found.votes, AGAINST, NO_PEERS, matches=found.matches)
     alike = unerring(census.given, fit.survey.wrong)
-    return Scored(scorer, scores[0], fit.outline.beyond_chance, alike, lambda: scores[1 + times :])
+    refused = refusal(bool(found.votes.any()), fit.outline.beyond_chance)
+    return Scored(scorer, scores[0], refused, alike, lambda: scores[1 + times :])
 
 
 def _no_other_labels(label: object) -> Floats:

@@ -81,6 +81,13 @@ def test_guessing_alone_is_seldom_taken_for_agreement():
     assert sum(beyond_chance(with_gold(simulate(habits, 100, 3, seed=seed), 20)) for seed in range(300)) <= 17
 
 
+def test_a_lone_worker_is_not_said_to_disagree():
+    fit = bc.fit(simulate([coin(0.9)], 50, 1).log, engine="map")
+    assert "no task has gold or a second" in bc.rewards.compute(fit, 5).refusal
+    with pytest.raises(bc.InputError, match="no task has gold or a second"):
+        bc.rewards.audit(fit)
+
+
 def test_a_log_of_guesses_pays_nothing_and_says_why():
     fit = bc.fit(simulate([coin(0.5)] * 10, 300, 4).log, engine="map")
     assert [caveat.code for caveat in fit.warnings][:1] == ["no-agreement"]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescrowd.inference import Fit
+from bayescrowd.inference import Fit, Fitted
+from bayescrowd.inference.checks.agreement import beyond_chance
 from bayescrowd.logs import VoteLog
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.probability import drawn
@@ -42,11 +43,29 @@ class Scored:
 
     scorer: Scorer
     scores: Floats
-    beyond_chance: bool
+    refusal: str | None
+    """Why no score is to be paid, if none is."""
     unerring: Bools
     """Those who gave one answer throughout, which was always right."""
     guesses: Callable[[], Floats]
     """(repeat, worker): the scores that guessing would have got."""
+
+
+def refusal(checkable: bool, agreeing: bool) -> str | None:
+    """Why good work cannot be told from guessing, if it cannot."""
+    if agreeing:
+        return None
+    cause = (
+        "the answers in this batch agree no more than guesses would"
+        if checkable
+        else "no task has gold or a second, independent answer"
+    )
+    return f"{cause}, so good work cannot be told from guessing"
+
+
+def refusal_of(fit: Fitted) -> str | None:
+    # Copies would pass for agreement, and an earlier batch's says nothing of this one.
+    return refusal(bool(fit.voters.checkable.any()), beyond_chance(fit.voters))
 
 
 def worker_means(log: VoteLog, values: Floats) -> Floats:
