@@ -9,6 +9,7 @@ import pandas as pd
 from bayescrowd.answers.classes import Classes
 from bayescrowd.answers.pairs import Pairs
 from bayescrowd.answers.ratings import Ratings
+from bayescrowd.answers.scales import as_voted
 from bayescrowd.answers.several import Several
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import CLASSES, NO_GOLD, PAIRS, RATINGS
@@ -62,7 +63,7 @@ def coarsened(log: VoteLog) -> VoteLog:
     """The log with each answer as one of a few classes."""
     if log.answers in (CLASSES, PAIRS):
         return log
-    answers = answers_of(log)
+    log, answers = as_voted(log), answers_of(log)
     coarse = np.append(answers.coarse, NO_GOLD).astype(np.int32)
     count = answers.coarse_belief(answers.certain(log.label[:1])).shape[1]
     return replace(

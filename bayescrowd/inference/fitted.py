@@ -84,6 +84,11 @@ class Fitted(Result):
         return self.answers.settled(self.log, self.belief)
 
     @cached_property
+    def on_votes_scale(self) -> tuple[VoteLog, Floats]:
+        """The log and `belief`, for holding votes against: gold for ratings may have a scale of its own."""
+        return self.log, self.belief
+
+    @cached_property
     def labels(self) -> pd.DataFrame:
         return self.answers.table(self.log, self.belief)
 
@@ -92,7 +97,8 @@ class Fitted(Result):
         watched = Watched.of(
             coarsened(self.log), coarsened(self.marked), self.originals, lambda _: self._peers(self.marked)
         )
-        return worker_table(self.log, self.worker_draws, self.belief, self.beyond_chance, watched)
+        log, belief = self.on_votes_scale
+        return worker_table(log, self.worker_draws, belief, self.beyond_chance, watched)
 
     @cached_property
     def originals(self) -> Ints:
@@ -135,7 +141,9 @@ class Fitted(Result):
         """How many independent votes the judges of a task are worth, or None without judges."""
         if not self.log.judge.any():
             return None
-        return panel_worth(coarsened(self.log), self.answers.coarse_belief(self.settled))
+        return panel_worth(
+            coarsened(self.log), self.answers.coarse_belief(self.answers.settled(*self.on_votes_scale))
+        )
 
     def summary(self) -> dict[str, Any]:
         log = self.log

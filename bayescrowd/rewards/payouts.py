@@ -253,7 +253,8 @@ def paid_votes(log: VoteLog, scorer: Scorer) -> Floats:
 def _unerring(fit: Fitted) -> Bools:
     log = fit.log
     if not isinstance(fit, Fit):
-        wrong = np.bincount(log.worker, fit.answers.score(log.label, fit.settled[log.task]) < 0.5)
+        settled = fit.answers.settled(*fit.on_votes_scale)
+        wrong = np.bincount(log.worker, fit.answers.score(log.label, settled[log.task]) < 0.5)
         alike = pd.Series(log.seen(log.label)).groupby(log.worker).nunique() == 1
         return np.asarray(alike & (wrong == 0) & (log.worker_votes >= 3))
     given = label_counts(log.worker, log.label, (len(log.workers), len(log.classes)))

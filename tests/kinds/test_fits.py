@@ -135,6 +135,44 @@ def test_gold_puts_scores_on_its_scale_and_shows_the_shared_error():
     assert mean.low < truth.mean() < mean.high < mean.low + 0.7
 
 
+def five_steps():
+    log, truth, _ = simulated("ratings")
+    table = tidy(log)
+    table["label"] = ((table["label"].astype(int) - 14) / 12).round().clip(1, 5).astype(int)
+    return table, pd.Series((truth - 14) / 12, log.tasks).clip(1, 5)
+
+
+@pytest.mark.parametrize(("origin", "stretch"), [(-25, 25), (-1.25, 2.25), (-3, 1), (0, 0.2)])
+def test_the_scale_of_gold_changes_nothing_but_the_units(origin, stretch):
+    table, truth = five_steps()
+    same, other = (
+        bc.fit(bc.read(table, answers="ratings", gold=gold[:80].to_dict()))
+        for gold in (truth, origin + stretch * truth)
+    )
+    assert (codes(same), codes(other)) == ([], ["gold-scale"])
+    # The line takes the noise of the middle ratings for spread, which costs a few matches.
+    assert other.workers["gold_right"].sum() == pytest.approx(same.workers["gold_right"].sum(), rel=0.2)
+    assert other.workers["flag"].tolist() == same.workers["flag"].tolist()
+    for name in ("rmse", "mean_rmse"):
+        assert other.gold_check()[name] == pytest.approx(stretch * same.gold_check()[name], rel=0.12)
+
+
+@pytest.mark.parametrize(("stretch", "size", "slip"), [(1, 50, 50), (1, 3, 50), (20, 50, 600), (0.2, 50, 4)])
+def test_gold_that_no_rating_could_match_is_refused(stretch, size, slip):
+    table, truth = five_steps()
+    gold = (stretch * truth[:size]).to_dict() | {truth.index[1]: slip}
+    with pytest.raises(bc.InputError, match=f"{truth.index[1]}' is {slip},"):
+        bc.fit(bc.read(table, answers="ratings", gold=gold))
+
+
+def test_a_slip_within_the_scale_is_named():
+    log, truth, _ = simulated("ratings")
+    gold = pd.Series(truth, log.tasks)[:50]
+    gold[task := gold.idxmax()] /= 10
+    (warning,) = bc.fit(bc.read(tidy(log), gold=gold.to_dict())).warnings
+    assert (warning.code, task in warning.message) == ("gold-outlier", True)
+
+
 def test_a_wild_number_moves_nothing():
     table = tidy(simulated("ratings").log)
     table.loc[2, "label"] = "5000000"

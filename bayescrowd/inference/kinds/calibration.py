@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax, stdtrit
 
+from bayescrowd.answers.scales import Scale, gold_scale
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import RATINGS, SEVERAL
 from bayescrowd.numerics.arrays import Floats
@@ -23,7 +24,7 @@ def learned(sample: VoteLog, belief: Floats) -> Floats:
         return np.zeros(0)
     weight = sample.check / sample.check.mean()
     if sample.answers == RATINGS:
-        return _line(belief, sample.numbers[sample.gold], weight)
+        return _line(belief, sample.numbers[sample.gold], weight, gold_scale(sample))
     truth = sample.ticks[sample.gold].astype(int) if sample.answers == SEVERAL else sample.gold[:, None]
     return _powers(_logs(sample.answers, belief), truth, weight)
 
@@ -40,19 +41,15 @@ def applied(kind: str, numbers: Floats, belief: Floats, ends: Any = None) -> Flo
     return np.asarray(chances[..., 1] if kind == SEVERAL else chances[:, 0])
 
 
-def _line(belief: Floats, gold: Floats, weight: Floats) -> Floats:
-    """The truth's regression on the consensus. It leaves the task's own doubt, and an error that all share."""
-    (mean, sd), count = belief.T, len(gold)
+def _line(belief: Floats, gold: Floats, weight: Floats, scale: Scale) -> Floats:
+    """The truth's regression on the consensus, with `scale` as a first guess.
+
+    It leaves the task's own doubt, and an error that all share.
+    """
+    (mean, sd), count, (origin, stretch) = belief.T, len(gold), scale
     own, middle = float(np.mean(sd**2)), weight @ mean / count
     off, spread = mean - middle, mean.var() + own
-    # Gold on another scale is first guessed to be the consensus, stretched to fit it.
-    stretch = float(np.sqrt(gold.var() / spread))
-    apart = (
-        count >= 5
-        and (abs(gold.mean() - middle) > 3 * np.sqrt(spread) or not 1 / 4 < stretch < 4)
-        and stretch > 0
-    )
-    guess, stretch = (gold.mean(), stretch) if apart else (middle, 1.0)
+    guess = origin + stretch * middle
     level = (weight @ gold + PRIOR_TASKS * guess) / (count + PRIOR_TASKS)
     slope = (weight @ (off * (gold - level)) + PRIOR_TASKS * spread * stretch) / (
         weight @ off**2 + PRIOR_TASKS * spread

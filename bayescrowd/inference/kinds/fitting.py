@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayescrowd import jobs, progress
+from bayescrowd.answers.scales import check_gold
 from bayescrowd.inference import stored
 from bayescrowd.inference.engines.propagation import Solution, solve
 from bayescrowd.inference.kinds import calibration
@@ -31,6 +32,7 @@ def fit_kind(log: VoteLog, model: KindModel[Any], chains: int, draws: int, seed:
         raise InputError("every task is a control question, so there is nothing to label")
     if len(log.workers) * (len(log.options) if log.answers == SEVERAL else 1) > MAX_WORKER_BOXES:
         raise InputError(f"workers times boxes may be at most {MAX_WORKER_BOXES:,}, and these are {log}")
+    check_gold(log)
     marked = with_copies(log, originals(log))
     with progress.bar("Learning the workers"):
         found = solve(model, marked)

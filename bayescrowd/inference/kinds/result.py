@@ -12,6 +12,7 @@ import pandas as pd
 
 from bayescrowd.answers.pairs import Ranking
 from bayescrowd.answers.ratings import Ratings
+from bayescrowd.answers.scales import as_voted, gold_scale
 from bayescrowd.files import documents
 from bayescrowd.files.results import FIT_FILE
 from bayescrowd.files.storage import Files
@@ -19,7 +20,7 @@ from bayescrowd.inference import stored
 from bayescrowd.inference.checks import caveats
 from bayescrowd.inference.engines.propagation import Solution, solve
 from bayescrowd.inference.fitted import Fitted
-from bayescrowd.inference.kinds import calibration
+from bayescrowd.inference.kinds import calibration, doubts
 from bayescrowd.logs import VoteLog, read, store
 from bayescrowd.logs.votelog import PAIRS, RATINGS, SEVERAL
 from bayescrowd.messages.caveats import Caveat
@@ -84,6 +85,11 @@ class KindFit(Fitted):
         return self.calibrated(self.from_votes)
 
     @cached_property
+    def on_votes_scale(self) -> tuple[VoteLog, Floats]:
+        log = as_voted(self.log)
+        return log, self.belief if log is self.log else self.from_votes
+
+    @cached_property
     def solution(self) -> Solution:
         """The parameters applied to the log again, so that a stored fit gives what a new one does."""
         return solve(self.worker_model, self.marked, self.parameters)
@@ -117,19 +123,12 @@ class KindFit(Fitted):
         )
 
     def _own_warnings(self) -> Iterator[Caveat]:
-        sample = self.sample
-        if len(sample.gold) >= 10:
-            truth, (expected, _) = (
-                self.answers.features[sample.gold],
-                self.answers.moments(self.from_votes[self.log.check > 0]),
-            )
-            products = ((truth - truth.mean(axis=0)) * (expected - expected.mean(axis=0))).sum(axis=1)
-            if self.beyond_chance and products.sum() < np.sqrt(products @ products):
-                yield Caveat(
-                    "gold-disagrees",
-                    "The gold has little to do with the votes. Gold overrules them, so check that it "
-                    "is for this batch's tasks.",
-                )
+        if self.beyond_chance:
+            expected, _ = self.answers.moments(self.from_votes[self.log.check > 0])
+            yield from doubts.on_disagreement(self.answers.features[self.sample.gold], expected)
+        if self.log.answers == RATINGS:
+            yield from doubts.on_scale(self.log)
+            yield from doubts.on_outlier(self.sample, self.validated)
 
     def label(self, votes: Any, **reading: Any) -> pd.DataFrame:
         """Score or label new votes, from known and new workers, without refitting.
@@ -165,10 +164,11 @@ class KindFit(Fitted):
             plain = (
                 np.bincount(self.sample.task, self.log.numbers[self.sample.label]) / self.sample.task_votes
             )
+            origin, stretch = gold_scale(self.log)
             found = {
                 "rmse": squared**0.5,
                 "coverage": np.mean(abs(truth - mean) <= Z90 * np.sqrt(variance)),
-                "mean_rmse": np.mean((truth[:, 0] - plain) ** 2) ** 0.5,
+                "mean_rmse": np.mean((truth[:, 0] - origin - stretch * plain) ** 2) ** 0.5,
             }
         elif self.log.answers == PAIRS:
             found = {"accuracy": np.mean(mean.argmax(axis=1) == gold), "brier": 3 * squared}

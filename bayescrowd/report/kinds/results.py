@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescrowd.answers.scales import SAME, gold_scale
 from bayescrowd.inference import KindFit, PairFit
 from bayescrowd.logs.votelog import RATINGS
 from bayescrowd.messages.words import counted, shorten
@@ -46,10 +47,11 @@ def _scores(fit: KindFit) -> Section:
     margin = Z90 * float(np.median(fit.belief[:, 1]))
     decision = f"{counted(len(real), 'task')} have a score, typically to within {float(f'{margin:.2g}'):g}."
     if check:
+        rescaled = ", stretched to that scale," * (gold_scale(fit.log) != SAME)
         decision += (
             f" {counted(check['tasks'], 'gold task')}, taken as a random sample, put the scores on the truth's scale. "
-            f"With their gold hidden, we were off by {check['rmse']:.2g} (root mean square) and the plain mean by "
-            f"{check['mean_rmse']:.2g}; {check['coverage']:.0%} of the 90% intervals held the truth."
+            f"With their gold hidden, we were off by {check['rmse']:.2g} (root mean square) and the plain mean"
+            f"{rescaled} by {check['mean_rmse']:.2g}; {check['coverage']:.0%} of the 90% intervals held the truth."
         )
     else:
         decision += (
