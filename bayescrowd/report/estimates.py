@@ -1,6 +1,7 @@
 """The report on estimates and agreement."""
 
 from functools import partial
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from bayescrowd.estimates import Estimates
 from bayescrowd.inference.forms import CHECK_TASKS
+from bayescrowd.logs.votelog import PAIRS, RATINGS
 from bayescrowd.messages.words import counted, shorten
 from bayescrowd.report.charts import COLOURS, chart, wrapped
 from bayescrowd.report.page import Block, Section, Text, table
@@ -25,7 +27,7 @@ _STATISTICS = {
 
 def sections(estimates: Estimates) -> list[Section]:
     labels = Section("Labels", f"{basis(estimates)} {accuracy(estimates)}")
-    return [labels, shares(estimates), *_differences(estimates), *agreement(estimates)]
+    return [labels, shares(estimates), *differences(estimates), *agreement(estimates)]
 
 
 def basis(estimates: Estimates) -> str:
@@ -104,26 +106,51 @@ def _draw(rows: pd.DataFrame, classes: list[str], groups: list[str], axis: str, 
         figure.legend(dots, [shorten(group, 24) for group in groups], loc="outside upper center", ncols=3)
 
 
-def _differences(estimates: Estimates) -> list[Section]:
-    rows = estimates.table.query("quantity == 'difference'")
-    if rows.empty:
+def differences(estimates: Estimates) -> list[Section]:
+    if (rows := _gaps(estimates.table)).empty:
         return []
-    rows = rows.sort_values("estimate", key=abs, ascending=False, kind="stable")
-    clear = rows[(rows["low"] > 0) | (rows["high"] < 0)]
-    decision = f"No two groups of {estimates.by!r} clearly differ in any class's share."
-    if len(clear):
-        row = clear.iloc[0]
+    rated = estimates.log.answers == RATINGS
+    if not rated:
+        rows[list(_INTERVAL)] *= 100
+    spec = number_format(float((rows["high"] - rows["low"]).median()))
+    decision, row = f"No two groups of {estimates.by!r} clearly differ.", rows.iloc[0]
+    if row.clear:
+        what = "the mean" if rated else f"the {'win rate' if estimates.log.answers == PAIRS else 'share'}"
         decision = (
-            f"The largest clear difference is in the share of {shorten(row['class'], 40)!r}: "
-            f"{shorten(row['group'], 80)} is {100 * row.estimate:+.0f} points "
-            f"({100 * row.low:+.0f} to {100 * row.high:+.0f})."
+            f"The largest clear difference is in {what}{'' if rated else f' of {shorten(row["class"], 40)!r}'}: "
+            f"{shorten(row.higher, 40)!r} is {row.estimate:{spec}}{'' if rated else ' points'} "
+            f"({row.low:{spec}} to {row.high:{spec}}) above {shorten(row.lower, 40)!r}."
         )
+        if len(rows) > 1:
+            decision += (
+                f" Clear gaps: {rows['clear'].sum():,} of {len(rows):,}, where chance alone gives one in ten."
+            )
     caption = (
-        "The first group's share less the second's. The 90% intervals are about tasks like these, and each holds "
-        "on its own: of many comparisons, one in ten will look clear by chance."
+        f"{'' if rated else 'In percentage points. '}A gap is clear if its 90% interval is above 0. The intervals are "
+        "for tasks like these, and so allow for the luck of which were asked. All are in `estimates.csv`."
     )
-    columns = {"group": ("Groups", ""), "class": ("Class", "")} | _columns("+.1%") | {"basis": ("Basis", "")}
-    return [Section("Groups", decision, [table("Differences", rows, columns, caption)])]
+    columns = {"higher": ("Group", ""), "lower": ("Is above", "")} | ({} if rated else {"class": ("In", "")})
+    columns |= _columns(spec) | {"estimate": ("By", spec)}
+    columns |= {"basis": ("Basis", "")} if rows["basis"].nunique() > 1 else {}
+    return [Section("Groups", decision, [table("Differences", rows, columns, caption, most=10)])]
+
+
+def _gaps(found: pd.DataFrame) -> pd.DataFrame:
+    """The differences as the `higher` group less the `lower`, with the `clear` ones first and then the largest."""
+    rows = found[found["quantity"] == "difference"]
+    groups = found["group"].drop(rows.index).unique()
+    pairs = {f"{first} - {second}": (first, second) for first, second in permutations(groups, 2)}
+    both = np.array([pairs[name] for name in rows["group"]], object).reshape(-1, 2)
+    gaps, turned = rows[list(_INTERVAL)].to_numpy(), rows[["estimate"]].to_numpy() < 0
+    higher, lower = np.where(turned, both[:, ::-1], both).T
+    estimate, low, high = np.where(turned, -gaps[:, [0, 2, 1]], gaps).T
+    rows = rows.assign(higher=higher, lower=lower, estimate=estimate, low=low, high=high, clear=low > 0)
+    return rows.sort_values(["clear", "estimate"], ascending=False)
+
+
+def number_format(width: float) -> str:
+    """With as many decimals as show an interval that wide."""
+    return f"z,.{int(np.clip(1 - np.floor(np.log10(width)), 0, 4))}f" if width > 0 else "z,.4g"
 
 
 def agreement(estimates: Estimates) -> list[Section]:
@@ -133,7 +160,12 @@ def agreement(estimates: Estimates) -> list[Section]:
     alpha, whole = rows.iloc[0], rows[rows["class"] == ""].replace({"statistic": _STATISTICS})
     by_class = rows[rows["statistic"] == "class_alpha"].sort_values("estimate")
     blocks: list[Block] = [
-        table("Agreement", whole, {"statistic": ("Statistic", "")} | _columns("z.2f"), "With 90% intervals."),
+        table(
+            "Over all answers",
+            whole,
+            {"statistic": ("Statistic", "")} | _columns("z.2f"),
+            "With 90% intervals.",
+        ),
         table("Alpha of each class against the rest", by_class, {"class": ("Class", "")} | _columns("z.2f")),
     ]
     decision = (

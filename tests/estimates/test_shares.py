@@ -93,3 +93,14 @@ def test_a_nearly_perfect_crowds_accuracy_lies_inside_its_interval(gold):
     fit = bc.fit(with_gold(simulate([coin(0.99)] * 10, 1000, 5), gold), engine="map")
     row = bc.estimate(fit).table.iloc[-1]
     assert 0.95 < row.low < row.estimate < row.high <= 1
+
+
+def test_the_report_names_the_higher_group_first_whatever_their_names():
+    from bayescrowd.report.estimates import differences
+
+    table = frame(simulate([coin(0.95)] * 5, 200, 3).log)
+    common = table.groupby("task")["label"].transform(lambda labels: labels.mode()[0])
+    found = bc.estimate(bc.fit(table.assign(system=common.map({"c0": "a - b", "c1": "b - c"}))), "system")
+    rows = differences(found)[0].blocks[0].rows
+    assert {row[:3] for row in rows} == {("a - b", "b - c", "c0"), ("b - c", "a - b", "c1")}
+    assert all(0 < float(low) < float(gap) <= float(high) for *_, gap, low, high in rows)

@@ -15,14 +15,16 @@ from bayescrowd.report.estimates import (
     CLASSES_NAMED,
     MAX_CLASSES_DRAWN,
     agreement,
+    differences,
+    number_format,
     percent_range,
     share_chart,
 )
-from bayescrowd.report.page import Block, Section, table
+from bayescrowd.report.page import Section
 
 
 def sections(estimates: Estimates) -> list[Section]:
-    return [overall(estimates), *_differences(estimates), *agreement(estimates)]
+    return [overall(estimates), *differences(estimates), *agreement(estimates)]
 
 
 def overall(estimates: Estimates) -> Section:
@@ -31,23 +33,11 @@ def overall(estimates: Estimates) -> Section:
     basis = _basis(estimates)
     if kind == RATINGS:
         row, groups = whole.iloc[0], rows[rows["group"] != ""]
-        drawn: list[Block] = (
-            [
-                chart(
-                    "Each group's mean",
-                    "With 90% intervals.",
-                    partial(_draw_means, groups),
-                    1 + 0.3 * len(groups),
-                )
-            ]
-            if len(groups)
-            else []
-        )
-        return Section(
-            "Mean",
-            f"The mean is {_number(row.estimate, row)} ({_number(row.low, row)} to {_number(row.high, row)}). {basis}",
-            drawn,
-        )
+        spec = number_format(row.high - row.low)
+        decision = f"The mean is {row.estimate:{spec}} ({row.low:{spec}} to {row.high:{spec}}). {basis}"
+        means = partial(_draw_means, groups)
+        drawn: Block = chart("Each group's mean", "With 90% intervals.", means, 1 + 0.3 * len(groups))
+        return Section("Mean", decision, [drawn] if len(groups) else [])
     named = ", ".join(
         f"{shorten(row['class'], 40)!r} {percent_range(row)}"
         for _, row in whole.head(CLASSES_NAMED).iterrows()
@@ -63,25 +53,16 @@ def overall(estimates: Estimates) -> Section:
             f"The highest win rates are {named}. {basis}",
             [share_chart("Win rates", "Won (%)", caption, rows, names)],
         )
-    drawn = [
-        share_chart(
-            "Each box's share of the tasks", "Share of the tasks (%)", "With 90% intervals.", rows, names
-        )
-    ]
-    return Section("Shares", f"The commonest boxes are {named}. {basis}", drawn)
-
-
-def _number(value: float, row: Any) -> str:
-    """With as many decimals as show the interval."""
-    if row.high == row.low:
-        return f"{value:z,.4g}"
-    return f"{value:z,.{int(np.clip(1 - np.floor(np.log10(row.high - row.low + 1e-12)), 0, 4))}f}"
+    drawn = share_chart(
+        "Each box's share of the tasks", "Share of the tasks (%)", "With 90% intervals.", rows, names
+    )
+    return Section("Shares", f"The commonest boxes are {named}. {basis}", [drawn])
 
 
 def _basis(estimates: Estimates) -> str:
     if estimates.checked:
         return f"This is corrected by {counted(estimates.checked, 'gold task')}, taken as a random sample."
-    if (~estimates.log.has_gold & ~estimates.log.control).sum() <= CHECK_TASKS:
+    if estimates.unknown <= CHECK_TASKS:
         return "This is the crowd's view; the fit's `check.csv` would settle the truth."
     margin = estimates.margin_after_check
     within = f"{margin:.2g}" if estimates.log.answers == RATINGS else counted(np.ceil(100 * margin), "point")
@@ -99,32 +80,3 @@ def _draw_means(rows: pd.DataFrame, figure: Any) -> None:
     axes.plot(rows["estimate"], places, "o", color=BLUE)
     axes.set_yticks(places, [shorten(name, 30) for name in rows["group"]])
     axes.set(xlabel="Mean", ylim=(len(rows) - 0.5, -0.5))
-
-
-def _differences(estimates: Estimates) -> list[Section]:
-    rows = estimates.table.query("quantity == 'difference'").sort_values(
-        "estimate", key=abs, ascending=False, kind="stable"
-    )
-    if rows.empty:
-        return []
-    rated, clear = estimates.log.answers == RATINGS, rows[(rows["low"] > 0) | (rows["high"] < 0)]
-    spec, decision = "+.3g" if rated else "+.1%", f"No two groups of {estimates.by!r} clearly differ."
-    if len(clear):
-        row = clear.iloc[0]
-        what = "" if rated else f" for {shorten(row['class'], 40)!r}"
-        decision = (
-            f"The largest clear difference is {shorten(row['group'], 80)}{what}: {row.estimate:{spec}} "
-            f"({row.low:{spec}} to {row.high:{spec}})."
-        )
-    columns = {"group": ("Groups", "")} | ({} if rated else {"class": ("Of", "")})
-    columns |= {
-        "estimate": ("Estimate", spec),
-        "low": ("At least", spec),
-        "high": ("At most", spec),
-        "basis": ("Basis", ""),
-    }
-    caption = (
-        "The first group less the second, for tasks like these. Of many 90% intervals, one in ten will "
-        "look clear by chance."
-    )
-    return [Section("Groups", decision, [table("Differences", rows, columns, caption)])]
