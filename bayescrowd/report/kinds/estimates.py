@@ -20,7 +20,7 @@ from bayescrowd.report.estimates import (
     percent_range,
     share_chart,
 )
-from bayescrowd.report.page import Section
+from bayescrowd.report.page import Block, Section
 
 
 def sections(estimates: Estimates) -> list[Section]:
