@@ -79,7 +79,7 @@ def main() -> None:
     # Imports make many objects and no garbage, and looking for it would take a tenth of a short command.
     gc.set_threshold(200_000)
     notices = logging.getLogger("bayescrowd")
-    notices.addHandler(logging.StreamHandler())
+    notices.handlers = [logging.StreamHandler()]
     notices.setLevel(logging.INFO)
     try:
         status = run(sys.argv[1:])

@@ -167,3 +167,17 @@ def test_running_out_of_memory_is_one_line(cli, monkeypatch):
 def test_a_printed_command_can_be_copied(cli):
     printed = cli("process", "search", "start", "my search").out.splitlines()[-1]
     assert printed == 'Next: bayescrowd process search ask "my search"'
+
+
+def test_a_second_call_of_main_prints_each_notice_once(tmp_path):
+    script = """
+import contextlib, logging, sys
+from bayescrowd.cli import main
+sys.argv[1:] = ["--version"]
+for _ in range(2):
+    with contextlib.suppress(SystemExit):
+        main()
+logging.getLogger("bayescrowd.files").info("a notice")
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stderr == "a notice\n"
