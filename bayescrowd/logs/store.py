@@ -1,10 +1,13 @@
 """A log inside a result folder, exactly as it was read."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bayescrowd.files.documents import read_document
 from bayescrowd.files.records import check_unchanged
@@ -15,6 +18,19 @@ from bayescrowd.messages.errors import InputError
 _CODES = ["task", "worker", "label"]
 # Input columns have the user's names, so a prefix keeps them apart from ours.
 _INPUT = "input."
+_PARSED_AS = {"i": pa.int64(), "u": pa.uint64(), "f": pa.float64(), "b": pa.bool_()}
+
+
+class _Stored(msgspec.Struct):
+    classes: tuple[str, ...] | str
+    workers: list[str]
+    currency: str | None
+    notes: tuple[str, ...]
+    answers: str = CLASSES
+    judge: list[bool] = []
+    family: list[int] = []
+    source: list[int] = []
+    types: dict[str, str] = {}
 
 
 def files(log: VoteLog) -> Files:
@@ -35,53 +51,70 @@ def files(log: VoteLog) -> Files:
             "currency": log.currency,
             "notes": list(log.notes),
         }
-        | {name: getattr(log, name).tolist() for name in ("judge", "family", "source") if log.judge.any()},
+        | {name: getattr(log, name).tolist() for name in ("judge", "family", "source") if log.judge.any()}
+        | ({"types": types} if (types := _types(log)) else {}),
     }
+
+
+def _names(log: VoteLog) -> dict[str, Any]:
+    return {"task": log.tasks, "worker": log.workers, "label": log.classes}
+
+
+def _types(log: VoteLog) -> dict[str, str]:
+    """By role, the type that a data frame gave its names, if they are all numbers or all booleans."""
+    found = {role: log.typed(role, _names(log)[role]).dtype for role in log.originals}
+    return {role: dtype.name for role, dtype in found.items() if dtype.kind in _PARSED_AS}
+
+
+def _originals(names: pd.Index, dtype: str) -> pd.Series:
+    values = pa.array(names).cast(_PARSED_AS[pd.api.types.pandas_dtype(dtype).kind])
+    return pd.Series(np.asarray(values), names).astype(dtype)
 
 
 def load(folder: str | Path) -> VoteLog:
     """The log that `files` put in a folder."""
     home = Path(folder, "log")
-    document = read_document(home / "log.json", "a stored log", version=2)
-    if isinstance(document.get("classes"), str):
-        document["classes"] = document["classes"].split()
+    held = read_document(home / "log.json", "a stored log", _Stored, version=2)
     try:
         votes, tasks = pd.read_parquet(home / "votes.parquet"), pd.read_parquet(home / "tasks.parquet")
         inputs = tasks.drop(columns=["task", "gold", "control", "sampling_weight"], errors="ignore")
-        _check_codes(votes, tasks, document)
         log = VoteLog(
             task=votes["task"].to_numpy(copy=True),
             worker=votes["worker"].to_numpy(copy=True),
             label=votes["label"].to_numpy(copy=True),
             tasks=pd.Index(tasks["task"]).rename(None),
-            workers=pd.Index(document["workers"], dtype="str"),
-            classes=tuple(document["classes"]),
+            workers=pd.Index(held.workers, dtype="str"),
+            classes=tuple(held.classes.split()) if isinstance(held.classes, str) else held.classes,
             gold=tasks["gold"].to_numpy(copy=True),
             control=tasks["control"].to_numpy(copy=True),
             details=_or_empty(votes.drop(columns=_CODES)),
             inputs=_or_empty(inputs.rename(columns=lambda name: name.removeprefix(_INPUT))),
-            answers=KINDS[KINDS.index(document.get("answers", CLASSES))],
-            currency=document["currency"],
-            notes=tuple(document["notes"]),
-            judge=np.array(document.get("judge", []), bool),
-            family=np.array(document.get("family", []), np.int32),
-            source=np.array(document.get("source", []), np.int32),
+            answers=KINDS[KINDS.index(held.answers)],
+            currency=held.currency,
+            notes=held.notes,
+            judge=np.array(held.judge, bool),
+            family=np.array(held.family, np.int32),
+            source=np.array(held.source, np.int32),
             sampling_weight=np.array(tasks.get("sampling_weight", []), float),
         )
+        _check_codes(log)
+        originals = {
+            role: _originals(pd.Index(_names(log)[role]), dtype) for role, dtype in held.types.items()
+        }
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"the log stored in {home} is damaged ({error}): fit the votes again") from None
     for name in ("log.json", "votes.parquet", "tasks.parquet"):
         check_unchanged(home / name, "fit the votes again")
-    return log
+    return replace(log, originals=originals)
 
 
-def _check_codes(votes: pd.DataFrame, tasks: pd.DataFrame, document: dict[str, Any]) -> None:
+def _check_codes(log: VoteLog) -> None:
     """The kernels index with these codes unchecked, and a lost name would give each later worker another's pay."""
-    names = {"task": tasks["task"], "worker": document["workers"], "label": document["classes"]}
-    for column, known in names.items():
-        if not votes[column].between(0, len(known) - 1).all() or pd.Index(known).has_duplicates:
-            raise ValueError(f"its {column}s do not match its votes")
-    if tasks["gold"].max() >= len(names["label"]):
+    for role, known in _names(log).items():
+        codes = getattr(log, role)
+        if not ((codes >= 0) & (codes < len(known))).all() or pd.Index(known).has_duplicates:
+            raise ValueError(f"its {role}s do not match its votes")
+    if (log.gold >= len(log.classes)).any():
         raise ValueError("its labels do not match its gold")
 
 

@@ -12,8 +12,10 @@ def table():
     return pd.DataFrame({"task": log.task * 10, "worker": log.worker + 100, "label": log.label})
 
 
-def test_results_keep_a_frames_types(table):
+def test_results_keep_a_frames_types(table, tmp_path):
     fit = bc.fit(table, engine="map")
+    fit.save(tmp_path)
+    assert bc.load(tmp_path).labels.dtypes.equals(fit.labels.dtypes)
     merged = table.merge(fit.labels, on="task").merge(fit.workers, on="worker")
     assert len(merged) == len(table)
     assert (merged["label_x"] == merged["label_y"]).mean() > 0.8

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.files.storage import write_file
+from bayescrowd.files.storage import write_file, write_folder
 from bayescrowd.logs import store, tidy
 
 VOTES = pd.DataFrame(
@@ -121,3 +121,25 @@ def test_names_go_back_to_the_frames_type(dtype):
 def test_a_class_without_votes_is_typed_too():
     log = bc.read(VOTES, classes=[0, 1, 2])
     assert list(log.typed("label", log.classes)) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype"),
+    [
+        ([2**62 + 1, -3], "int64"),
+        ([2**63 + 1, 0], "uint64"),
+        ([7, 8], "Int32"),
+        ([7, 8], "int64[pyarrow]"),
+        ([7, 8], "category"),
+        ([0.1, 2.0], "float32"),
+        ([0.1, 2.0], "float64"),
+        ([True, False], "bool"),
+        (["007", "7.5"], "str"),
+    ],
+)
+def test_a_stored_log_keeps_a_frames_types(tmp_path, values, dtype):
+    log = bc.read(pd.DataFrame(dict.fromkeys(["task", "worker", "label"], values)).astype(dtype))
+    write_folder(tmp_path, store.files(log))
+    again = store.load(tmp_path)
+    for role, names in ("task", log.tasks), ("worker", log.workers), ("label", log.classes):
+        pd.testing.assert_index_equal(again.typed(role, names), log.typed(role, names), exact=True)

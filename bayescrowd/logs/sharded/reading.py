@@ -204,7 +204,7 @@ class _Reader:
             # All of this bucket's gold may be on tasks whose rows are left out, which is no fault in the gold.
             log, gold = with_gold_on(with_gold_on(tasks[:0])[0].tasks)
         folder = Path(tempfile.mkdtemp(dir=self.home))
-        write_folder(folder, store.files(replace(log, details=pd.DataFrame(), notes=())))
+        write_folder(folder, store.files(replace(log, details=pd.DataFrame(), notes=(), originals={})))
         return _Read(
             [folder],
             np.array([len(log.task), len(log.tasks), log.has_gold.sum(), log.task_votes @ log.has_gold]),
