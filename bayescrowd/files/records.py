@@ -126,7 +126,7 @@ def _finish(folder: Path) -> None:
     files = entries(folder)
     for move in moves:
         try:
-            _move(drafts / move.name, folder / move.name, move)
+            _move(folder, move)
         except OSError as error:
             raise InputError(
                 f"{folder} is half written, since {folder / move.name} cannot be replaced ({error.strerror}): "
@@ -140,7 +140,8 @@ def _finish(folder: Path) -> None:
     (drafts / _MOVES).unlink()
 
 
-def _move(draft: Path, path: Path, move: Move) -> None:
+def _move(folder: Path, move: Move) -> None:
+    draft, path = folder / DRAFTS / move.name, folder / move.name
     if move.entry and not draft.exists():
         return
     if path.exists() and digest(path) not in (move.replaces, move.entry and move.entry.sha256):
@@ -153,6 +154,10 @@ def _move(draft: Path, path: Path, move: Move) -> None:
     else:
         with suppress(FileNotFoundError, NotADirectoryError):
             path.unlink()
+            # Left empty, labels/ would still look like a result.
+            with suppress(OSError):
+                for parent in Path(move.name).parents[:-1]:
+                    (folder / parent).rmdir()
 
 
 def _replace(folder: Path, path: Path, content: object) -> None:

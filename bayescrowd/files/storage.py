@@ -98,8 +98,12 @@ def check_table(path: Path) -> None:
 def _drafted(folder: Path, drafts: Path, files: Files, owner: str, whole: bool) -> Iterator[Move]:
     recorded = records.entries(folder)
     own = {name: entry.sha256 for name, entry in recorded.items() if entry.owner == owner}
-    stale = {name: REMOVE if records.is_sealed(name) else None for name in own if whole}
     renewed = _renewed_result(folder, files)
+    # A new fit outdates all that was written with the old one, by whichever command.
+    outdated = {owner, recorded.get(FIT_FILE, Entry(owner, "")).owner} if renewed == FIT_FILE else {owner}
+    earlier = {name: entry.sha256 for name, entry in recorded.items() if whole and entry.owner in outdated}
+    stale = {name: REMOVE if records.is_sealed(name) else None for name in earlier}
+    own |= {name: sha256 for name, sha256 in earlier.items() if name not in files}
     for name, content in {**stale, **files}.items():
         path, replaces = folder / name, own.get(name)
         if name not in files and sources.was_read(path):
@@ -109,7 +113,7 @@ def _drafted(folder: Path, drafts: Path, files: Files, owner: str, whole: bool) 
         if path.exists() or (content is not None and content is not REMOVE):
             check_file(path)
         # `fit` and `analyze` renew each other's fit, and a result without a record is known by its kind.
-        inherited = renewed == FIT_FILE or (renewed and name not in recorded)
+        inherited = name in files and (renewed == FIT_FILE or (renewed and name not in recorded))
         if inherited and (records.is_sealed(name) or name == FIT_FILE) and path.exists():
             replaces = records.digest(path)
         content = content(path) if callable(content) else content

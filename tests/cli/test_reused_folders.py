@@ -97,3 +97,32 @@ def test_a_slip_in_a_live_search_can_be_corrected(run, cli):
 
     run("fit first.csv --no-report --out out")
     assert "holds a fit" in cli("process", "search", "start", "out").err
+
+
+def listing(folder):
+    return {path.relative_to(folder).as_posix() for path in Path(folder).rglob("*")}
+
+
+@pytest.mark.parametrize("in_memory", ["fit first.csv --draws 10", "analyze first.csv --budget 10"])
+def test_fits_in_memory_and_in_shards_leave_nothing_of_each_other(run, in_memory):
+    Path("votes").mkdir()
+    pd.read_csv("second.csv").to_parquet("votes/0.parquet")
+    lines = {"shards": "fit votes --draws 10", "memory": in_memory}
+    fresh = {}
+    for name, line in lines.items():
+        run(f"{line} --no-report --out {name}")
+        fresh[name] = listing(name)
+    for folder, other in ("shards", "memory"), ("memory", "shards"):
+        run(f"{lines[other]} --no-report --out {folder}")
+        assert {name for name in listing(folder) if ".old-" not in name} == fresh[other]
+    assert "labels.old-1.csv" in listing("memory")
+
+
+def test_a_users_files_among_stale_shards_are_kept(run):
+    Path("votes").mkdir()
+    pd.read_csv("second.csv").to_parquet("votes/0.parquet")
+    run("fit votes --draws 10 --no-report --out out")
+    Path("out/shards/notes.txt").write_text("mine")
+    pd.read_parquet("out/labels").head(3).to_parquet("out/labels/part-00000.parquet")
+    run("analyze first.csv --budget 10 --no-report --out out")
+    assert (listing("out/shards"), listing("out/labels")) == ({"notes.txt"}, {"part-00000.old-1.parquet"})
