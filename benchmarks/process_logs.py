@@ -4,15 +4,17 @@ python -m benchmarks.process_logs [--splits 5] [--gold 0]
 """
 
 import argparse
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 import bayescrowd as bc
 from bayescrowd.processes import Contest, WeightedContest, recombine
+from bayescrowd.processes.choice import crowd
 from bayescrowd.processes.rules.decide import vote_counts
 from benchmarks.printing import show
-from benchmarks.public import read, with_check, without_gold
+from benchmarks.public import family, few_votes, names, read, with_check, without_gold
 
 LOGS = ("rte", "dogs", "web", "bluebirds", "weather-mturk", "movies-mturk", "zencrowd-all")
 ERROR_VOTES = 50
@@ -108,6 +110,53 @@ def forecast(name):
     }
 
 
+def promise(name, group):
+    """What is said without gold of the votes that a log holds, once it is cut to a few a task."""
+    log = few_votes(read(name, group), FEW)
+    log = log.keep_tasks(log.has_gold & (np.cumsum(log.has_gold) <= 2000))
+    fit = bc.fit(without_gold(log), engine="map")
+    said = bc.processes.choose(fit, candidates=[Contest(FEW)]).by_majority
+    got = fixed(log, np.zeros(len(log.task)), FEW, vote_counts)[1]
+    low, high = said.accuracy_low, said.accuracy_high
+    return {
+        "Forecast": said.accuracy,
+        "From": low,
+        "To": high,
+        "On gold": got,
+        "Held": float(low <= got <= high),
+    }
+
+
+def promises():
+    """On every log with 300 gold tasks. The prior on shared errors is also chosen without each log's family."""
+    logs = [(name, group) for group in ("votes", "harder") for name in names(group)]
+    logs = [(name, group) for name, group in logs if read(name, group).has_gold.sum() >= 300]
+    tables = {}
+    for scale in crowd.MISLEADING_SCALE * np.array([1, 0.25, 0.5, 2]):
+        with patch.object(crowd, "MISLEADING_SCALE", scale):
+            tables[scale] = pd.DataFrame({name: promise(name, group) for name, group in logs}).T
+    # The interval score of Gneiting and Raftery, for 90%.
+    scores = pd.DataFrame(
+        {
+            scale: each.To - each.From + 20 * abs(each["On gold"] - each["On gold"].clip(each.From, each.To))
+            for scale, each in tables.items()
+        }
+    )
+    families = scores.index.map(family)
+    held_out = [tables[scores[families != family(name)].sum().idxmin()].loc[name] for name in scores.index]
+    rows = {
+        "As shipped": tables[crowd.MISLEADING_SCALE],
+        "Prior chosen without the log": pd.DataFrame(held_out),
+    }
+    table = pd.DataFrame({name: each.mean() for name, each in rows.items()}).T
+    show(
+        f"The accuracy of majority vote on {len(logs)} logs, said without gold",
+        table,
+        dict.fromkeys(table, ".1%"),
+    )
+    return tables, scores
+
+
 def with_mean(title, table, formats):
     table = pd.concat([table, table.mean().to_frame("Mean").T]).rename_axis(None)
     show(title, table, dict(zip(table.columns, formats, strict=True)))
@@ -140,7 +189,7 @@ def main():
     print(
         f"\nThe mean loss is {saved:.1%} below that of majority vote, and {in_rounds:.1%} in {ROUNDS} rounds."
     )
-    names = {
+    titles = {
         "predicted votes": "Votes predicted",
         "votes": "Votes bought",
         "predicted accuracy": "Accuracy predicted",
@@ -152,7 +201,7 @@ def main():
     }
     with_mean(
         "What was predicted, and what happened",
-        ours[list(names)].rename(columns=names),
+        ours[list(titles)].rename(columns=titles),
         [".2f"] * 2 + [".1%"] * 4 + [".0%", ".1%"],
     )
     if arguments.gold:
@@ -161,6 +210,7 @@ def main():
     with_mean(
         f"Points of accuracy gained from {FEW} votes to {FORECAST}, forecast from {FEW}", gains, [".1f"] * 4
     )
+    promises()
 
 
 if __name__ == "__main__":

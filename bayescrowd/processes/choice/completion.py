@@ -8,7 +8,7 @@ from scipy.special import log_softmax, softmax
 from bayescrowd.logs import NO_GOLD, VoteLog
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.probability import drawn, normalised
-from bayescrowd.processes.choice.crowd import CrowdDraw, posterior, voters_only
+from bayescrowd.processes.choice.crowd import CrowdDraw, pooled, posterior
 
 # Votes are shuffled among as many places as this share of the tasks stays within.
 WINDOW = 0.99
@@ -38,12 +38,12 @@ def completed(
     Shuffling only a task's own votes is biased if they ended because they agreed. So every task is first filled up
     to the same number, and any order of those is as likely as the one that a process would have met.
     """
-    workers, voters = voters_only(log)
+    row, voters = pooled(log)
     crowds, vote = posterior(voters, rng), _shuffled(log, task, steps, rng)
     draw, real = rng.permutation(len(task)) % len(crowds), vote >= 0
     # A simulated vote comes from the worker of a random real one, so the busy ones give most.
     vote = np.where(real, vote, rng.integers(max(len(log.task), 1), size=vote.shape))
-    worker, label = voters.worker[vote], log.label[vote]
+    worker, label = log.worker[vote], log.label[vote]
     unknown = np.where(real, label, -1)
     truth = np.empty((len(task), steps + 1, len(log.classes)), np.float32)
     for number, crowd in enumerate(crowds):
@@ -52,10 +52,10 @@ def completed(
         gold, kinds = log.gold[task[paths], None], kinds[task[paths]]
         known = np.where(gold == NO_GOLD, evidence, gold == np.arange(len(log.classes)))
         kind = drawn(normalised((kinds * crowd.explains(known)).reshape(len(paths), -1)), rng)
-        label[paths], from_people = _followed(crowd, kinds, kind, worker[paths], unknown[paths], rng)
+        label[paths], from_people = _followed(crowd, kinds, kind, row[worker[paths]], unknown[paths], rng)
         truth[paths] = normalised(from_people * evidence[:, None])
     ceiling = np.mean([1 - crowd.prevalence @ crowd.misled @ crowd.levels for crowd in crowds])
-    return Completed(draw, workers[worker], label, real, truth, float(ceiling))
+    return Completed(draw, worker, label, real, truth, float(ceiling))
 
 
 def _shuffled(log: VoteLog, task: Ints, steps: int, rng: np.random.Generator) -> Ints:

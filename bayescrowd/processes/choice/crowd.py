@@ -15,7 +15,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from bayescrowd import progress
 from bayescrowd.logs import VoteLog
@@ -30,13 +30,15 @@ MISLEADING_BY_LEVEL = np.array([0.0, 1.2, 2.4])
 MEAN, MEAN_SD, CLASS_SD = 2.0, 1.2, 0.6
 MISLEADING_CLASS_SD = 0.8
 # A gamma prior on the odds that a clear task misleads. Its shape leaves room for a crowd that is never misled, and its
-# scale is a multiple of the rate at which two votes disagree.
-MISLEADING_SHAPE, MISLEADING_SCALE = 0.4, 0.2
+# scale is a multiple of the root of the rate at which two votes disagree. Real logs set both.
+MISLEADING_SHAPE, MISLEADING_SCALE = 0.4, 0.3
+MISLEADING_GRID = np.linspace(-14, 2, 161)
 # Half-normal priors on the spread of workers, and of a worker's classes.
 SPREAD_SCALES = 1.0, 0.7
 DRAWS, WARM_UP, THINNING = 40, 20, 8
-# Beyond this much work a sweep, draws are thinned less.
-MAX_WORK = 400_000
+# Beyond this much work a sweep, draws are thinned less. So many votes leave little doubt for the sweeps to explore.
+MAX_WORK = 100_000
+MIN_VOTES = 5
 # Log-odds stay within this, so that no vote is impossible.
 MAX_LOG_ODDS = 12.0
 
@@ -77,7 +79,14 @@ class CrowdDraw:
     def kinds(self, log: VoteLog) -> tuple[Floats, Floats]:
         """(task, apparent class, level) probabilities from the votes, and each task's log-likelihood."""
         prior = np.outer(self.prevalence, self.levels)
-        return _kinds(log.starts, log.worker, log.label, prior, self.hits, self.slips)
+        starts, worker, label = (
+            each.astype(np.int64, copy=False) for each in (log.starts, log.worker, log.label)
+        )
+        slips = np.ascontiguousarray(np.repeat(self.slips.T, len(BLUR), axis=1))
+        kinds, logs = _kinds(
+            starts, worker, label, prior.ravel(), self.hits.reshape(len(self.hits), -1), slips
+        )
+        return kinds.reshape(-1, *prior.shape), logs
 
     def truth(self, kinds: Floats) -> Floats:
         """(task, class), from the probabilities of the kinds."""
@@ -122,30 +131,31 @@ class CrowdDraw:
         )
 
 
-def voters_only(log: VoteLog) -> tuple[Ints, VoteLog]:
-    """The workers who have a vote, and the log with only them. If none has, one stays, so that no array is empty."""
-    workers, codes = np.unique(log.worker, return_inverse=True)
-    names = log.workers[workers if len(workers) else [0]]
-    return workers, VoteLog(log.task, codes, log.label, log.tasks, names, log.classes, log.gold, log.control)
+def pooled(log: VoteLog) -> tuple[Ints, VoteLog]:
+    """Each worker's row, and the log with rows for workers. Row 0 is shared by all who have too few votes to know."""
+    known = log.worker_votes >= MIN_VOTES
+    row, names = known * np.cumsum(known), log.workers[np.append(0, np.flatnonzero(known))]
+    return row, VoteLog(
+        log.task, row[log.worker], log.label, log.tasks, names, log.classes, log.gold, log.control
+    )
 
 
 def work(log: VoteLog) -> int:
-    """What a sweep costs. A worker takes about as long as ten votes, and both go by the classes."""
-    return (len(log.task) + 10 * int(np.count_nonzero(log.worker_votes))) * len(log.classes) + 1
+    """What a sweep costs. A row takes about as long as ten votes, and both go by the classes."""
+    return (len(log.task) + 10 * int((log.worker_votes >= MIN_VOTES).sum())) * len(log.classes) + 1
 
 
 def posterior(log: VoteLog, rng: np.random.Generator, thinning: int = THINNING) -> list[CrowdDraw]:
     """Draws by Metropolis within Gibbs. All the log's gold is used."""
-    (guess, disagreement), kept = _from_pairs(log), []
-    draw = replace(
-        CrowdDraw.start(len(log.workers), len(log.classes)), guess=guess, disagreement=disagreement
-    )
-    thinning = min(thinning, max(THINNING * MAX_WORK // work(log), 2))
+    draw, kept = _first_draw(log), []
+    thinning = min(thinning, max(THINNING * MAX_WORK // work(log), 1))
     sweeps = (WARM_UP + DRAWS) * thinning
+    # Without gold the share that misleads is the widest doubt by far, so the few draws cover its quantiles evenly.
+    quantiles = np.repeat(np.append(rng.random(WARM_UP), (rng.permutation(DRAWS) + 0.5) / DRAWS), thinning)
     with progress.bar("Learning the crowd", sweeps) as advance:
-        for sweep in range(1, sweeps + 1):
+        for sweep, quantile in enumerate(quantiles, 1):
             draw, kinds = _along_the_ridge(draw, log, rng)
-            draw = _given_kinds(draw, log, drawn(kinds.reshape(len(kinds), -1), rng), rng)
+            draw = _given_kinds(draw, log, drawn(kinds.reshape(len(kinds), -1), rng), quantile, rng)
             if sweep > WARM_UP * thinning and sweep % thinning == 0:
                 kept.append(draw)
             advance()
@@ -156,13 +166,24 @@ def _prior_mean(classes: int) -> float:
     return float(MEAN - np.log(classes - 1) / 2)
 
 
-def _from_pairs(log: VoteLog) -> tuple[float, float]:
-    """The guess, which is 1 / classes if slips spread evenly and 1/2 if classes come in pairs, and the disagreement."""
+def _first_draw(log: VoteLog) -> CrowdDraw:
+    """From the pairs of votes on a task. On a large log, the sampler's small steps would not get far from its start."""
+    start = CrowdDraw.start(len(log.workers), len(log.classes))
     counts = label_counts(log.task, log.label, (len(log.tasks), len(log.classes))).astype(float)
     pairs = counts.T @ counts - np.diag(counts.sum(axis=0)) + 1 / len(log.classes)
     rivals = pairs * (1 - np.eye(len(log.classes)))
-    nearest = rivals.max(axis=1).sum() / rivals.sum()
-    return float(nearest / (1 + nearest)), float(rivals.sum() / pairs.sum())
+    nearest, disagreement = rivals.max(axis=1).sum() / rivals.sum(), rivals.sum() / pairs.sum()
+    # The guess is 1 / classes if slips spread evenly, and 1/2 if classes come in pairs.
+    guess, means = (
+        nearest / (1 + nearest),
+        _prior_mean(len(log.classes)) + MEAN_SD * np.linspace(-1.5, 2.5, 41),
+    )
+    hits = _hits(means[None], guess)[0]
+    agreement = (hits**2 + nearest * (1 - hits) ** 2) @ start.levels
+    mean = np.full((1, 1), means[np.abs(agreement - 1 + disagreement).argmin()])
+    return replace(
+        start, effects=(mean, *start.effects[1:]), guess=float(guess), disagreement=float(disagreement)
+    )
 
 
 def _hits(log_odds: Any, guess: float) -> Floats:
@@ -202,7 +223,9 @@ def _along_the_ridge(draw: CrowdDraw, log: VoteLog, rng: np.random.Generator) ->
     return draw, kinds
 
 
-def _given_kinds(draw: CrowdDraw, log: VoteLog, kind: Ints, rng: np.random.Generator) -> CrowdDraw:
+def _given_kinds(
+    draw: CrowdDraw, log: VoteLog, kind: Ints, quantile: float, rng: np.random.Generator
+) -> CrowdDraw:
     classes, (apparent, level) = len(log.classes), np.divmod(kind, len(BLUR))
     others, seen, known = 1 - np.eye(classes), apparent[log.task], log.has_gold
     votes = _table((log.label == seen, log.worker, seen, level[log.task]), (2, *draw.hits.shape))
@@ -219,7 +242,7 @@ def _given_kinds(draw: CrowdDraw, log: VoteLog, kind: Ints, rng: np.random.Gener
         dirichlet(LEVEL_PRIOR + np.bincount(level, minlength=len(BLUR)), rng),
         *_workers(draw, votes, rng),
         slips,
-        _misleading(draw.misleading, gold, MISLEADING_SCALE * draw.disagreement, rng),
+        _misleading(draw.misleading, gold, MISLEADING_SCALE * draw.disagreement**0.5, quantile, rng),
         hidden,
         draw.guess,
         draw.disagreement,
@@ -279,15 +302,19 @@ def _spread(spread: float, effect: Floats, scale: float, rng: np.random.Generato
     return float(np.exp(_metropolis(np.log(spread), 1.5 / np.sqrt(effect.size), density, rng)))
 
 
-def _misleading(misleading: Floats, gold: Ints, scale: float, rng: np.random.Generator) -> Floats:
-    def of_common(common: Any) -> Any:
-        fit = _binomial(gold, _misled(np.append(common, misleading[1:]))).sum()
-        return fit + MISLEADING_SHAPE * common - np.exp(common) / scale
+def _misleading(
+    misleading: Floats, gold: Ints, scale: float, quantile: float, rng: np.random.Generator
+) -> Floats:
+    """The common log-odds at a quantile of their conditional posterior, and a step for each offset."""
 
     def of_offsets(offsets: Floats) -> Any:
         return _binomial(gold, _misled(np.append(common, offsets))) - (offsets / MISLEADING_CLASS_SD) ** 2 / 2
 
-    common = _metropolis(misleading[0], 2.4 / np.sqrt(MISLEADING_SHAPE + gold[1].sum()), of_common, rng)
+    k, level = np.nonzero(gold.any(axis=0))
+    chance = expit(MISLEADING_GRID[:, None] + misleading[1 + k] + MISLEADING_BY_LEVEL[level])
+    prior = MISLEADING_SHAPE * MISLEADING_GRID - np.exp(MISLEADING_GRID) / scale
+    mass = softmax(prior + _binomial(gold[:, k, level], chance))
+    common = np.interp(quantile, mass.cumsum() - mass / 2, MISLEADING_GRID)
     steps = 2.4 / np.sqrt(MISLEADING_CLASS_SD**-2 + gold[1].sum(axis=1))
     return np.append(common, _metropolis(misleading[1:], steps, of_offsets, rng))
 
@@ -312,23 +339,26 @@ def _fit(votes: Ints, log_odds: Any, guess: float) -> Floats:
 def _kinds(
     starts: Ints, worker: Ints, label: Ints, prior: Floats, hits: Floats, slips: Floats
 ) -> tuple[Floats, Floats]:
-    classes, levels = prior.shape
-    kinds, logs = np.empty((len(starts) - 1, classes, levels)), np.zeros(len(starts) - 1)
+    """Kinds are one axis here, and `slips` is (label, kind), so that the inner loop runs on whole vectors."""
+    kinds, logs = np.empty((len(starts) - 1, len(prior))), np.zeros(len(starts) - 1)
+    named = np.empty(len(BLUR))
     for task in range(len(kinds)):
-        for k in range(classes):
-            for level in range(levels):
-                kinds[task, k, level] = prior[k, level]
+        for kind in range(len(prior)):
+            kinds[task, kind] = prior[kind]
         for v in range(starts[task], starts[task + 1]):
-            total = 0.0
-            for k in range(classes):
-                for level in range(levels):
-                    hit = hits[worker[v], k, level]
-                    kinds[task, k, level] *= hit if k == label[v] else (1 - hit) * slips[k, label[v]]
-                    total += kinds[task, k, level]
+            row, answer, first = worker[v], label[v], label[v] * len(BLUR)
+            for level in range(len(BLUR)):
+                named[level] = kinds[task, first + level] * hits[row, first + level]
+            for kind in range(len(prior)):
+                kinds[task, kind] *= (1 - hits[row, kind]) * slips[answer, kind]
+            for level in range(len(BLUR)):
+                kinds[task, first + level] = named[level]
             # Scaling after the last vote gives probabilities, and before that it prevents underflow.
-            if total < 1e-100 or v == starts[task + 1] - 1:
+            if (starts[task + 1] - 1 - v) % 10 == 0:
+                total = 0.0
+                for kind in range(len(prior)):
+                    total += kinds[task, kind]
                 logs[task] += np.log(total)
-                for k in range(classes):
-                    for level in range(levels):
-                        kinds[task, k, level] /= total
+                for kind in range(len(prior)):
+                    kinds[task, kind] *= 1 / total
     return kinds, logs

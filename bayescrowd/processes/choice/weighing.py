@@ -16,11 +16,12 @@ from bayescrowd.inference.labeller import gold
 from bayescrowd.inference.labeller.parts import Blend, Part
 from bayescrowd.logs import VoteLog
 from bayescrowd.numerics.arrays import Bools
-from bayescrowd.processes.choice.crowd import MAX_WORK, posterior, voters_only, work
+from bayescrowd.processes.choice.crowd import pooled, posterior, work
 
 PART = "crowd"
 WEIGHT = 0.5
 THINNING = 2
+MAX_WORK = 400_000
 
 
 def for_few_votes(fit: Fit, keep: Bools | None = None) -> Labeller:
@@ -62,12 +63,13 @@ def is_for_few_votes(labeller: Labeller | None) -> bool:
 
 def _part(log: VoteLog, rng: np.random.Generator) -> Part:
     """The posterior mean from the votes alone, since the correction must meet gold that is new to the labeller."""
-    workers, voters = voters_only(log.keep_gold(np.zeros(len(log.tasks), bool)))
+    row, voters = pooled(log.keep_gold(np.zeros(len(log.tasks), bool)))
     crowds, classes = posterior(voters, rng, THINNING), len(log.classes)
     mean = replace(crowds[0], slips=np.mean([crowd.slips for crowd in crowds], axis=0))
     hits = reduce(add, (crowd.hits for crowd in crowds)) / len(crowds)
     chances = np.stack([mean.likelihood(hits, np.full(len(hits), label)) for label in range(classes)], axis=1)
-    rows = np.repeat(chances.mean(axis=0, keepdims=True), len(log.workers) + 1, axis=0)
-    rows[workers] = chances
+    # A newcomer is like the average worker, and so is one whom this log never met.
+    average = np.average(chances[row], axis=0, weights=(log.worker_votes > 0) + 1e-9)
+    rows = np.concatenate([chances, average[None]])[np.append(np.where(log.worker_votes, row, -1), -1)]
     prior = np.mean([np.outer(crowd.prevalence, crowd.levels) for crowd in crowds], axis=0)
     return Part(PART, np.log(prior.ravel()), np.log(rows.reshape(len(rows), classes, -1)), in_logs=True)
