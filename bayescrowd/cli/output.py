@@ -32,7 +32,8 @@ def publish[R: "Result"](
             **dict.fromkeys(stale),
             **result.files(),
             "summary.json": {"format": 1, **result.summary()},
-            "report.html": render(title, parts) if report else REMOVE,
+            # As a function, it is drawn while the others are written.
+            "report.html": (lambda _: render(title, parts)) if report else REMOVE,
         }
         write_result(result, out, files)
     width = min(shutil.get_terminal_size().columns, 100)

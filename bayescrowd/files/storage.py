@@ -4,13 +4,14 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bayescrowd.files import records, sources
-from bayescrowd.files.documents import document_text
+from bayescrowd.files.documents import document_text, tree_bytes
 from bayescrowd.files.records import Entry, Move
 from bayescrowd.messages.errors import InputError
 
@@ -60,7 +61,7 @@ def write_folder(folder: str | Path, files: Files, owner: str | None = None, *, 
         with _blamed(folder):
             folder.mkdir(parents=True, exist_ok=True)
             with records.drafting(folder) as drafts:
-                records.commit(folder, list(_drafted(folder, drafts, files, owner, whole)))
+                records.commit(folder, _drafted(folder, drafts, _planned(folder, files, owner, whole)))
     except BaseException:
         if made and not (folder / records.DRAFTS).exists():
             _remove_empty(made)
@@ -95,7 +96,22 @@ def check_table(path: Path) -> None:
         raise InputError(f"a table is written as CSV, so name the file {path.stem}.csv and not {path.name}")
 
 
-def _drafted(folder: Path, drafts: Path, files: Files, owner: str, whole: bool) -> Iterator[Move]:
+def _drafted(folder: Path, drafts: Path, planned: Iterator[tuple[Move, Any]]) -> list[Move]:
+    """Files are written in threads, while the content of later ones is still being made."""
+
+    def draft(move: Move, content: Any) -> Move:
+        if move.entry is None:
+            return move
+        with _blamed(folder / move.name):
+            _write(drafts / move.name, content)
+        return Move(move.name, Entry(move.entry.owner, records.digest(drafts / move.name)), move.replaces)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return [future.result() for future in [pool.submit(draft, *each) for each in planned]]
+
+
+def _planned(folder: Path, files: Files, owner: str, whole: bool) -> Iterator[tuple[Move, Any]]:
+    """Each move, with no digest yet, and the content for it."""
     recorded = records.entries(folder)
     own = {name: entry.sha256 for name, entry in recorded.items() if entry.owner == owner}
     renewed = _renewed_result(folder, files)
@@ -120,11 +136,12 @@ def _drafted(folder: Path, drafts: Path, files: Files, owner: str, whole: bool) 
         if content is None or isinstance(content, Beside):
             replaces = None
         if content is None or content is REMOVE:
-            yield Move(name, None, replaces)
-            continue
-        with _blamed(path):
-            _write(drafts / name, content.content if isinstance(content, Beside) else content)
-        yield Move(name, Entry(owner, records.digest(drafts / name)), replaces)
+            yield Move(name, None, replaces), None
+        else:
+            yield (
+                Move(name, Entry(owner, ""), replaces),
+                content.content if isinstance(content, Beside) else content,
+            )
 
 
 def _renewed_result(folder: Path, files: Files) -> str | None:
@@ -150,8 +167,7 @@ def _write(path: Path, content: Any) -> None:
     elif isinstance(content, str | dict):
         path.write_text(content if isinstance(content, str) else document_text(content), encoding="utf-8")
     elif path.suffix == ".nc":
-        # Made in memory, since HDF5 crashes the process when a write of its own fails.
-        path.write_bytes(bytes(content.to_netcdf(engine="h5netcdf")))
+        path.write_bytes(tree_bytes(content))
     elif path.suffix.lower() == ".parquet":
         content.to_parquet(path, index=False)
     else:

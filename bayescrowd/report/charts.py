@@ -35,15 +35,21 @@ def chart(title: str, caption: str, draw: Callable[[Any], None], height: float =
 
 def _picture(draw: Callable[[Any], None], height: float) -> str:
     import matplotlib
+    from matplotlib.backends.backend_svg import FigureCanvasSVG
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
     from matplotlib.rcsetup import cycler
 
     picture = io.BytesIO()
     style: Any = _STYLE | {"axes.prop_cycle": cycler(color=COLOURS)}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(7.2, height), layout="constrained")
+        figure = Figure(figsize=(7.2, height), dpi=72, layout="constrained")
+        FigureCanvasSVG(figure)
         draw(figure)
+        # Left to `savefig`, the layout would cost a whole drawing of its own.
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
         figure.savefig(picture, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
 

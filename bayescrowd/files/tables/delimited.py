@@ -12,8 +12,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from clevercsv.detect_pattern import pattern_score
-from clevercsv.dialect import SimpleDialect
 
 from bayescrowd.files.tables.cells import SPACES
 from bayescrowd.files.tables.header import LONGEST_CELL, TOP_ROWS, assembled, cleaned, header_and_start
@@ -48,6 +46,11 @@ def read_delimited(data: bytes) -> pd.DataFrame:
 def _separator(data: bytes) -> str:
     """The one that gives the most regular rows."""
     sample = data[:_SAMPLE_BYTES].decode(errors="ignore")
+    if ";" not in sample and "\t" not in sample:
+        return ","
+    from clevercsv.detect_pattern import pattern_score
+    from clevercsv.dialect import SimpleDialect
+
     # The sample may end inside a long cell.
     sample += '"' * (sample.count('"') % 2)
     return max(",;\t", key=lambda separator: pattern_score(sample, SimpleDialect(separator, '"', "")))
@@ -97,6 +100,9 @@ def _regular_columns(data: bytes, separator: str, skip: int, width: int) -> list
         pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in data),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
+    if data.isascii() and not any(mark in data for mark in b" \t\0'\""):
+        # No cell has anything to clean, which is far quicker to see in the whole text.
+        return [column.chunks for column in table.columns]
     with ThreadPoolExecutor() as pool:
         return [list(pool.map(cleaned, column.chunks)) for column in table.columns]
 
