@@ -41,10 +41,8 @@ class Ranking:
     @cached_property
     def items(self) -> pd.DataFrame:
         log, margin = self.log, Z90 * np.sqrt(np.mean((self.draws - self.score) ** 2, axis=0))
-        rank, (low, high) = (
-            self._ranks(self.score),
-            interval(np.array([self._ranks(row) for row in self.draws])),
-        )
+        rank = self._ranks(self.score)
+        low, high = interval(np.array([self._ranks(row) for row in self.draws]))
         columns = {
             "item": log.items,
             "score": self.score,
@@ -94,9 +92,8 @@ class Ranking:
         first, second = first[joined], second[joined]
         mean, sd = self._difference(first, second)
         z = mean / (sd + 1e-12)
-        best = np.argsort(-sd * (np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) - z * ndtr(-z)), kind="stable")[
-            :NEXT_PAIRS
-        ]
+        loss = sd * (np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) - z * ndtr(-z))
+        best = np.argsort(-loss, kind="stable")[:NEXT_PAIRS]
         best = best[(z[best] < SETTLED) | (np.arange(len(best)) == 0)]
         bridges = self._pairs(middles[:-1], middles[1:]).head(NEXT_PAIRS).assign(why="joins groups")
         return pd.concat(

@@ -25,18 +25,15 @@ class Ratings:
     @cached_property
     def ends(self) -> tuple[float, float]:
         """Of the scale, as far as the votes show it. Gold beyond an end shows that it is none."""
-        return float(self.numbers[0]) if self.votes[0] else -np.inf, float(self.numbers[-1]) if self.votes[
-            -1
-        ] else np.inf
+        low, high = np.where(self.votes[[0, -1]], self.numbers[[0, -1]], [-np.inf, np.inf])
+        return float(low), float(high)
 
     @cached_property
     def steps(self) -> Floats:
         """Of a short scale, with any that nobody used; otherwise empty."""
         used = self.numbers[self.votes > 0]
-        step = min(
-            np.diff(used).min(initial=np.inf),
-            1 if (used % 1 == 0).all() and np.ptp(used) < MAX_STEPS else np.inf,
-        )
+        whole = (used % 1 == 0).all() and np.ptp(used) < MAX_STEPS
+        step = np.diff(used).min(initial=1 if whole else np.inf)
         places = (used - used[0]) / step
         if (
             places[-1] > MAX_STEPS - 0.5

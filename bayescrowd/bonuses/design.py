@@ -102,7 +102,7 @@ def confounding(sequences: Sequences) -> str:
             "bonuses offered, which is confounded with quality itself."
         )
     steps = sequences.keep(sequences.opens)
-    bonus, place = steps.bonus, np.arange(len(steps.worker)) - steps.starts[steps.worker]
+    bonus, place = steps.bonus, steps.place
     if min(_variety(bonus, place), _variety(bonus, pd.factorize(steps.step)[0])) < 0.5:
         return (
             "The offers were fixed by position in the session, so they are confounded with it: "

@@ -202,17 +202,16 @@ def simulate(
     if isinstance(offers, Schedule):
         return _following(population_of(population, offers.levels), offers, workers, rng)
     planned = read_sequences(offers.assign(quality=""))
-    place = np.arange(len(planned.worker)) - planned.starts[planned.worker]
     bonus = np.zeros((planned.lengths.max(), len(planned.workers)), int)
-    bonus[place, planned.worker] = planned.bonus
+    bonus[planned.place, planned.worker] = planned.bonus
     crowd = population_of(population, planned.levels).hire(len(planned.workers), rng)
     quality = np.array([rng.random(len(row)) < crowd(row) for row in bonus], int)
     return pd.DataFrame(
         {
             "worker": planned.workers[planned.worker],
-            "step": place + 1,
+            "step": planned.place + 1,
             "bonus": np.array(planned.levels)[planned.bonus],
-            "quality": quality[place, planned.worker],
+            "quality": quality[planned.place, planned.worker],
         }
     )
 

@@ -68,6 +68,11 @@ class Sequences:
         """(workers + 1,) Each worker's first row, and then the number of rows."""
         return np.searchsorted(self.worker, np.arange(len(self.workers) + 1))
 
+    @property
+    def place(self) -> Ints:
+        """For each row, how many of its worker's come before it."""
+        return np.asarray(np.arange(len(self.worker)) - self.starts[self.worker])
+
     @cached_property
     def opens(self) -> Bools:
         """For each row, whether it is the first of its step."""
@@ -112,8 +117,7 @@ class Sequences:
         longest = answers // 20
         order = rng.permutation(len(self.workers))[:workers]
         chosen = order[np.cumsum(np.minimum(np.diff(self.starts), longest)[order]) <= answers]
-        early = np.arange(len(self.worker)) - self.starts[self.worker] < longest
-        return self.keep(early & np.isin(self.worker, chosen))
+        return self.keep((self.place < longest) & np.isin(self.worker, chosen))
 
 
 def read_sequences(source: Table) -> Sequences:

@@ -33,13 +33,15 @@ class _Counts(NamedTuple):
 
 def agreement(log: VoteLog, ordered: bool = False) -> pd.DataFrame:
     """Over the tasks with several votes, less control questions. A judge's further samples are left out."""
-    if log.answers in (RATINGS, SEVERAL):
-        return (
-            _of_features(compared)
-            if len((compared := _compared(log)).task)
-            else pd.DataFrame(columns=COLUMNS)
-        )
-    return agreement_over(InMemory([log]), log.classes, ordered)
+    if log.answers not in (RATINGS, SEVERAL):
+        return agreement_over(InMemory([log]), log.classes, ordered)
+    return _of_features(compared) if len((compared := _compared(log)).task) else _table({})
+
+
+def _table(found: dict[tuple[str, str], Floats]) -> pd.DataFrame:
+    """From the draws of each statistic and class, of which the first is the log as it is."""
+    rows = [(*key, draws[0], *interval(draws[1:])) for key, draws in found.items()]
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def _compared(log: VoteLog) -> VoteLog:
@@ -79,7 +81,7 @@ def agreement_over(logs: Shards[VoteLog], names: tuple[str, ...], ordered: bool)
     given, matched, shares, matched_shares = counts.total(partial(_by_class, classes))
     # One task has nothing to resample, and no agreement by chance to measure.
     if shares[0].sum() < 1.5:
-        return pd.DataFrame(columns=COLUMNS)
+        return _table({})
     total = given.sum(axis=1, keepdims=True)
 
     def alpha_on(scale: Floats) -> Floats:
@@ -90,10 +92,7 @@ def agreement_over(logs: Shards[VoteLog], names: tuple[str, ...], ordered: bool)
 
     with np.errstate(divide="ignore", invalid="ignore"):
         tasks = shares.sum(axis=1)
-        chance, pairs = (
-            ((shares / tasks[:, None]) ** 2).sum(axis=1),
-            matched_shares.sum(axis=1) / tasks,
-        )
+        chance, pairs = ((shares / tasks[:, None]) ** 2).sum(axis=1), matched_shares.sum(axis=1) / tasks
         observed, expected = given - matched, given * (total - given) / (total - 1)
         found: dict[tuple[str, str], Floats] = {
             ("krippendorff_alpha", ""): 1 - observed.sum(axis=1) / expected.sum(axis=1)
@@ -107,9 +106,7 @@ def agreement_over(logs: Shards[VoteLog], names: tuple[str, ...], ordered: bool)
         found |= {("fleiss_kappa", ""): (pairs - chance) / (1 - chance), ("pairwise_agreement", ""): pairs}
         for name, values in (("class_alpha", 1 - observed / expected), ("class_agreement", matched / given)):
             found |= {(name, own): column for own, column in zip(names, values.T, strict=True)}
-        return pd.DataFrame(
-            [(*key, draws[0], *interval(draws[1:])) for key, draws in found.items()], columns=COLUMNS
-        )
+        return _table(found)
 
 
 def _of_features(log: VoteLog) -> pd.DataFrame:
@@ -138,9 +135,7 @@ def _of_features(log: VoteLog) -> pd.DataFrame:
         else:
             found = {("krippendorff_alpha", ""): 1 - observed.sum(axis=1) / expected.sum(axis=1)}
             found |= {("class_alpha", box): draws for box, draws in zip(log.options, each, strict=True)}
-        return pd.DataFrame(
-            [(*key, draws[0], *interval(draws[1:])) for key, draws in found.items()], columns=COLUMNS
-        )
+        return _table(found)
 
 
 def _scale(classes: tuple[str, ...], ordered: bool) -> Floats | None:

@@ -15,7 +15,6 @@ from bayescrowd.inference.forms import CHECK_TASKS, check_table
 from bayescrowd.logs.votelog import RATINGS
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
-from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.probability import Z90
 
 # Real crowds err more than their agreement shows. That guess counts as this many checked tasks.
@@ -64,17 +63,16 @@ def check(
         else:
             tasks = sharded_quantities(fit)[0] if isinstance(fit, ShardedFit) else quantities(cast(Fit, fit))
         sizes = range(tasks.totals.unknown + 1)
-        size = bisect_left(sizes, True, key=lambda more: bool(margins(tasks, np.array([more]))[0] <= margin))
+        size = bisect_left(sizes, True, key=lambda more: margin_after(tasks, more) <= margin)
     size = CHECK_TASKS if size is None else size
     return fit.check_table(size, seed) if isinstance(fit, ShardedFit) else check_table(fit.log, size, seed)
 
 
-def margins(tasks: Quantities, sizes: Ints) -> Floats:
-    """For each number of further checked tasks, half the widest 90% interval to expect."""
+def margin_after(tasks: Quantities, more: int) -> float:
+    """Half the widest 90% interval to expect once that many further tasks are checked."""
     checked, unknown = int((tasks.weight > 0).sum()), tasks.totals.unknown
     expected = np.minimum(EXCESS_VARIANCE * tasks.totals.variance / max(unknown, 1), 0.25)
     variance = (((tasks.residual**2).sum(axis=0) + PRIOR_TASKS * expected) / (checked + PRIOR_TASKS)).max()
-    sample, left = np.maximum(checked + sizes, 1e-9), np.maximum(unknown - sizes, 0)
-    return np.asarray(
-        Z90 * np.sqrt((variance + 2 * UNSEEN / sample) * (left**2 / sample + left)) / tasks.totals.tasks
-    )
+    sample, left = max(checked + more, 1e-9), max(unknown - more, 0)
+    spread = np.sqrt((variance + 2 * UNSEEN / sample) * (left**2 / sample + left))
+    return float(Z90 * spread / tasks.totals.tasks)

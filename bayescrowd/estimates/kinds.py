@@ -12,7 +12,7 @@ from bayescrowd.inference.kinds.result import KindFit
 from bayescrowd.inference.labeller.correlation import MISLED
 from bayescrowd.logs.votelog import PAIRS, RATINGS
 from bayescrowd.models.kinds.interface import Voters
-from bayescrowd.numerics.arrays import Bools
+from bayescrowd.numerics.arrays import Bools, Floats
 from bayescrowd.numerics.probability import Z90
 
 MAX_ITEMS = 50
@@ -97,25 +97,21 @@ def _wins(fit: KindFit) -> Quantities:
 
 
 def mean_of(fit: KindFit, tasks: Quantities, rng: np.random.Generator) -> Mean:
-    kind = fit.log.answers
-    if tasks.weight.any():
-        mean = from_gold(tasks, rng)
-    elif kind == RATINGS:
-        mean = from_votes(
-            tasks, Z90 * np.sqrt(tasks.variance.mean(axis=0) / len(tasks.known) + _crowd_variance(fit)), rng
-        )
-    elif kind == PAIRS:
-        mean = from_votes(tasks, np.zeros(1), rng)
-    else:
-        mean = from_votes(
-            tasks,
-            np.hypot(SHARE_WIDTH * tasks.variance.mean(axis=0), MISLED / 2 * (~tasks.known).mean()),
-            rng,
-        )
-    if kind != PAIRS:
+    mean = from_gold(tasks, rng) if tasks.weight.any() else from_votes(tasks, _half_width(fit, tasks), rng)
+    if fit.log.answers != PAIRS:
         return mean
     # Nobody wants a win rate on these prompts alone. The votes' noise is in the values already.
     return replace(mean, draws=beyond_these_tasks(mean, replace(tasks, variance=0 * tasks.variance), rng))
+
+
+def _half_width(fit: KindFit, tasks: Quantities) -> Floats:
+    """(quantity,): of the 90% interval without gold."""
+    variance = tasks.variance.mean(axis=0)
+    if fit.log.answers == RATINGS:
+        return np.asarray(Z90 * np.sqrt(variance / len(tasks.known) + _crowd_variance(fit)))
+    if fit.log.answers == PAIRS:
+        return np.zeros(1)
+    return np.asarray(np.hypot(SHARE_WIDTH * variance, MISLED / 2 * (~tasks.known).mean()))
 
 
 def _crowd_variance(fit: KindFit) -> float:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayescrowd.estimates import kinds
 from bayescrowd.estimates.agreement import agreement, agreement_over
-from bayescrowd.estimates.checking import margins
+from bayescrowd.estimates.checking import margin_after
 from bayescrowd.estimates.groups import groups_of
 from bayescrowd.estimates.means import Quantities, beyond_these_tasks
 from bayescrowd.estimates.sharded import sharded_quantities
@@ -109,7 +109,7 @@ def estimate(fit: AnyFit, by: str | None = None, *, ordered: bool = False, seed:
         table = pd.DataFrame(
             _kind_rows(fit, {} if by is None else groups_of(fit.log, by), rng), columns=COLUMNS
         )
-        margin = kinds.unit_of(fit) * float(margins(kinds.quantities(fit), np.array([CHECK_TASKS]))[0])
+        margin = kinds.unit_of(fit) * margin_after(kinds.quantities(fit), CHECK_TASKS)
         return Estimates(table, len(fit.sample.gold), margin, by, fit.log, ordered)
     if isinstance(fit, ShardedFit):
         tasks, groups = sharded_quantities(fit, by)
@@ -122,7 +122,7 @@ def estimate(fit: AnyFit, by: str | None = None, *, ordered: bool = False, seed:
         )
     log = fit.log
     table = pd.DataFrame(_rows(log.classes, tasks, groups, rng), columns=COLUMNS)
-    margin = float(margins(tasks, np.array([CHECK_TASKS]))[0])
+    margin = margin_after(tasks, CHECK_TASKS)
     return Estimates(table, len(fit.sample.gold), margin, by, log, ordered, sharded)
 
 

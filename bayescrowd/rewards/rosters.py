@@ -89,18 +89,8 @@ def roster(fit: AnyFit) -> Roster:
     rows = workers.assign(
         decision=np.select(marks, DECISIONS[:3], DECISIONS[3]), facts=list(facts(fit.log, workers))
     )
-    columns = [
-        "worker",
-        "decision",
-        "flag",
-        "votes",
-        "skill",
-        "recent_skill",
-        "gold_votes",
-        "gold_right",
-        "copies",
-    ]
-    table = rows[columns].assign(reason=[_reason(row) for row in rows.itertuples()])
+    shown = ["flag", "votes", "skill", "recent_skill", "gold_votes", "gold_right", "copies"]
+    table = rows[["worker", "decision", *shown]].assign(reason=list(map(_reason, rows.itertuples())))
     return Roster(table[~fit.log.judge].reset_index(drop=True))
 
 

@@ -147,9 +147,8 @@ class RatingModel:
         gold, known = np.where(log.has_gold, numbers[log.gold], np.nan), log.has_gold
         if known.sum() >= 5 and gold[known].std():
             # Gold may be on a scale of its own, and here it is only to show who follows the truth.
-            gold = (gold - gold[known].mean()) / gold[known].std() * middle[known].std() + middle[
-                known
-            ].mean()
+            standard = (gold - gold[known].mean()) / gold[known].std()
+            gold = standard * middle[known].std() + middle[known].mean()
         return RatingVotes(Voters.of(log), log.worker, numbers[log.label], middle, gold)
 
     def e_step(self, parameters: Parameters, votes: RatingVotes, state: Values | None) -> Pass:

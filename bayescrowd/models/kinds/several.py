@@ -74,9 +74,8 @@ class TickModel:
     @property
     def traits(self) -> tuple[Trait, ...]:
         """The priors on a worker's slope and eagerness."""
-        return Trait("slope", 1.0, 0.0, self.slope_spread), Trait(
-            "eagerness", 0.0, 0.0, self.eagerness_spread
-        )
+        slope = Trait("slope", 1.0, 0.0, self.slope_spread)
+        return slope, Trait("eagerness", 0.0, 0.0, self.eagerness_spread)
 
     def build(self, log: VoteLog) -> Any:
         """A box's truth and a worker's care cannot both be summed out, so here every worker is careful."""
@@ -140,15 +139,8 @@ class TickModel:
         _evidence(votes.worker, votes.ticked, np.log(true / false), np.log((1 - true) / (1 - false)), sites)
         totals = votes.voters.total(sites) + votes.gold + job["prevalence"].astype(np.float32)
         sums = np.zeros((*true.shape, 5))
-        _weigh(
-            votes.worker,
-            votes.voters.checkable,
-            votes.ticked,
-            np.exp(votes.voters.others(totals, sites).clip(-30, 30)),
-            true,
-            false,
-            sums,
-        )
+        odds = np.exp(votes.voters.others(totals, sites).clip(-30, 30))
+        _weigh(votes.worker, votes.voters.checkable, votes.ticked, odds, true, false, sums)
         half = (job["hit"] - job["stray"]) / 2
         moves = [_along(sums, half, -half), _along(sums, 1, 1)]
         gradient, information = np.array(moves).sum(axis=-1).transpose(1, 0, 2)

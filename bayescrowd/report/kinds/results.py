@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayescrowd.answers.scales import SAME, gold_scale
 from bayescrowd.inference import KindFit, PairFit
+from bayescrowd.inference.forms import UNSURE
 from bayescrowd.logs.votelog import RATINGS
 from bayescrowd.messages.words import counted, shorten
 from bayescrowd.numerics.probability import Z90
@@ -15,7 +16,6 @@ from bayescrowd.report.charts import BLUE, GREY, ORANGE, chart, wrapped
 from bayescrowd.report.page import Block, Caution, Section, Text, table
 
 TASKS_DRAWN, ITEMS_DRAWN, BOXES_DRAWN = 80, 25, 20
-UNSURE = 0.8
 _CHECK = "For that, have an expert fill in the fit's `check.csv`, and give it as `--gold`."
 
 

@@ -15,7 +15,7 @@ from bayescrowd.inference.kinds.result import KindFit
 from bayescrowd.logs.votelog import PAIRS, RATINGS
 from bayescrowd.numerics.arrays import Bools, Floats
 from bayescrowd.numerics.probability import drawn
-from bayescrowd.rewards.mechanisms.posterior import FOLDS, Terms, accounts, by_votes
+from bayescrowd.rewards.mechanisms.posterior import Terms, accounts, by_votes, folds_of
 from bayescrowd.rewards.mechanisms.scoring import VOTES_DRAWN, Scorer, repeats, scored_tasks
 from bayescrowd.workers.skill import SKILLS
 
@@ -49,8 +49,6 @@ def correlation(fit: KindFit) -> Scorer:
     squares, pattern = by_worker @ (theirs**2).sum(axis=1), theirs.T @ theirs
     # What a worker who knew the truth would reach, given how little the others know.
     best = np.sqrt(squares.sum() / (squares.sum() + variance[real].sum() + 1e-12)).clip(0.05, 0.98) * SKILLS
-    guessing = Terms().guessing
-    prior = np.log(np.append(guessing, (1 - guessing) * SKILLS[1:] / SKILLS.sum()))
 
     def raw(given: Floats) -> Floats:
         hers = centred(given)
@@ -60,7 +58,8 @@ def correlation(fit: KindFit) -> Scorer:
         apart = own * pattern.trace() / (by_worker @ (hers @ pattern * hers).sum(axis=1) + 1e-300)
         count = ((checked - 1) * apart.clip(1, hers.shape[1]))[:, None]
         logs = count / 2 * np.log1p(-(best**2)) - (count - 0.5) * np.log1p(-best * found.clip(-1, 1)[:, None])
-        return np.asarray(softmax(prior + logs, axis=1) @ SKILLS * (own > 1e-12 * squares) * (squares > 0))
+        varied = (own > 1e-12 * squares) & (squares > 0)
+        return np.asarray(softmax(Terms().log_prior + logs, axis=1) @ SKILLS * varied)
 
     def truth() -> Floats:
         if log.answers == RATINGS:
@@ -91,11 +90,7 @@ def others_belief(fit: KindFit) -> Floats:
     """For each vote: gold, or else the other votes' belief, by a fit that never saw the worker or her ring."""
     log = fit.marked
     people = np.flatnonzero((log.source == np.arange(len(log.workers))) & ~log.judge)
-    count = min(next((folds for votes, folds in FOLDS if len(log.task) <= votes), 0), len(people))
-    fold = np.full(len(log.workers), -1)
-    if count > 1:
-        fold[people[np.argsort(-log.worker_votes[people], kind="stable")]] = np.arange(len(people)) % count
-    fold = fold[log.source][log.worker]
+    fold = folds_of(log, people, len(log.task))[log.source][log.worker]
     reference, held = fit.without_vote.astype(float), [fold == number for number in range(fold.max() + 1)]
     for votes, found in zip(held, jobs.run(partial(_held_out, fit), held, "Scoring votes"), strict=True):
         reference[votes] = found

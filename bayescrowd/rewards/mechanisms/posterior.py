@@ -37,6 +37,11 @@ class Terms:
     sharpness: float = 1.5
     """The power to which the peers' probabilities are raised."""
 
+    @property
+    def log_prior(self) -> Floats:
+        """On each of SKILLS."""
+        return np.log(np.append(self.guessing, (1 - self.guessing) * SKILLS[1:] / SKILLS.sum()))
+
 
 def posterior(fit: Fit, terms: Terms | None = None, reference: Floats | None = None) -> Scorer:
     """`reference` is `others_posterior`, if that is at hand."""
@@ -71,14 +76,11 @@ def expected_skill(
     logs: Floats, lucky: Floats, controls: Floats | None, crowd: Floats, terms: Terms
 ) -> Floats:
     """(worker,), from what `Held.likelihood` gives on her real tasks, and its logs on her controls."""
-    prior, chance = (
-        np.log(np.append(terms.guessing, (1 - terms.guessing) * SKILLS[1:] / SKILLS.sum())),
-        crowd @ crowd,
-    )
+    chance = crowd @ crowd
     evidence = logs + (0 if controls is None else _capped_by(controls))
     errors = SKILLS * (1 - chance) + (1 - SKILLS) * (1 - lucky)
     value = SKILLS * np.minimum((1 - chance) / errors, 1) ** terms.overuse
-    return np.asarray((softmax(prior + evidence, axis=1) * value).sum(axis=1))
+    return np.asarray((softmax(terms.log_prior + evidence, axis=1) * value).sum(axis=1))
 
 
 def unhedged(reference: Floats, factors: Floats, sharpness: float) -> Floats:
@@ -158,10 +160,7 @@ def others_posterior(fit: Fit) -> Floats:
     voters, place = one_vote_a_ring(fit.marked)
     people = np.flatnonzero((voters.worker_votes > 0) & ~voters.judge)
     size = max(len(voters.task), 3 * len(people) * len(voters.classes) ** 2)
-    count = min(next((folds for votes, folds in FOLDS if size <= votes), 0), len(people))
-    fold = np.full(len(voters.workers), -1)
-    if count > 1:
-        fold[people[np.argsort(-voters.worker_votes[people], kind="stable")]] = np.arange(len(people)) % count
+    fold = folds_of(voters, people, size)
     held = [fold[voters.worker] == number for number in range(fold.max() + 1)]
     rest = fold[voters.worker] < 0
     reference = (
@@ -179,6 +178,15 @@ def others_posterior(fit: Fit) -> Floats:
         log, np.zeros((len(log.tasks), reference.shape[1]), np.float32)
     )[log.task[known]]
     return reference
+
+
+def folds_of(log: VoteLog, people: Ints, size: int) -> Ints:
+    """(worker,): these people dealt out from the busiest down, and -1 for all who are in no fold."""
+    count = min(next((folds for most, folds in FOLDS if size <= most), 0), len(people))
+    fold = np.full(len(log.workers), -1)
+    if count > 1:
+        fold[people[np.argsort(-log.worker_votes[people], kind="stable")]] = np.arange(len(people)) % count
+    return fold
 
 
 def _held_out(fit: Fit, voters: VoteLog, held: Bools) -> Floats:
