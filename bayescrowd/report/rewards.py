@@ -84,10 +84,9 @@ def _method(rewards: Rewards) -> str:
     if rewards.mechanism == DEFAULT:
         return (
             "A worker's score is the chance that she was trying, times her skill if she was, judged by how the others "
-            "answered her tasks. Failed control questions lower it, as does overuse of a rare class. "
-            "Guessing scores about "
-            "0 and perfect work 1, and her reward is in proportion to her votes times her score. `bayescrowd reward "
-            "audit` shows how well this resists cheating on your log."
+            "answered her tasks. For classes, failed control questions lower it, as does overuse of a rare class. "
+            "Guessing scores about 0 and perfect work 1, and her reward is in proportion to her votes times her score. "
+            "`bayescrowd reward audit` shows how well this resists cheating on your log."
         )
     return (
         f"The `{rewards.mechanism}` mechanism scores each answer, less what answering blindly would have got. Any way "
