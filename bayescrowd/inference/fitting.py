@@ -212,7 +212,9 @@ def _fit_built_in(
         voters, model, votes, point, engine, recorder, sampling, scattered=bool(learned.heard.all())
     )
     tree = groups(chains, recorder, log) | _validation(log, everything, learned)
-    _restore_rings(tree, everything.source[: len(log.workers)])
+    _restore_rings(
+        tree, np.where(everything.judge, np.arange(workers), everything.source)[: len(log.workers)]
+    )
     if everything.judge[: len(log.workers)].any():
         restore_judges(tree, everything, learned, point, sampling.seed)
     name = model.name if learner.model else AUTO

@@ -19,8 +19,8 @@ from bayescrowd.models.votes import as_table, coded, task_posteriors, vote_share
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.probability import normalised
 
-# Each quarter of the judges is a band, and the last one holds the unanimous tasks.
-BANDS = 5
+# Each quarter of the judges is a band. One more holds the unanimous tasks, and the last those of a lone judge.
+QUARTERS, BANDS = 4, 6
 # In each band, what the labeller expects from the judges alone counts as this many tasks.
 PRIOR_TASKS = 2.0
 # A chance is known on a grid with these edges, which is finer toward 0 and 1.
@@ -71,7 +71,8 @@ def _accuracy(
     """Draws of accuracy, (chain, draw, judge), and the matrices, (judge, truth, label)."""
     rng, judges, given = np.random.default_rng(seed), int(theirs.judge.sum()), (theirs.task, theirs.label)
     judge = (np.cumsum(theirs.judge) - 1)[theirs.worker]
-    band = judge * BANDS + (vote_shares(coded(theirs))[given] * (BANDS - 1)).astype(int)
+    quarter = (vote_shares(coded(theirs))[given] * QUARTERS).astype(int)
+    band = judge * BANDS + np.where(theirs.task_votes[theirs.task] > 1, quarter, BANDS - 1)
     belief = normalised(expected * likelihood + 1e-12)
     ratio = (logit(belief[given]) - logit(expected[given])).clip(*_RATIOS[[0, -1]])
     votes = np.bincount(band, minlength=judges * BANDS)

@@ -42,7 +42,7 @@ def section(fit: Fitted) -> Section:
         decision += (
             f" Send people the {counted(len(needy), 'task')} under {UNSURE:.0%} sure that only judges saw."
         )
-    if people is None and not len(fit.sample.gold):
+    if people is None and not len(fit.sample.gold) and not fit.earlier:
         decision += " With neither people nor a check, " + (
             "the best judge is only the one nearest to the others."
             if len(judges) > 1

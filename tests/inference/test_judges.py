@@ -59,6 +59,20 @@ def test_poor_judges_are_not_overruled_where_they_agree_for_what_they_do_where_t
     assert (fit.probabilities.argmax(axis=1) == fit.log.label[fit.log.starts[:-1]])[alone].all()
 
 
+def test_a_judge_on_her_own_does_not_borrow_the_record_of_a_unanimous_panel():
+    table = frame(simulate([coin(0.8)] * 3 + [coin(0.95)] * 3, 900, 6).log)
+    table = table[(table["worker"] == "w0") | table["task"].isin(table["task"].unique()[:300])]
+    first = bc.fit(bc.read(table, judges=["w0", "w1", "w2"]), engine="map").workers.iloc[0]
+    assert first.accuracy_low < 0.8 < first.accuracy_high
+
+
+def test_a_person_who_copies_a_judge_leaves_its_interval_alone():
+    table = frame(simulate([coin(0.9)] * 6, 300, 6).log)
+    table = pd.concat([table, table[table["worker"] == "w0"].assign(worker="a")])
+    judges = bc.fit(bc.read(table, judges=["w0", "w1", "w2"])).workers.query("kind == 'judge'")
+    assert (judges["accuracy_high"] - judges["accuracy_low"]).max() < 0.1
+
+
 def test_a_lone_judge_is_worth_one_vote_however_often_it_is_asked():
     table = frame(simulate([coin(0.75)] * 5, 300, 5).log).assign(worker="gpt")
     assert bc.fit(bc.read(table, judges="gpt"), engine="map").panel_worth == 1
