@@ -85,7 +85,7 @@ def list() -> pd.DataFrame:
 
 
 def get(name: str, *, cache: str | Path | None = None, mirror: str | None = None) -> Dataset:
-    """Fetch a log, unless the cache has it. A `mirror` serves NAME/label.csv and NAME/truth.csv.
+    """Fetch a log, unless the cache has it.
 
     Parameters
     ----------
@@ -94,7 +94,7 @@ def get(name: str, *, cache: str | Path | None = None, mirror: str | None = None
     cache : path, optional
         The folder that keeps downloads; by default in your user cache.
     mirror : str, optional
-        An address to fetch from in place of GitHub.
+        An address to fetch from in place of GitHub. It serves NAME/label.csv and NAME/truth.csv.
 
     Returns
     -------

@@ -40,7 +40,7 @@ _LAYOUT = database.Layout(
 
 
 @dataclass(frozen=True)
-class Terms:
+class MarketTerms:
     """What the sponsor fixes when she opens a market."""
 
     loss: SquaredLoss | LogLoss
@@ -72,7 +72,7 @@ def opened(folder: Path) -> Iterator["Book"]:
         yield Book(connection)
 
 
-def create(folder: Path, terms: Terms, first: Round) -> None:
+def create(folder: Path, terms: MarketTerms, first: Round) -> None:
     with database.opened(folder / FILE, _LAYOUT) as connection, database.transaction(connection):
         if connection.execute("SELECT 1 FROM market").fetchone():
             raise InputError(f"{folder} holds a market already: choose another folder")
@@ -89,10 +89,10 @@ class Book:
         return self._run(query, values).fetchall()
 
     @cached_property
-    def terms(self) -> Terms:
+    def terms(self) -> MarketTerms:
         document = json.loads(self._one("SELECT terms FROM market"))
         kind = SquaredLoss if document["loss"]["name"] == "squared" else LogLoss
-        return Terms(**document | {"loss": msgspec.convert(document["loss"], kind)})
+        return MarketTerms(**document | {"loss": msgspec.convert(document["loss"], kind)})
 
     @property
     def version(self) -> int:

@@ -12,7 +12,7 @@ import pandas as pd
 from bayescrowd import money
 from bayescrowd.files import sources
 from bayescrowd.files.storage import Beside, write_file
-from bayescrowd.markets.book import Book, Terms, create, opened
+from bayescrowd.markets.book import Book, MarketTerms, create, opened
 from bayescrowd.markets.losses import LogLoss, SquaredLoss, frequencies
 from bayescrowd.markets.mechanism import Round, Settlement
 from bayescrowd.markets.status import Status, read_status
@@ -126,7 +126,7 @@ class Market:
         with vector.blamed(vector.keys):
             values = loss.checked(vector.values)
         cents = None if budget is None else money.cents(budget, option("budget"))
-        terms = Terms(
+        terms = MarketTerms(
             loss, vector.keys, 1.0 if scale is None else scale, cents, rounds or (1 if cents else None)
         )
         create(Path(folder), terms, terms.round(values))

@@ -9,7 +9,7 @@ import pandas as pd
 from bayescrowd import money
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
-from bayescrowd.markets.book import Book, Terms
+from bayescrowd.markets.book import Book, MarketTerms
 from bayescrowd.markets.mechanism import Settlement, Trade
 from bayescrowd.markets.vectors import exact_table
 from bayescrowd.messages.caveats import Caveat
@@ -81,7 +81,7 @@ class Status(Result):
     (Decimal('4.00'), Decimal('0.00'))
     """
 
-    terms: Terms
+    terms: MarketTerms
     version: int
     start: pd.Series
     hypothesis: pd.Series

@@ -109,7 +109,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Reply:
+class PayReply:
     """What came of one pay call."""
 
     outcome: Literal["sent", "throttled", "refused", "unknown"]
@@ -208,17 +208,19 @@ class Prolific:
             )
         return Order(reply.id, total, taken is not None)
 
-    def pay(self, order: Order) -> Reply:
+    def pay(self, order: Order) -> PayReply:
         """Make the pay call, once. The same call made twice pays twice."""
         try:
             response = self._client.post(f"/api/v1/bulk-bonus-payments/{order.reference}/pay/")
         except httpx.HTTPError as error:
-            return Reply("refused" if isinstance(error, _NEVER_SENT) else "unknown", self._failure(error))
+            return PayReply("refused" if isinstance(error, _NEVER_SENT) else "unknown", self._failure(error))
         if response.status_code == 202:
-            return Reply("sent")
+            return PayReply("sent")
         if response.status_code == 429:
-            return Reply("throttled", self._complaint(response), response.headers.get("Retry-After", ""))
-        return Reply("refused" if response.status_code in _REFUSALS else "unknown", self._complaint(response))
+            return PayReply("throttled", self._complaint(response), response.headers.get("Retry-After", ""))
+        return PayReply(
+            "refused" if response.status_code in _REFUSALS else "unknown", self._complaint(response)
+        )
 
     def _ask[T](self, shape: type[T], path: str, body: object = None) -> T:
         """The reply to a request that is safe to repeat."""

@@ -9,7 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.logs.catalogue import ADDRESS, CATALOGUE, Entry
+from bayescrowd.logs.catalogue import ADDRESS, CATALOGUE, PublicLog
 
 
 class Quiet(SimpleHTTPRequestHandler):
@@ -44,7 +44,7 @@ def pets(served, samples, monkeypatch):
     pairs = {"long.csv": "label.csv", "gold.csv": "truth.csv"}
     copies = [shutil.copy(samples / source, served / "pets" / name) for source, name in pairs.items()]
     hashes = [hashlib.sha256(path.read_bytes()).hexdigest() for path in copies]
-    monkeypatch.setitem(CATALOGUE, "pets", Entry("a simulation", (48, 4, 12, 3, 3), "pets", *hashes))
+    monkeypatch.setitem(CATALOGUE, "pets", PublicLog("a simulation", (48, 4, 12, 3, 3), "pets", *hashes))
     return served / "pets"
 
 

@@ -147,11 +147,8 @@ def hidden(design: Design, worlds: Sequence[Users]) -> BadgeOutcome:
         return [design.outcome(Response(users, value)) for users in worlds]
 
     def surprise(value: float) -> float:
-        return (
-            float(np.mean([worlds[0].worth(outcome.winners) - top for outcome in outcomes(value)]))
-            + top
-            - value
-        )
+        lost = np.mean([worlds[0].worth(outcome.winners) - top for outcome in outcomes(value)])
+        return float(lost) + top - value
 
     if not worlds[0].crowding:
         return _mean(outcomes(top))

@@ -107,15 +107,8 @@ class Equilibrium:
 
     def summary(self) -> dict[str, Any]:
         estimates = ["participation", "regret", "gap", "distribution"]
-        names = [
-            "converged",
-            *estimates,
-            *(f"{name}_error" for name in estimates),
-            "payoff",
-            "views",
-            "tolerance",
-            "samples",
-        ]
+        errors = [f"{name}_error" for name in estimates]
+        names = ["converged", *estimates, *errors, "payoff", "views", "tolerance", "samples"]
         return {name: getattr(self, name) for name in names} | {
             "regret_per_viewer": self.regret / self.game.rule.viewers,
             "imbalance": self.imbalance(),

@@ -50,16 +50,13 @@ def read_form(
         name: read(source, label=name, answers=kind, gold=gold[name], **reading)
         for name, kind in kinds.items()
     }
-    # The questions share a row's time and pay.
-    return {
-        name: replace(
-            log,
-            details=log.details.assign(
-                **{each: log.details[each] / len(logs) for each in ("seconds", "pay") if each in log.details}
-            ),
-        )
-        for name, log in logs.items()
-    }
+    return {name: _with_share(log, len(logs)) for name, log in logs.items()}
+
+
+def _with_share(log: VoteLog, questions: int) -> VoteLog:
+    """The questions share a row's time and pay."""
+    shares = {name: log.details[name] / questions for name in ("seconds", "pay") if name in log.details}
+    return replace(log, details=log.details.assign(**shares))
 
 
 def _with_kind(text: str) -> tuple[str, str | None]:

@@ -126,7 +126,7 @@ class _Gold(NamedTuple):
     tasks: pd.Series
 
 
-def _gold(given: Any, schema: pa.Schema, keys: Sequence[str]) -> "_Gold | str":
+def _gold(given: Any, schema: pa.Schema, keys: Sequence[str]) -> _Gold | str:
     """A table of gold, whose rows go to the shards of their tasks; or else the name of a column."""
     if isinstance(given, str) and (given in schema.names or not file_and_sheet(given)[0].exists()):
         return given

@@ -16,7 +16,7 @@ from bayescrowd.rewards.mechanisms import trust_matrices as algebra
 
 
 @dataclass(frozen=True)
-class Terms:
+class PoolTerms:
     prevalence: dict[str, float]
     shared: int
     fresh: int
@@ -72,7 +72,7 @@ class TrustScore:
 
 
 class _StoredPool(Struct):
-    terms: Terms
+    terms: PoolTerms
     arrived: list[str]
     waiting: list[str]
     members: Annotated[list[Member], Meta(min_length=1)]
@@ -122,7 +122,7 @@ class TrustPool:
         offset: float = 0.0,
         seed: int = 0,
     ) -> None:
-        self.terms = Terms(dict(prevalence), shared, fresh, beta, offset, seed)
+        self.terms = PoolTerms(dict(prevalence), shared, fresh, beta, offset, seed)
         self.waiting = [task for task in dict.fromkeys(tasks) if task not in gold]
         self.members = [Member(None, 0, np.eye(len(prevalence)).tolist(), dict(gold))]
         self.batches: dict[str, Batch] = {}
@@ -310,7 +310,7 @@ class TrustPool:
         return Batch(peer, shared, fresh, [both[place] for place in rng.permutation(len(both))])
 
 
-def _check(terms: Terms, gold: Mapping[str, str], tasks: list[str]) -> None:
+def _check(terms: PoolTerms, gold: Mapping[str, str], tasks: list[str]) -> None:
     shares = np.array(list(terms.prevalence.values()), float)
     if not all(isinstance(name, str) for name in (*gold, *tasks, *terms.prevalence)):
         raise InputError("tasks and labels must be text")

@@ -81,6 +81,11 @@ class Sheet:
         sheet._coded = {name: each for name, each in (self._coded | given).items() if isinstance(each, Coded)}
         return sheet
 
+    def with_gold_rows(self, rows: Bools, worker: str, golds: Mapping[str, str]) -> "Sheet":
+        """With these rows' answers moved to each answer column's column of gold, so that they are no votes."""
+        moved = {gold: self[name].blanked(~rows) for name, gold in golds.items()}
+        return self.with_columns(moved | {name: self[name].blanked(rows) for name in (worker, *golds)})
+
     def without(self, *columns: str | None) -> "Sheet":
         return self._like(self.table.drop(columns=list(columns), errors="ignore"))
 

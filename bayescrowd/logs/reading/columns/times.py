@@ -53,13 +53,10 @@ def read_times(sheet: Sheet, column: str, month_first: bool, notes: list[str]) -
 
 def from_zone(times: Times, zone: str | None) -> Times:
     """Times on the clocks of a zone such as America/Denver, in UTC."""
-    with suppress(KeyError, ValueError):
-        summer = np.ones(len(times), bool)
-        return (
-            _utc(pd.Series(times).dt.tz_localize(zone, summer, "shift_forward").dt.tz_convert("UTC"))
-            if zone
-            else times
-        )
+    if zone:
+        with suppress(KeyError, ValueError):
+            summer = np.ones(len(times), bool)
+            return _utc(pd.Series(times).dt.tz_localize(zone, summer, "shift_forward").dt.tz_convert("UTC"))
     return times
 
 

@@ -190,13 +190,8 @@ def _own_id(base: Layout, asked: set[str | None], request: Request) -> list[str]
     one_label = len(request.label) == 1 and STAR not in request.label[0]
     by_file = worker in (FILE_NAME, FILE)
     again = worker and 2 * len(sheet[worker].names) <= len(sheet)
-    if not (
-        by_file
-        or one_label
-        or again
-        or (worker and "." in worker)
-        or sheet.find(*LABEL_NAMES, *names.LIST_NAMES)
-    ):
+    labelled = one_label or sheet.find(*LABEL_NAMES, *names.LIST_NAMES)
+    if not (by_file or labelled or again or (worker and "." in worker)):
         return []
     found = sheet.find_all("id")
     if by_file and not found:

@@ -98,11 +98,8 @@ def form(sheets: Sequence[Sheet]) -> Layout:
     nth = sheet.table.groupby([sheet.paths.codes, *sheet.columns]).cumcount()
     sheet = sheet.take(~pd.concat([sheet.table, nth], axis=1).duplicated().to_numpy())
     row = sheet.find(ROW) or ROW
-    sheet = (
-        sheet
-        if row in sheet.table
-        else sheet.with_columns({ROW: Coded.of(pd.Series(range(1, len(sheet) + 1)))})
-    )
+    if row not in sheet.table:
+        sheet = sheet.with_columns({ROW: Coded.of(pd.Series(range(1, len(sheet) + 1)))})
     emails = tuple(sheet.find_all("Email Address", "Email"))
     return Layout(
         sheet, "a Google Form", time=sheet.columns[0], spare_worker=row, asks_id=emails, clicked=True

@@ -40,15 +40,10 @@ def decided(found: Gathered, request: Request, notes: list[str]) -> Gathered:
         notes += [f"Left out {gone.sum():,} of the answers as no vote."] * bool(gone.any())
         found = replace(found, answers=found.answers.only(~gone))
     spelled = {RATINGS: ratings.spelled, PAIRS: pairs.spelled, SEVERAL: several.spelled}[kind](found, notes)
-    return replace(
-        spelled,
-        kind=kind,
-        originals={
-            role: each
-            for role, each in found.originals.items()
-            if role == "worker" or (role, kind) in (("task", RATINGS), ("task", SEVERAL))
-        },
-    )
+    # The labels have been spelled anew, and so have the tasks of pairs.
+    kept = ("worker",) if kind == PAIRS else ("worker", "task")
+    originals = {role: each for role, each in found.originals.items() if role in kept}
+    return replace(spelled, kind=kind, originals=originals)
 
 
 def _by_votes(found: Gathered, request: Request, kind: str | None) -> tuple[Gathered, str]:

@@ -174,19 +174,7 @@ def _outcomes(label: Coded, left: Coded, right: Coded, endings: Iterable[tuple[s
 
 
 def _read(label: Coded, left: Coded, right: Coded, source: str) -> Ints:
-    stems = (
-        "",
-        "model_",
-        "model ",
-        "item_",
-        "item ",
-        "system_",
-        "system ",
-        "response_",
-        "response ",
-        "option_",
-        "option ",
-    )
+    stems = ["", *(word + gap for word in ("model", "item", "system", "response", "option") for gap in "_ ")]
     endings = [(stem + first, stem + second) for stem in stems for first, second in _ENDINGS[:4]]
     outcome = _outcomes(label, left, right, [*endings, ("a>b", "b>a"), ("a>>b", "b>>a")])
     outcome[label.among("a=b")] = 1

@@ -9,7 +9,7 @@ from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded, pairs
 from bayescrowd.logs.reading.request import FILE_NAME, ChoiceError, LossError, Request
 from bayescrowd.logs.reading.votes.rows import AnswerRows, Gathered
-from bayescrowd.logs.reading.votes.sifting import Loss
+from bayescrowd.logs.reading.votes.sifting import LostAnswers
 from bayescrowd.logs.votelog import label_counts
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
@@ -25,7 +25,7 @@ _START = 10_000
 
 
 def check_loss(
-    found: Gathered, request: Request, *, given: int, kept: int, nameless: int, loss: Loss
+    found: Gathered, request: Request, *, given: int, kept: int, nameless: int, loss: LostAnswers
 ) -> None:
     """Refuse a reading that leaves out much. `given` counts answers with a task and a worker, copies too."""
     if given - kept + nameless < (2 if request.trial else FEW_LOST):

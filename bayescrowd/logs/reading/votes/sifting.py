@@ -18,7 +18,7 @@ _REJECTED = ("rejected", "tainted")
 
 
 @dataclass(frozen=True)
-class Loss:
+class LostAnswers:
     """Answers that give no vote. Exact copies of one answer count as one."""
 
     torn: int = 0
@@ -96,16 +96,16 @@ def without_rejected(answers: AnswerRows, keep: bool, notes: list[str]) -> Answe
     return answers.without(dropped)
 
 
-def once_each(answers: AnswerRows, notes: list[str]) -> tuple[AnswerRows, Loss]:
+def once_each(answers: AnswerRows, notes: list[str]) -> tuple[AnswerRows, LostAnswers]:
     """One vote for each task and worker, in that order. Labels must be coded by class."""
     answers = _numbered(answers)
     key = pairs(answers.text["task"].codes, answers.text["worker"].codes)
     if (key[1:] > key[:-1]).all():
-        return answers, Loss()
+        return answers, LostAnswers()
     order = _sort(key)
     again = np.append(False, key[1:] == key[:-1])
     if not again.any():
-        return answers[order], Loss()
+        return answers[order], LostAnswers()
     repeated = np.flatnonzero(again | np.append(again[1:], False))
     keep = np.ones(len(order), bool)
     keep[repeated], loss = _survivors(answers[order[repeated]], key[repeated], notes)
@@ -133,7 +133,7 @@ def _sort(key: Ints) -> Ints:
     return order
 
 
-def _survivors(repeats: AnswerRows, key: Ints, notes: list[str]) -> tuple[Bools, Loss]:
+def _survivors(repeats: AnswerRows, key: Ints, notes: list[str]) -> tuple[Bools, LostAnswers]:
     """Of a worker's answers to one task, the earliest; or none, if those that may be so disagree."""
     rows = pd.DataFrame({"key": key, "label": repeats.text["label"].codes, **repeats.values})
     distinct = rows.drop_duplicates(rows.columns.intersection(["key", "label", "time"]))["key"]
@@ -155,5 +155,5 @@ def _survivors(repeats: AnswerRows, key: Ints, notes: list[str]) -> tuple[Bools,
         which = "earliest answer counts" if "time" in rows else "answer counts once"
         notes.append(f"Left out {counted(spare, 'repeat')} of a task by the same worker; the {which}.")
     settled = int(distinct.isin(kept["key"]).sum())
-    loss = Loss(torn=len(distinct) - settled, later=settled - len(kept))
+    loss = LostAnswers(torn=len(distinct) - settled, later=settled - len(kept))
     return np.asarray(np.bincount(kept.index, minlength=len(key)) > 0), loss

@@ -10,7 +10,7 @@ _STATUS, _PAGE = "_status", "_page"
 
 
 def recognises(sheet: Sheet) -> bool:
-    return any(column.lower() == "_unit_id" for column in sheet.columns)
+    return bool(_own(sheet, "_unit_id"))
 
 
 def layout(sheet: Sheet, request: Request) -> Layout:
@@ -26,15 +26,13 @@ def layout(sheet: Sheet, request: Request) -> Layout:
     # A report does not mark its answers, but only they differ between judgments of one unit.
     varying = [name for name in fields if sheet[name].varies_within(sheet[task].codes)]
     answers = varying or [name for name in fields if name in golds] or fields
-    added = {gold: _gold(sheet, gold).series() for gold in golds.values()}
+    added = {gold: _gold(sheet, gold) for gold in golds.values()}
     if tainted := _own(sheet, "_tainted"):
-        added[_STATUS] = Coded.merged(
-            sheet[tainted].among("true").astype(np.int32), ["trusted", "tainted"]
-        ).series()
+        added[_STATUS] = Coded.merged(sheet[tainted].among("true").astype(np.int32), ["trusted", "tainted"])
     started = _own(sheet, "_started_at")
     if worker and started:
         # The units of one page are judged together, and so share their times.
-        added[_PAGE] = Coded.joined([sheet[worker], sheet[started]]).series()
+        added[_PAGE] = Coded.joined([sheet[worker], sheet[started]])
     return Layout(
         sheet.with_columns(added),
         "an Appen (CrowdFlower) report",

@@ -32,8 +32,7 @@ def layout(sheet: Sheet, request: Request) -> Layout:
     golds = {}
     if (flag := sheet.find("gold_standard")) and (truth := sheet[flag].among("true")).any():
         golds = {name: _GOLD + name for name in given}
-        added = {gold: sheet[name].blanked(~truth) for name, gold in golds.items()}
-        sheet = sheet.with_columns(added | {name: sheet[name].blanked(truth) for name in (worker, *given)})
+        sheet = sheet.with_gold_rows(truth, worker, golds)
     return Layout(
         sheet,
         "Zooniverse classifications",

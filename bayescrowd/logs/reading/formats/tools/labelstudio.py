@@ -229,10 +229,7 @@ def _with_truth(
     if not truth.any():
         return sheet, {}
     golds = {name: _TRUTH + name.removeprefix(_RESULT) for name in answers}
-    added = {gold: sheet[name].blanked(~truth) for name, gold in golds.items()}
-    return sheet.with_columns(
-        added | {name: sheet[name].blanked(truth) for name in (worker, *answers)}
-    ), golds
+    return sheet.with_gold_rows(truth, worker, golds), golds
 
 
 def recognises_table(sheet: Sheet) -> bool:

@@ -6,19 +6,8 @@ from bayescrowd.messages.words import counted
 
 # In these interfaces the button is the whole answer. In the others it only submits what was entered.
 _BINARY = (
-    "",
-    "classification",
-    "text",
-    "html",
-    "image",
-    "audio",
-    "ner",
-    "spans",
-    "pos",
-    "dep",
-    "diff",
-    "compare",
-)
+    "", "classification", "text", "html", "image", "audio", "ner", "spans", "pos", "dep", "diff", "compare",
+)  # fmt: skip
 _ENTERED = ("accept", "spans", "audio_spans", "relations", "user_input")
 
 
