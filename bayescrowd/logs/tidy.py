@@ -28,7 +28,8 @@ def tidy(log: VoteLog) -> pd.DataFrame:
     -------
     pandas.DataFrame
         `task`, `worker` and `label`; then those of `gold`, `sampling_weight`, `kind`, `family`, `time`, `seconds`,
-        `status`, `bonus`, `pay`, `currency`, `control`, `keep_rejected`, `classes` and `input.NAME` that it needs.
+        `status`, `bonus`, `pay`, `currency`, `control`, `keep_rejected`, `kind_of_answer`, `classes`, `input.NAME`,
+        `left` and `right` that it needs.
 
     Examples
     --------
