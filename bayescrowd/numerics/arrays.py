@@ -1,8 +1,10 @@
-"""Array types, and the decorator that compiles kernels."""
+"""Array types, and the decorators that compile kernels."""
 
 import logging
+import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
+from importlib import import_module
 from typing import Any, cast
 
 import numpy as np
@@ -13,12 +15,69 @@ type Ints = NDArray[np.integer[Any]]
 type Bools = NDArray[np.bool_]
 
 
+# Python runs a light kernel on arrays with this many entries in less time than numba takes to load.
+MAX_INTERPRETED = 30_000
+
+
+class Deferred:
+    """Stands for one of numba's functions, and loads numba only when that is first needed."""
+
+    def __init__(self, make: Callable[[], Any], plain: Callable[..., Any]) -> None:
+        self.made, self.plain = cache(make), plain
+        self.__doc__, self.__module__ = plain.__doc__, plain.__module__
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.made()(*arguments)
+
+    def __getattr__(self, name: str) -> Any:
+        """What numba asks of a function that a kernel calls."""
+        if name == "_numba_type_":
+            return import_module("numba.core.registry").cpu_target.typing_context.resolve_value_type(
+                self.made()
+            )
+        if name in ("py_func", "targetoptions"):
+            return getattr(self.made(), name)
+        raise AttributeError(name)
+
+    def __reduce__(self) -> str:
+        return self.plain.__name__
+
+
+class Step(Deferred):
+    """A part of a kernel. Python calls it only while interpreting one."""
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.plain(*arguments)
+
+
+class _Light(Deferred):
+    def __call__(self, *arguments: Any) -> Any:
+        if "numba" in sys.modules or sum(map(np.size, arguments)) > MAX_INTERPRETED:
+            return super().__call__(*arguments)
+        with np.errstate(all="ignore"):
+            return self.plain(*arguments)
+
+
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile with numba: cached on disk, and free of the GIL so that jobs can run in threads."""
+    return cast(F, Deferred(partial(_compiled, function, cache=True, nogil=True), function))
+
+
+def light_kernel[F: Callable[..., Any]](function: F) -> F:
+    """A kernel that a short command may need alone. It is interpreted if that spares loading numba."""
+    return cast(F, _Light(partial(_compiled, function, cache=True, nogil=True), function))
+
+
+def inlined[F: Callable[..., Any]](function: F) -> F:
+    """A step of a kernel's inner loop, where the cost of passing arrays to a call would be felt."""
+    return cast(F, Step(partial(_compiled, function, inline="always"), function))
+
+
+def _compiled(function: Callable[..., Any], **options: Any) -> Any:
     import numba
 
     _announce_compiling()
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return numba.njit(error_model="numpy", **options)(function)
 
 
 @cache
@@ -38,13 +97,6 @@ def _announce_compiling() -> None:
             pass
 
     event.register("numba:compile", Notice())
-
-
-def inlined[F: Callable[..., Any]](function: F) -> F:
-    """A step of a kernel's inner loop, where the cost of passing arrays to a call would be felt."""
-    import numba
-
-    return cast(F, numba.njit(inline="always", error_model="numpy")(function))
 
 
 def distinct_rows(rows: Bools) -> tuple[Bools, Ints]:

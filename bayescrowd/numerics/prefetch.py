@@ -4,21 +4,16 @@ With thousands of workers their table outgrows the cache, and a pass over the vo
 Asking for rows a little ahead makes it several times quicker.
 """
 
+from importlib import import_module
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
-
-from bayescrowd.numerics.arrays import Floats, Ints, inlined
+from bayescrowd.numerics.arrays import Floats, Ints, Step
 
 VOTES_AHEAD = 24
 FLOATS_A_LINE = 8
 
 
-@inlined
-def prefetch(table: Floats, answer: Ints, vote: int) -> None:
+def _prefetch(table: Floats, answer: Ints, vote: int) -> None:
     """Start loading the row that a later vote will need."""
     row = answer[min(vote + VOTES_AHEAD, len(answer) - 1)]
     start = table.ctypes.data + row * table.strides[0]
@@ -28,6 +23,10 @@ def prefetch(table: Floats, answer: Ints, vote: int) -> None:
 
 
 def _typed_hint(typing_context: Any, address: Any) -> Any:
+    from llvmlite import ir
+    from numba import types
+    from numba.core import cgutils
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         number = ir.IntType(32)
         shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
@@ -41,4 +40,9 @@ def _typed_hint(typing_context: Any, address: Any) -> Any:
     return types.void(types.uintp), generate
 
 
-_hint = intrinsic(_typed_hint)
+def _nothing(*arguments: Any) -> None:
+    """A hint is of no use to the interpreter."""
+
+
+_hint = Step(lambda: import_module("numba.extending").intrinsic(_typed_hint), _nothing)
+prefetch = Step(lambda: import_module("numba").njit(inline="always")(_prefetch), _nothing)

@@ -1,11 +1,12 @@
 """Ways of reading votes in which each vote adds a row of evidence to its task's totals."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from bayescrowd.numerics.arrays import Bools, Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Bools, Floats, Ints, light_kernel
 from bayescrowd.numerics.prefetch import prefetch
 
 
@@ -57,7 +58,7 @@ class Blend:
         return replace(self, parts=tuple(part.weighted(weights) for part in self.parts))
 
 
-@kernel
+@light_kernel
 def add_up(starts: Ints, answer: Ints, evidence: Floats) -> Floats:
     """For each task, the sum of its answers' rows of `evidence`."""
     totals = np.zeros((len(starts) - 1, evidence.shape[1]))
@@ -70,7 +71,7 @@ def add_up(starts: Ints, answer: Ints, evidence: Floats) -> Floats:
     return totals
 
 
-@kernel
+@light_kernel
 def class_shares(totals: Floats, start: Floats, classes: int, in_logs: bool) -> Floats:
     """Each row of totals plus `start`, summed within classes and scaled to add up to one."""
     shares, levels = np.zeros((len(totals), classes)), len(start) // classes
@@ -81,7 +82,7 @@ def class_shares(totals: Floats, start: Floats, classes: int, in_logs: bool) -> 
         for k in range(classes):
             for column in range(k * levels, (k + 1) * levels):
                 weight = totals[row, column] + start[column]
-                shares[row, k] += np.exp(weight - top) if in_logs else weight
+                shares[row, k] += math.exp(weight - top) if in_logs else weight
             total += shares[row, k]
         for k in range(classes):
             shares[row, k] /= total
