@@ -2,6 +2,8 @@
 
 import io
 import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, overload
 
@@ -95,9 +97,20 @@ def read_tree(path: Path, cure: str, version: int = 1) -> Any:
     """A stored NetCDF file, as a DataTree. `cure` says how to make it again."""
     import xarray as xr
 
+    return _checked(partial(xr.load_datatree, engine="h5netcdf"), path, cure, version)
+
+
+def open_groups(path: Path, cure: str, version: int = 1) -> Any:
+    """The same as an open `h5netcdf.File`, which spares a short command loading xarray."""
+    import h5netcdf
+
+    return _checked(partial(h5netcdf.File, mode="r", decode_vlen_strings=True), path, cure, version)
+
+
+def _checked(load: Callable[[Path], Any], path: Path, cure: str, version: int) -> Any:
     records.recover(path)
     try:
-        tree = xr.load_datatree(path, engine="h5netcdf")
+        tree = load(path)
     except (OSError, ValueError):
         raise InputError(f"{path} is {'damaged' if path.exists() else 'missing'}: {cure}") from None
     check_format(path, tree.attrs.get("format"), version)

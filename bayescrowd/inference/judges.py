@@ -8,8 +8,6 @@ a band that they never saw keeps its wide prior.
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.special import betainc, expit, logit, softmax
 
 from bayescrowd.inference.engines.em import Point
 from bayescrowd.inference.labeller.correlation import MISLED
@@ -18,6 +16,7 @@ from bayescrowd.logs import VoteLog
 from bayescrowd.models.votes import as_table, coded, task_posteriors, vote_shares
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.probability import normalised
+from bayescrowd.numerics.special import betainc, expit, logit, softmax
 
 # Each quarter of the judges is a band. One more holds the unanimous tasks, and the last those of a lone judge.
 QUARTERS, BANDS = 4, 6
@@ -93,7 +92,9 @@ def _accuracy(
 def _chances(band: Ints, ratio: Floats, prior: Floats) -> Floats:
     """(band, chance): the posterior, from each vote's log likelihood ratio of right to wrong."""
     step = np.rint(np.interp(ratio, _RATIOS, np.arange(len(_RATIOS)))).astype(int)
-    counts = coo_array((np.ones(len(band)), (band, step)), (len(prior), len(_RATIOS)))
+    counts = np.bincount(band * len(_RATIOS) + step, minlength=len(prior) * len(_RATIOS)).reshape(
+        len(prior), -1
+    )
     mass = np.diff(betainc(PRIOR_TASKS * prior[:, None], PRIOR_TASKS * (1 - prior[:, None]), _EDGES))
     fit = counts @ np.log1p(np.outer(np.expm1(_RATIOS), _CHANCES))
     return np.asarray(softmax(np.log(mass.clip(1e-300)) + fit, axis=1))
@@ -101,6 +102,8 @@ def _chances(band: Ints, ratio: Floats, prior: Floats) -> Floats:
 
 def _matrices(theirs: VoteLog, judge: Ints, right: Floats, belief: Floats, accuracy: Floats) -> Floats:
     """Each vote is `right` with that chance, and otherwise the truth is as `belief` has it."""
+    from scipy.sparse import coo_array
+
     classes, own = belief.shape[1], np.eye(belief.shape[1])
     answer, answers = judge * classes + theirs.label, len(accuracy) * classes
     wrong = (1 - right) / (1 - belief[theirs.task, theirs.label]).clip(1e-12)

@@ -4,7 +4,7 @@ import logging
 import sys
 from collections.abc import Callable
 from functools import cache, partial
-from importlib import import_module
+from types import FunctionType
 from typing import Any, cast
 
 import numpy as np
@@ -29,16 +29,6 @@ class Deferred:
     def __call__(self, *arguments: Any) -> Any:
         return self.made()(*arguments)
 
-    def __getattr__(self, name: str) -> Any:
-        """What numba asks of a function that a kernel calls."""
-        if name == "_numba_type_":
-            return import_module("numba.core.registry").cpu_target.typing_context.resolve_value_type(
-                self.made()
-            )
-        if name in ("py_func", "targetoptions"):
-            return getattr(self.made(), name)
-        raise AttributeError(name)
-
     def __reduce__(self) -> str:
         return self.plain.__name__
 
@@ -60,29 +50,37 @@ class _Light(Deferred):
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile with numba: cached on disk, and free of the GIL so that jobs can run in threads."""
-    return cast(F, Deferred(partial(_compiled, function, cache=True, nogil=True), function))
+    return cast(F, Deferred(partial(compiled, function, cache=True, nogil=True), function))
 
 
 def light_kernel[F: Callable[..., Any]](function: F) -> F:
     """A kernel that a short command may need alone. It is interpreted if that spares loading numba."""
-    return cast(F, _Light(partial(_compiled, function, cache=True, nogil=True), function))
+    return cast(F, _Light(partial(compiled, function, cache=True, nogil=True), function))
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """A step of a kernel's inner loop, where the cost of passing arrays to a call would be felt."""
-    return cast(F, Step(partial(_compiled, function, inline="always"), function))
+    return cast(F, Step(partial(compiled, function, inline="always"), function))
 
 
-def _compiled(function: Callable[..., Any], **options: Any) -> Any:
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
     import numba
 
     _announce_compiling()
-    return numba.njit(error_model="numpy", **options)(function)
+    # numba knows only its own functions, so it gets a copy that calls those.
+    known = function.__globals__
+    called = {
+        name: known[name].made()
+        for name in function.__code__.co_names
+        if isinstance(known.get(name), Deferred)
+    }
+    copy = FunctionType(function.__code__, known | called, argdefs=function.__defaults__)
+    return numba.njit(error_model="numpy", **options)(copy)
 
 
 @cache
 def _announce_compiling() -> None:
-    """A first run is a minute slower, which must not look like a hang."""
+    """A first run is slower, which must not look like a hang."""
     from numba.core import event
 
     class Notice(event.Listener):  # type: ignore[misc]

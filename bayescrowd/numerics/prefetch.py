@@ -4,10 +4,11 @@ With thousands of workers their table outgrows the cache, and a pass over the vo
 Asking for rows a little ahead makes it several times quicker.
 """
 
+from functools import partial
 from importlib import import_module
 from typing import Any
 
-from bayescrowd.numerics.arrays import Floats, Ints, Step
+from bayescrowd.numerics.arrays import Floats, Ints, Step, compiled
 
 VOTES_AHEAD = 24
 FLOATS_A_LINE = 8
@@ -45,4 +46,4 @@ def _nothing(*arguments: Any) -> None:
 
 
 _hint = Step(lambda: import_module("numba.extending").intrinsic(_typed_hint), _nothing)
-prefetch = Step(lambda: import_module("numba").njit(inline="always")(_prefetch), _nothing)
+prefetch = Step(partial(compiled, _prefetch, inline="always"), _nothing)

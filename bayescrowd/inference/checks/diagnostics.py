@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from bayescrowd.inference.engines.draws import Draws, Recorder, stacked
 from bayescrowd.numerics.arrays import Floats
+from bayescrowd.numerics.special import ndtri
 
 WORKERS_CHECKED = 40
 MAX_R_HAT, MIN_ESS = 1.05, 100

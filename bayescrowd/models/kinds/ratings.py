@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import ndtr
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import RATINGS
@@ -28,6 +27,7 @@ from bayescrowd.models.kinds.interface import (
 )
 from bayescrowd.models.kinds.traits import DAMPING, Trait, damped, learned_sd
 from bayescrowd.numerics.arrays import Bools, Floats, Ints, kernel
+from bayescrowd.numerics.special import ndtr
 
 # In standard units: a guess at the truths' spread, how far gold is taken to be from the consensus, and the least
 # noise that anyone has.

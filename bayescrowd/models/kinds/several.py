@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit, logit
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import JOINT, SEVERAL
@@ -29,6 +28,7 @@ from bayescrowd.models.kinds.interface import (
 )
 from bayescrowd.models.kinds.traits import Trait, damped
 from bayescrowd.numerics.arrays import Bools, Floats, Ints, kernel
+from bayescrowd.numerics.special import expit, logit
 
 # In log odds: the priors of a box, as a mean and an sd, and what gold adds to a box.
 PREVALENCE, HIT, STRAY, GOLD_EVIDENCE = (-1.5, 1.5), (0.5, 0.7), (-4.0, 1.0), 12.0
