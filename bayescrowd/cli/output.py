@@ -3,6 +3,7 @@
 import shutil
 import textwrap
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,18 +27,18 @@ def publish[R: "Result"](
     from bayescrowd.files.storage import REMOVE
     from bayescrowd.report.page import render
 
+    parts = cache(partial(sections, result))
     with progress.bar("Writing results"):
-        parts = sections(result)
         files = {
             **dict.fromkeys(stale),
             **result.files(),
             "summary.json": {"format": 1, **result.summary()},
             # As a function, it is drawn while the others are written.
-            "report.html": (lambda _: render(title, parts)) if report else REMOVE,
+            "report.html": (lambda _: render(title, parts())) if report else REMOVE,
         }
         write_result(result, out, files)
     width = min(shutil.get_terminal_size().columns, 100)
-    for part in parts:
+    for part in parts():
         print("", part.title, sep="\n")
         print(
             textwrap.fill(

@@ -33,7 +33,10 @@ def quantities(fit: Fit) -> Quantities:
 def values(log: VoteLog, belief: Floats) -> Quantities:
     """Of all the log's tasks, with no residuals yet."""
     belief = answers_of(log).settled(log, belief)
-    value = np.c_[belief, belief.max(axis=1)]
+    # By columns, along which every sum and maximum then runs.
+    value = np.empty((len(belief), belief.shape[1] + 1), belief.dtype, order="F")
+    value[:, :-1] = belief
+    value[:, -1] = value[:, :-1].max(axis=1)
     return Quantities(value, value * (1 - value), np.zeros(value.shape, value.dtype), log.has_gold, log.check)
 
 

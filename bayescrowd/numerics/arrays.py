@@ -97,6 +97,11 @@ def _announce_compiling() -> None:
     event.register("numba:compile", Notice())
 
 
+@kernel
+def load_numba() -> None:
+    """Does nothing, but numba sets itself up for the first kernel that is called."""
+
+
 def distinct_rows(rows: Bools) -> tuple[Bools, Ints]:
     """The distinct rows, and each row's place among them."""
     packed = np.ascontiguousarray(np.packbits(rows, axis=1))

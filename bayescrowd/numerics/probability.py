@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.arrays import Floats, Ints, kernel
 
 # The probabilities at an interval's two ends, and how many standard deviations out a normal curve has them.
 ENDS, Z90 = (0.05, 0.95), 1.645
@@ -21,9 +21,18 @@ def normalised(weights: Floats | Ints) -> Floats:
 
 def drawn(probabilities: Floats, rng: np.random.Generator) -> Ints:
     """One column from each row of probabilities."""
-    return np.asarray(
-        (probabilities.cumsum(axis=1)[:, :-1] <= rng.random((len(probabilities), 1))).sum(axis=1)
-    )
+    return _columns(np.ascontiguousarray(probabilities, np.float64), rng.random(len(probabilities)))
+
+
+@kernel
+def _columns(probabilities: Floats, chances: Floats) -> Ints:
+    columns = np.zeros(len(chances), np.int64)
+    for row in range(len(chances)):
+        total = 0.0
+        for column in range(probabilities.shape[1] - 1):
+            total += probabilities[row, column]
+            columns[row] += total <= chances[row]
+    return columns
 
 
 def dirichlet(weights: Floats, rng: np.random.Generator) -> Floats:

@@ -11,6 +11,7 @@ from cyclopts import App, Parameter
 
 from bayescrowd.cli.options import COMPUTING, Computing, Out, Report, Seed
 from bayescrowd.cli.output import publish
+from bayescrowd.cli.preloading import preloading
 from bayescrowd.cli.reading import READING, Logs, Reading
 
 if TYPE_CHECKING:
@@ -81,5 +82,6 @@ def fit(
             )
             result = fitting.run_sharded(logs[0], reading, seed, scratch)
         else:
-            result = fitting.run(logs, reading, seed)
+            with preloading(report):
+                result = fitting.run(logs, reading, seed)
         publish(result, sections, "Labels and workers", out, report, stale=DECISIONS)

@@ -4,9 +4,11 @@ Worker models multiply votes as if errors were independent, and so grow too sure
 do, but learn less about workers. The default leans on the shares as far as the log's errors are correlated.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
@@ -69,15 +71,16 @@ def default_blend(
     # Only the confusion model knows a habit from a truth, so the others do without those who have only habits.
     votes = leaning.map(attrgetter("votes")) if heard.all() else logs.map(partial(_votes_of, heard)).kept()
     workers, weights = len(heard), recipe.weights(correlation, depth(votes))
-    work = (
+    work: tuple[Callable[[], Any], ...] = (
         partial(from_shares, Subtypes(), votes, workers),
         # Matrices learned against the model's own labels alone would confirm its shared errors.
         partial(over_shards, Confusion(), leaning, workers, pull=weights[0]),
+        partial(weighted_votes, votes, workers, recipe.smoothing, recipe.power),
     )
-    subtypes, confusion = logs.together(work, "Learning the labeller")
+    subtypes, confusion, shares = logs.together(work, "Learning the labeller")
     rarity = Rarity.of(votes, workers, subtypes, recipe.mostly_slips)
     parts = (
-        weighted_votes(votes, workers, recipe.smoothing, recipe.power).scaled(rarity.factors).weighted(heard),
+        shares.scaled(rarity.factors).weighted(heard),
         part_of(confusion).scaled(rarity.factors),
         part_of(subtypes).weighted(heard),
     )

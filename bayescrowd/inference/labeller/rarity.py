@@ -48,5 +48,5 @@ class Rarity:
 
 def _voted(votes: Votes) -> tuple[Floats, int]:
     """The summed vote shares of the real tasks, and their number."""
-    shares = vote_shares(votes)[~votes.control]
-    return shares.sum(axis=0, dtype=float), len(shares)
+    real = ~votes.control
+    return np.einsum("t,tk->k", real, vote_shares(votes), dtype=float), int(real.sum())

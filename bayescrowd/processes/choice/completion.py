@@ -8,7 +8,7 @@ from bayescrowd.logs import NO_GOLD, VoteLog
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.probability import drawn, normalised
 from bayescrowd.numerics.special import log_softmax, softmax
-from bayescrowd.processes.choice.crowd import CrowdDraw, pooled, posterior
+from bayescrowd.processes.choice.crowd import CrowdDraw, pooled
 
 # Votes are shuffled among as many places as this share of the tasks stays within.
 WINDOW = 0.99
@@ -31,7 +31,12 @@ class Completed:
 
 
 def completed(
-    log: VoteLog, task: Ints, outside: Floats | None, steps: int, rng: np.random.Generator
+    log: VoteLog,
+    crowds: list[CrowdDraw],
+    task: Ints,
+    outside: Floats | None,
+    steps: int,
+    rng: np.random.Generator,
 ) -> Completed:
     """A path for each of `task`. `log` has people's votes, and `outside`, (task, class), what the crowd model misses.
 
@@ -39,7 +44,7 @@ def completed(
     to the same number, and any order of those is as likely as the one that a process would have met.
     """
     row, voters = pooled(log)
-    crowds, vote = posterior(voters, rng), _shuffled(log, task, steps, rng)
+    vote = _shuffled(log, task, steps, rng)
     draw, real = rng.permutation(len(task)) % len(crowds), vote >= 0
     # A simulated vote comes from the worker of a random real one, so the busy ones give most.
     vote = np.where(real, vote, rng.integers(max(len(log.task), 1), size=vote.shape))

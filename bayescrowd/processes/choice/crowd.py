@@ -16,7 +16,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayescrowd import progress
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import label_counts
 from bayescrowd.numerics.arrays import Floats, Ints, kernel
@@ -79,13 +78,8 @@ class CrowdDraw:
     def kinds(self, log: VoteLog) -> tuple[Floats, Floats]:
         """(task, apparent class, level) probabilities from the votes, and each task's log-likelihood."""
         prior = np.outer(self.prevalence, self.levels)
-        starts, worker, label = (
-            each.astype(np.int64, copy=False) for each in (log.starts, log.worker, log.label)
-        )
         slips = np.ascontiguousarray(np.repeat(self.slips.T, len(BLUR), axis=1))
-        kinds, logs = _kinds(
-            starts, worker, label, prior.ravel(), self.hits.reshape(len(self.hits), -1), slips
-        )
+        kinds, logs = _kinds(*_arrays(log), prior.ravel(), self.hits.reshape(len(self.hits), -1), slips)
         return kinds.reshape(-1, *prior.shape), logs
 
     def truth(self, kinds: Floats) -> Floats:
@@ -134,7 +128,10 @@ class CrowdDraw:
 def pooled(log: VoteLog) -> tuple[Ints, VoteLog]:
     """Each worker's row, and the log with rows for workers. Row 0 is shared by all who have too few votes to know."""
     known = log.worker_votes >= MIN_VOTES
-    row, names = known * np.cumsum(known), log.workers[np.append(0, np.flatnonzero(known))]
+    row, names = (
+        np.where(known, np.cumsum(known, dtype=np.int32), 0),
+        log.workers[np.append(0, np.flatnonzero(known))],
+    )
     return row, VoteLog(
         log.task, row[log.worker], log.label, log.tasks, names, log.classes, log.gold, log.control
     )
@@ -149,17 +146,20 @@ def posterior(log: VoteLog, rng: np.random.Generator, thinning: int = THINNING) 
     """Draws by Metropolis within Gibbs. All the log's gold is used."""
     draw, kept = _first_draw(log), []
     thinning = min(thinning, max(THINNING * MAX_WORK // work(log), 1))
-    sweeps = (WARM_UP + DRAWS) * thinning
     # Without gold the share that misleads is the widest doubt by far, so the few draws cover its quantiles evenly.
     quantiles = np.repeat(np.append(rng.random(WARM_UP), (rng.permutation(DRAWS) + 0.5) / DRAWS), thinning)
-    with progress.bar("Learning the crowd", sweeps) as advance:
-        for sweep, quantile in enumerate(quantiles, 1):
-            draw, kinds = _along_the_ridge(draw, log, rng)
-            draw = _given_kinds(draw, log, drawn(kinds.reshape(len(kinds), -1), rng), quantile, rng)
-            if sweep > WARM_UP * thinning and sweep % thinning == 0:
-                kept.append(draw)
-            advance()
+    for sweep, quantile in enumerate(quantiles, 1):
+        draw, kinds = _along_the_ridge(draw, log, rng)
+        draw = _given_kinds(draw, log, drawn(kinds.reshape(len(kinds), -1), rng), quantile, rng)
+        if sweep > WARM_UP * thinning and sweep % thinning == 0:
+            kept.append(draw)
     return kept
+
+
+def _arrays(log: VoteLog) -> tuple[Ints, Ints, Ints]:
+    """In fixed types, so that each kernel is compiled once."""
+    worker, label = (each.astype(np.int32, copy=False) for each in (log.worker, log.label))
+    return log.starts.astype(np.int64, copy=False), worker, label
 
 
 def _prior_mean(classes: int) -> float:
@@ -227,12 +227,12 @@ def _given_kinds(
     draw: CrowdDraw, log: VoteLog, kind: Ints, quantile: float, rng: np.random.Generator
 ) -> CrowdDraw:
     classes, (apparent, level) = len(log.classes), np.divmod(kind, len(BLUR))
-    others, seen, known = 1 - np.eye(classes), apparent[log.task], log.has_gold
-    votes = _table((log.label == seen, log.worker, seen, level[log.task]), (2, *draw.hits.shape))
+    others, known = 1 - np.eye(classes), log.has_gold
+    votes, given = _tallies(*_arrays(log), kind, len(log.workers), classes)
     gold = _table(
         (log.gold[known] != apparent[known], apparent[known], level[known]), (2, classes, len(BLUR))
     )
-    slips = normalised(others * dirichlet(0.5 + _table((seen, log.label), others.shape), rng))
+    slips = normalised(others * dirichlet(0.5 + given, rng))
     hidden = normalised(
         others
         * dirichlet(1 + classes * slips + _table((apparent[known], log.gold[known]), others.shape), rng)
@@ -317,6 +317,23 @@ def _misleading(
     common = np.interp(quantile, mass.cumsum() - mass / 2, MISLEADING_GRID)
     steps = 2.4 / np.sqrt(MISLEADING_CLASS_SD**-2 + gold[1].sum(axis=1))
     return np.append(common, _metropolis(misleading[1:], steps, of_offsets, rng))
+
+
+@kernel
+def _tallies(
+    starts: Ints, worker: Ints, label: Ints, kind: Ints, workers: int, classes: int
+) -> tuple[Ints, Ints]:
+    """The votes by (whether they hit, worker, apparent class, level), and by (apparent class, label)."""
+    votes, given = (
+        np.zeros((2, workers, classes, len(BLUR)), np.int64),
+        np.zeros((classes, classes), np.int64),
+    )
+    for task in range(len(kind)):
+        apparent, level = divmod(kind[task], len(BLUR))
+        for v in range(starts[task], starts[task + 1]):
+            votes[int(label[v] == apparent), worker[v], apparent, level] += 1
+            given[apparent, label[v]] += 1
+    return votes, given
 
 
 @kernel

@@ -4,11 +4,12 @@ Each sampled task is put through several paths of votes, weighed by a labeller t
 these paths, so the differences between them are far surer than their levels.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import ceil
-from typing import Literal, NamedTuple
+from operator import call
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from bayescrowd.logs import NO_GOLD, VoteLog
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.probability import normalised
 from bayescrowd.processes.choice.completion import Completed, completed
+from bayescrowd.processes.choice.crowd import pooled, posterior
 from bayescrowd.processes.choice.support import real_tasks
 from bayescrowd.processes.choice.weighing import for_few_votes
 from bayescrowd.processes.rules.decide import Tally, vote_counts, win_chances
@@ -128,19 +130,22 @@ class Replay:
 def replay(fit: Fit, steps: int, seed: int, stakes: tuple[float, ...] = ()) -> Replay:
     rng, real = np.random.default_rng(seed), real_tasks(fit.log)
     order = rng.permutation(real)
-    sample, rest = order[:PATHS], order[PATHS:]
+    # Without a check, the doubt about shared errors dwarfs that of a smaller sample.
+    sample, rest = np.split(order, [PATHS if fit.log.check.any() else PATHS // 2])
     # A check that falls outside the sample is not scored, but the crowd is learned from it.
     used = np.concatenate([sample, rest[fit.log.check[rest] > 0][: PATHS // 8]])
     # A sample that is a small part of the log can be left out all at once.
     folds = ceil(FOLDS * len(used) / len(real))
     fold = np.full(len(fit.log.tasks), -1)
     fold[used] = np.arange(len(used)) % folds
-    kept = [None, *(fold != number for number in range(folds))]
-    labeller, *labellers = jobs.run(partial(for_few_votes, fit), kept, "Learning how to weigh votes")
+    kept = [*(fold != number for number in range(folds)), None]
     log, fold = fit.log.keep_gold(fit.log.check > 0).keep_tasks(fold >= 0), fold[fold >= 0]
-    task = np.tile(np.searchsorted(np.sort(used), sample), PATHS // len(sample))
     people = log.keep_votes(~log.judge[log.worker])
-    votes = completed(people, task, _outside(labellers, fold, log), steps, rng)
+    work: list[Callable[[], Any]] = [partial(posterior, pooled(people)[1], rng.spawn(1)[0])]
+    work += [partial(for_few_votes, fit, keep) for keep in kept]
+    crowds, *labellers, labeller = jobs.run(call, work, "Learning the crowd")
+    task = np.tile(np.searchsorted(np.sort(used), sample), PATHS // len(sample))
+    votes = completed(people, crowds, task, _outside(labellers, fold, log), steps, rng)
     return Replay(log, labeller, labellers, fold, task, votes, stakes)
 
 

@@ -120,22 +120,22 @@ class Forecaster:
     def _ending(self, rule: Rule, way: Way) -> Ending:
         seen, costs = self.paths.by_vote(way, judges_of(rule)), self.costs
         votes = _stops(self.paths, rule, seen)
-        last = np.arange(len(votes)), votes
+        last = np.arange(len(votes)) * seen.risk.shape[1] + votes
         expert = np.zeros(len(votes))
         if isinstance(rule, Escalate):
-            expert += rule.needs_expert(votes, seen.confidence[last])
+            expert += rule.needs_expert(votes, seen.confidence.take(last))
         cost = (
             costs.vote * votes + (costs.expert or 0) * expert + sum(costs.judges[j] for j in judges_of(rule))
         )
-        accuracy, risk = np.maximum(seen.accuracy[last], expert), seen.risk[last] * (1 - expert)
+        accuracy, risk = np.maximum(seen.accuracy.take(last), expert), seen.risk.take(last) * (1 - expert)
         return Ending(
             votes,
-            self.paths.simulated[last],
+            self.paths.simulated.take(last),
             expert,
             cost,
             accuracy,
             risk,
-            seen.residual[last] * (1 - expert),
+            seen.residual.take(last) * (1 - expert),
         )
 
     def _summarised(self, ending: Ending) -> Score:

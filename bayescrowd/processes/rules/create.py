@@ -10,7 +10,7 @@ from bayescrowd.messages.errors import InputError
 from bayescrowd.numerics.arrays import Bools
 from bayescrowd.processes.rules.crowds import Crowd, Reply, Task
 from bayescrowd.processes.rules.decide import Contest
-from bayescrowd.processes.rules.process import Process, TaskResult, gather
+from bayescrowd.processes.rules.process import Outcome, Process, gather
 
 # A median absolute deviation times this estimates a normal standard deviation.
 _TO_DEVIATION = 1.4826
@@ -45,12 +45,12 @@ class CollectDecide(Process):
         self.check_number("prune", 100)
         _check_parts(self, "decide")
 
-    def run(self, crowd: Crowd, task: Task, rng: np.random.Generator) -> TaskResult:
+    def run(self, crowd: Crowd, task: Task, rng: np.random.Generator) -> Outcome:
         written = gather(crowd, "write", task, self.texts, rng)
         kept = _pruned(written.replies, self.prune) if self.prune else written.replies
         options = tuple(dict.fromkeys(str(reply.answer) for reply in kept)) or (task.text,)
         decided = self.decide.run(crowd, replace(task, options=options), rng)
-        return TaskResult.after([written, decided], decided.answer)
+        return Outcome.after([written, decided], decided.answer)
 
 
 def _pruned(replies: tuple[Reply, ...], deviations: float) -> tuple[Reply, ...]:
@@ -99,8 +99,8 @@ class IterativeRefinement(Process):
         self.check_counts("rounds", "quiet")
         _check_parts(self, "decide")
 
-    def run(self, crowd: Crowd, task: Task, rng: np.random.Generator) -> TaskResult:
-        steps: list[TaskResult] = []
+    def run(self, crowd: Crowd, task: Task, rng: np.random.Generator) -> Outcome:
+        steps: list[Outcome] = []
         quiet = 0
         for _ in range(self.rounds):
             written = gather(crowd, "write", task, 1, rng)
@@ -111,7 +111,7 @@ class IterativeRefinement(Process):
             task = replace(task, text=decided.answer)
             if quiet == self.quiet:
                 break
-        return TaskResult.after(steps, task.text)
+        return Outcome.after(steps, task.text)
 
 
 def _changed(old: str, new: str) -> int:
@@ -152,7 +152,7 @@ class FindFixVerify(Process):
         self.check_counts("finders", "ticks", "page")
         _check_parts(self, "fix")
 
-    def run(self, crowd: Crowd, task: Task, rng: np.random.Generator) -> TaskResult:
+    def run(self, crowd: Crowd, task: Task, rng: np.random.Generator) -> Outcome:
         # Sentences stand at the even places, and the space between them at the odd ones.
         parts = re.split(r"((?<=[.!?])\s+)", task.text)
         sentences = tuple(dict.fromkeys(part for part in parts[::2] if part))
@@ -162,7 +162,7 @@ class FindFixVerify(Process):
         found = [text for text in sentences if ticked.count(text) >= min(self.ticks, self.finders)]
         fixes = {text: self.fix.run(crowd, Task(task.name, text=text), rng) for text in found}
         mended = "".join(fixes[part].answer if part in fixes else part for part in parts)
-        return TaskResult.after([*finds, *fixes.values()], mended)
+        return Outcome.after([*finds, *fixes.values()], mended)
 
 
 def _ticks(reply: Reply) -> set[str]:

@@ -18,7 +18,7 @@ from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.words import counted
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.processes.rules.crowds import Crowd, Reply, Task
-from bayescrowd.processes.rules.process import Process, TaskResult, gather
+from bayescrowd.processes.rules.process import Outcome, Process, gather
 
 
 @dataclass(frozen=True)
@@ -176,21 +176,21 @@ class Rule(Process):
         counts = np.array([answers.count(option) for option in task.options])
         return Tally.of(counts, np.asarray(len(replies))), counts.astype(float)
 
-    def run(self, crowd: Crowd, task: Task, rng: np.random.Generator) -> TaskResult:
+    def run(self, crowd: Crowd, task: Task, rng: np.random.Generator) -> Outcome:
         if not task.options:
             raise InputError(f"{self.name} decides among options, and task {task.name!r} has none")
         if len(task.options) == 1:
-            return TaskResult(task.options[0])
-        bought = TaskResult("")
+            return Outcome(task.options[0])
+        bought = Outcome("")
         tally, claims = self.weigh(task, ())
         while wanted := int(self.batch(tally)):
             step = gather(crowd, "choose", task, wanted, rng, bought.replies)
-            bought = TaskResult.after([bought, step], "")
+            bought = Outcome.after([bought, step], "")
             tally, claims = self.weigh(task, bought.replies)
             if len(step.replies) < wanted:
                 break
         leaders = np.flatnonzero(claims == claims.max())
-        return TaskResult.after([bought], task.options[leaders[rng.integers(len(leaders))]])
+        return Outcome.after([bought], task.options[leaders[rng.integers(len(leaders))]])
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ MAX_REPLIES = 100
 
 
 @dataclass(frozen=True)
-class TaskResult:
+class Outcome:
     """What a process made of one task.
 
     Attributes
@@ -30,7 +30,7 @@ class TaskResult:
 
     Examples
     --------
-    >>> bc.processes.TaskResult("yes", cost=0.15).answer
+    >>> bc.processes.Outcome("yes", cost=0.15).answer
     'yes'
     """
 
@@ -39,7 +39,7 @@ class TaskResult:
     replies: tuple[Reply, ...] = ()
 
     @classmethod
-    def after(cls, steps: Iterable["TaskResult"], answer: str) -> "TaskResult":
+    def after(cls, steps: Iterable["Outcome"], answer: str) -> "Outcome":
         """An answer that took several steps.
 
         Parameters
@@ -51,12 +51,12 @@ class TaskResult:
 
         Returns
         -------
-        TaskResult
+        Outcome
             With the costs and replies of all the steps.
 
         Examples
         --------
-        >>> TaskResult.after([TaskResult("", 1.0), TaskResult("b", 2.0)], "b").cost
+        >>> Outcome.after([Outcome("", 1.0), Outcome("b", 2.0)], "b").cost
         3.0
         """
         steps = list(steps)
@@ -82,7 +82,7 @@ class Process(ABC):
     """
 
     @abstractmethod
-    def run(self, crowd: Crowd, task: Task, rng: np.random.Generator) -> TaskResult:
+    def run(self, crowd: Crowd, task: Task, rng: np.random.Generator) -> Outcome:
         """Get one task done.
 
         Parameters
@@ -96,7 +96,7 @@ class Process(ABC):
 
         Returns
         -------
-        TaskResult
+        Outcome
             The answer, with its cost and replies.
 
         Examples
@@ -202,7 +202,7 @@ def gather(
     count: int,
     rng: np.random.Generator,
     earlier: tuple[Reply, ...] = (),
-) -> TaskResult:
+) -> Outcome:
     """Ask one question several times, as a step of a process.
 
     Parameters
@@ -222,7 +222,7 @@ def gather(
 
     Returns
     -------
-    TaskResult
+    Outcome
         The new replies and their cost, with no answer yet.
 
     Examples
@@ -237,4 +237,4 @@ def gather(
         if (reply := crowd.ask(question, rng)) is None:
             break
         replies, cost = (*replies, reply), cost + crowd.price(question)
-    return TaskResult("", cost, replies[len(earlier) :])
+    return Outcome("", cost, replies[len(earlier) :])

@@ -11,7 +11,7 @@ from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.processes.rules.crowds import Crowd, Task
 from bayescrowd.processes.rules.decide import Rule, Tally
 from bayescrowd.processes.rules.induction import ALWAYS, Induction
-from bayescrowd.processes.rules.process import TaskResult
+from bayescrowd.processes.rules.process import Outcome
 from bayescrowd.processes.rules.weighted import WhileWorth
 
 MAX_NAMED = 5
@@ -172,7 +172,7 @@ class Escalate(InRounds):
         unsure, ahead = self._unsure(votes, confidence)
         return np.asarray(unsure & (ahead == 0) & self.asks_expert)
 
-    def run(self, crowd: Crowd, task: Task, rng: np.random.Generator) -> TaskResult:
+    def run(self, crowd: Crowd, task: Task, rng: np.random.Generator) -> Outcome:
         raise InputError("a crowd has no judges and no expert: run this process with `process next`")
 
 

@@ -181,7 +181,7 @@ class Search:
         tasks
             Sample tasks, taken in turn, or a function that draws one from a random generator.
         utility
-            From a task and its `TaskResult` to how good that is, cost included. Higher is better.
+            From a task and its `Outcome` to how good that is, cost included. Higher is better.
 
         Returns
         -------

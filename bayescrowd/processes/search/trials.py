@@ -9,10 +9,10 @@ import numpy as np
 from bayescrowd.messages.errors import InputError
 from bayescrowd.numerics.arrays import Floats
 from bayescrowd.processes.rules.crowds import Crowd, Question, Reply, Task
-from bayescrowd.processes.rules.process import TaskResult
+from bayescrowd.processes.rules.process import Outcome
 
 type Votes = Mapping[str, Sequence[int]]
-type Utility = Callable[[Task, TaskResult], float]
+type Utility = Callable[[Task, Outcome], float]
 """How good a result is, its cost included. Higher is better; a loss is its negative."""
 
 
@@ -27,13 +27,13 @@ class ErrorCost:
 
     Examples
     --------
-    >>> ErrorCost(50)(Task("t", ("yes", "no"), truth="no"), TaskResult("yes", cost=3))
+    >>> ErrorCost(50)(Task("t", ("yes", "no"), truth="no"), Outcome("yes", cost=3))
     -53
     """
 
     amount: float
 
-    def __call__(self, task: Task, result: TaskResult) -> float:
+    def __call__(self, task: Task, result: Outcome) -> float:
         if task.truth is None:
             raise InputError(f"task {task.name!r} has no known truth, so its answer cannot be scored")
         return -(result.cost + self.amount * (result.answer != task.truth))
@@ -82,7 +82,7 @@ class Trial:
             )
 
 
-def scored(candidate: int, runs: Sequence[tuple[Task, TaskResult]], utility: Utility) -> Trial:
+def scored(candidate: int, runs: Sequence[tuple[Task, Outcome]], utility: Utility) -> Trial:
     votes: dict[str, list[int]] = {}
     for task, result in runs:
         if task.truth in task.options:
