@@ -59,7 +59,11 @@ def measure(*arguments):
     """Seconds, seconds of processor time, and gigabytes at the peak, in a fresh process."""
     start = time.perf_counter()
     process = subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [sys.executable, *map(str, arguments)],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        # An installed package has its bytecode, as crowd-kit does here.
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""},
     )
     _, status, usage = os.wait4(process.pid, 0)
     if status:

@@ -77,7 +77,7 @@ def _fail(message: str, status: int) -> int:
 
 def main() -> None:
     # Imports make many objects and no garbage, and looking for it would take a tenth of a short command.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     # Jobs already fill the cores, on which OpenBLAS's own threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     notices = logging.getLogger("bayescrowd")

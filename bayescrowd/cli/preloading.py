@@ -13,6 +13,6 @@ def preloading(report: bool) -> Iterator[None]:
 
     with ThreadPoolExecutor(1) as pool:
         pool.submit(load_numba)
-        if report:
-            pool.submit(import_module, "matplotlib.figure")
+        for name in ["xarray", "h5netcdf", *["matplotlib.figure"] * report]:
+            pool.submit(import_module, name)
         yield

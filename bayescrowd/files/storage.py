@@ -169,7 +169,10 @@ def _write(path: Path, content: Any) -> None:
     elif path.suffix == ".nc":
         path.write_bytes(tree_bytes(content))
     elif path.suffix.lower() == ".parquet":
-        content.to_parquet(path, index=False)
+        # Codes take less time and room as differences than in a dictionary.
+        codes = dict.fromkeys(content.select_dtypes("int32"), "DELTA_BINARY_PACKED")
+        others = [name for name in content if name not in codes]
+        content.to_parquet(path, index=False, use_dictionary=others, column_encoding=codes)
     else:
         check_table(path)
         write_csv(content, path)

@@ -182,10 +182,13 @@ def _overlaps(pairs: Ints, starts: Ints, task: Ints, label: Ints, classes: int) 
 
 
 def _components(pairs: Ints, workers: int) -> Ints:
-    from scipy.sparse import coo_array, csgraph
-
-    graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (workers, workers))
-    return np.asarray(csgraph.connected_components(graph, directed=False)[1])
+    """(worker,): her connected group, numbered from 0. Loading SciPy's graphs would take far longer than this."""
+    first = np.arange(workers)
+    while ((ends := first[pairs])[:, 0] != ends[:, 1]).any():
+        np.minimum.at(first, ends.max(axis=1), ends.min(axis=1))
+        while (first[first] != first).any():
+            first = first[first]
+    return np.unique(first, return_inverse=True)[1]
 
 
 def _groups(log: VoteLog, links: Ints) -> Iterator[Bools]:

@@ -2,11 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 import bayescrowd as bc
 from bayescrowd.inference.checks.scores import credit
 from bayescrowd.logs import from_codes
-from bayescrowd.workers.copies import originals
+from bayescrowd.workers.copies import _components, originals
 from tests.crowds import coin, simulate
 
 
@@ -112,3 +114,10 @@ def test_one_who_repeats_a_judge_is_scored_on_what_she_adds():
     assert fit.workers["copies"][12] == ""
     scores = bc.rewards.compute(fit).shares.set_index("worker")["score"]
     assert scores["w11"] < 0.1 < 0.35 < scores["w12"]
+
+
+@pytest.mark.parametrize("links", [0, 10, 60, 200])
+def test_rings_are_the_connected_groups_that_scipy_finds(links):
+    pairs = np.random.default_rng(links).integers(100, size=(links, 2))
+    graph = coo_array((np.ones(links), tuple(pairs.T)), (100, 100))
+    assert (_components(pairs, 100) == connected_components(graph, directed=False)[1]).all()

@@ -8,7 +8,6 @@ from bayescrowd.cli.commands.fit import FITTING, Fitting
 from bayescrowd.cli.commands.reward import PAYING, Paying
 from bayescrowd.cli.options import COMPUTING, Computing, Flag, Out, Report, Seed
 from bayescrowd.cli.output import publish
-from bayescrowd.cli.preloading import preloading
 from bayescrowd.cli.reading import READING, Logs, Reading
 
 app = App(name="analyze")
@@ -54,7 +53,7 @@ def analyze(
 
     terms = paying.options()
     analysis.check_amounts(planning.vote_cost, planning.error_cost, planning.value_high, planning.bonus_cost)
-    with computing.executor(), preloading(report):
+    with computing.executor(), fitting.preloading(report):
         fit = fitting.run(logs, reading, seed)
         result = analysis.analyze(fit, terms.pop("budget"), paying=terms, seed=seed, **asdict(planning))
     names = ", ".join(path.name for path in logs[:3]) + (" and more" if len(logs) > 3 else "")

@@ -1,7 +1,7 @@
 """`bayescrowd fit`."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -33,6 +33,10 @@ class Fitting:
     """Independent runs of the sampler."""
     draws: int = 250
     """Draws to keep of each chain."""
+
+    def preloading(self, report: bool) -> AbstractContextManager[None]:
+        # PyMC imports the same libraries, which two threads cannot safely do at once.
+        return nullcontext() if self.engine == "nuts" or self.model.endswith(".py") else preloading(report)
 
     def run(self, logs: Sequence[Path], reading: Reading, seed: int) -> "Fitted | FormFit":
         from bayescrowd.inference import class_fit, fit
@@ -82,6 +86,6 @@ def fit(
             )
             result = fitting.run_sharded(logs[0], reading, seed, scratch)
         else:
-            with preloading(report):
+            with fitting.preloading(report):
                 result = fitting.run(logs, reading, seed)
         publish(result, sections, "Labels and workers", out, report, stale=DECISIONS)

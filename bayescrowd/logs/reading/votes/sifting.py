@@ -102,7 +102,9 @@ def once_each(answers: AnswerRows, notes: list[str]) -> tuple[AnswerRows, LostAn
     key = pairs(answers.text["task"].codes, answers.text["worker"].codes)
     if (key[1:] > key[:-1]).all():
         return answers, LostAnswers()
-    order = _sort(key)
+    task = answers.text["task"].codes
+    # Rows that come task by task are nearly in order, which only the stable sort makes use of.
+    order = _sort(key, stable=bool((task[1:] >= task[:-1]).all()))
     again = np.append(False, key[1:] == key[:-1])
     if not again.any():
         return answers[order], LostAnswers()
@@ -117,7 +119,7 @@ def _numbered(answers: AnswerRows) -> AnswerRows:
     return answers.with_text(**{role: answers.text[role].in_use().in_order() for role in ("task", "worker")})
 
 
-def _sort(key: Ints) -> Ints:
+def _sort(key: Ints, stable: bool) -> Ints:
     """Sort the keys in place, and give their order."""
     bits = len(key).bit_length()
     if int(key.max()).bit_length() + bits > 63:
@@ -127,7 +129,7 @@ def _sort(key: Ints) -> Ints:
     # With the row in each key's low bits a plain sort will do, which is several times quicker than argsort.
     key <<= bits
     key |= np.arange(len(key), dtype=np.int32)
-    key.sort()
+    key.sort(stable=stable)
     order = (key & ((1 << bits) - 1)).astype(np.int32)
     key >>= bits
     return order
