@@ -108,7 +108,7 @@ class VoteLog:
     def __repr__(self) -> str:
         kind = {
             CLASSES: lambda: f"in {len(self.classes)} classes",
-            RATINGS: lambda: f"as ratings from {self.numbers[0]:.7g} to {self.numbers[-1]:.7g}",
+            RATINGS: lambda: f"as ratings from {self._rated.min():.7g} to {self._rated.max():.7g}",
             PAIRS: lambda: f"as pairs of {len(self.items):,} items",
             SEVERAL: lambda: f"as ticks in {len(self.options)} boxes",
         }[self.answers]()
@@ -116,6 +116,11 @@ class VoteLog:
             f"{counted(len(self.task), 'vote')} by {counted(len(self.workers), 'worker')} "
             f"on {counted(len(self.tasks), 'task')}, {kind}"
         )
+
+    @property
+    def _rated(self) -> Floats:
+        """The ratings given. The labels also hold gold's, which may be on another scale."""
+        return self.numbers[self.label] if len(self.label) else self.numbers
 
     @cached_property
     def numbers(self) -> Floats:
