@@ -1,6 +1,6 @@
 """The experiment of de Boer and Bernstein, "Efficient Exploration of the Crowd Process Design Space".
 
-python -m benchmarks.process_search [--repeats 100] [--others 40]
+python -m benchmarks.process_search [--repeats 200] [--others 40]
 """
 
 import argparse
@@ -21,6 +21,8 @@ OPTIONS = ("a", "b", "c", "d")
 TIE_CENTS = 0.01
 # Naive search has 1,040 trials where the others have about 30, and its mean cost is known exactly.
 NAIVE_SHARE = 10
+# The optimiser's constants were chosen on lower seeds.
+FIRST_SEED = 1000
 
 
 @dataclass(frozen=True)
@@ -97,13 +99,17 @@ def repeat(case, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=100)
+    parser.add_argument("--repeats", type=int, default=200)
     parser.add_argument(
         "--others", type=int, default=40, help="how many cases to draw at random, each run once"
     )
     given = parser.parse_args()
     others, paper = [drawn(number) for number in range(given.others)], [case.name for case in QUESTIONS]
-    runs = [(case, seed) for case in [*QUESTIONS, HARDER] for seed in range(given.repeats)]
+    runs = [
+        (case, seed)
+        for case in [*QUESTIONS, HARDER]
+        for seed in range(FIRST_SEED, FIRST_SEED + given.repeats)
+    ]
     runs += [(case, seed) for seed, case in enumerate(others)]
     with threadpool_limits(1):
         rows = [row for case, seed in runs for row in repeat(case, seed)]

@@ -113,12 +113,17 @@ def test_control_tasks_are_not_scored(fit, gold_log):
     assert (result.basis.scored, result.basis.gold) == (500, 0)
 
 
-@pytest.mark.parametrize(("paths", "learned_from"), [(600, [480] * 5), (100, [500])])
-def test_only_a_large_log_is_sampled_and_held_out_once(fit, monkeypatch, paths, learned_from):
+@pytest.mark.parametrize(("paths", "scored", "learned_from"), [(1200, 600, [480] * 5), (200, 100, [500])])
+def test_only_a_large_log_is_sampled_and_held_out_once(fit, monkeypatch, paths, scored, learned_from):
     monkeypatch.setattr(replay, "PATHS", paths)
     seen = []
     basis = choose(reusing(fit, fit.log, seen), candidates=FEW).basis
-    assert (basis.tasks, basis.scored, [keep.sum() for keep in seen]) == (600, paths, learned_from)
+    assert (basis.tasks, basis.scored, [keep.sum() for keep in seen]) == (600, scored, learned_from)
+
+
+def test_a_check_doubles_the_sample(fit, gold_log, monkeypatch):
+    monkeypatch.setattr(replay, "PATHS", 200)
+    assert choose(reusing(fit, gold_log), candidates=FEW).basis.scored == 200
 
 
 @pytest.mark.parametrize(("share", "weight"), [(1, 0.5), (0.5, 0.25)])
