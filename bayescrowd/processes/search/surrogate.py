@@ -15,7 +15,7 @@ from bayescrowd.processes.search.strategies import Trials
 # The variance of the log of one task's cost.
 COST_NOISE = 0.12
 # The variance of a log cost around its trend in the parameters, and of a log penalty around its trend in the cost.
-RESIDUAL_VARIANCE = 0.25
+RESIDUAL_VARIANCE = 0.5
 # Spending more errs less: by the prior, the log penalty falls this much over the mean cost in the space.
 PENALTY_SLOPE = 5.0
 # These let the trend's level vary by about 4, and its slope by about 2.
