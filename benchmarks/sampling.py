@@ -12,7 +12,7 @@ from arviz_stats.base import array_stats
 
 import bayescrowd as bc
 from bayescrowd.inference.engines import gibbs, nuts
-from bayescrowd.inference.engines.em import typical
+from bayescrowd.inference.engines.em import mixture_of
 from bayescrowd.models.votes import coded
 from benchmarks import public
 from benchmarks.printing import show
@@ -25,7 +25,7 @@ NUTS_CHAINS, NUTS_DRAWS, NUTS_TUNING = 2, 300, 200
 def by_gibbs(log):
     """The sampler alone, as nutpie is timed."""
     model, votes = bc.models.Confusion(), coded(log)
-    first = typical(model, len(log.workers), len(log.classes))
+    first = mixture_of(model, len(log.classes)).typical(len(log.workers)).parameters
 
     def chain(seed):
         rng = np.random.default_rng(seed)

@@ -87,7 +87,9 @@ def _announce_compiling() -> None:
         said = False
 
         def on_start(self, started: Any) -> None:
-            if not self.said and started.data["dispatcher"].py_func.__module__.startswith("bayescrowd"):
+            # PyMC's generated functions pass through here too, and have no module.
+            module = started.data["dispatcher"].py_func.__module__ or ""
+            if not self.said and module.startswith("bayescrowd"):
                 self.said = True
                 logging.getLogger(__name__).info("Compiling for this machine, which only a first run needs.")
 
