@@ -315,3 +315,9 @@ def test_lone_votes_neither_clear_nor_condemn_a_worker(kind):
     assert codes(fit) == ["one-vote"]
     assert fit.workers["careful"].to_numpy() == pytest.approx(0.9)
     assert set(fit.workers["flag"]) == {""}
+
+
+def test_a_logs_range_of_ratings_leaves_out_gold_on_another_scale():
+    votes = pd.DataFrame({"task": [1, 1, 2, 2], "worker": [7, 8, 7, 8], "label": [1, 2, 4, 5]})
+    log = bc.read(votes, answers="ratings", gold={1: 20, 2: 90})
+    assert repr(log).endswith("as ratings from 1 to 5")
