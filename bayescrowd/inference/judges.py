@@ -13,6 +13,7 @@ from bayescrowd.inference.engines.em import Point
 from bayescrowd.inference.labeller.correlation import MISLED
 from bayescrowd.inference.labeller.learning import Learned
 from bayescrowd.logs import VoteLog
+from bayescrowd.logs.votelog import label_counts
 from bayescrowd.models.votes import as_table, coded, task_posteriors, vote_shares
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.probability import normalised
@@ -92,9 +93,7 @@ def _accuracy(
 def _chances(band: Ints, ratio: Floats, prior: Floats) -> Floats:
     """(band, chance): the posterior, from each vote's log likelihood ratio of right to wrong."""
     step = np.rint(np.interp(ratio, _RATIOS, np.arange(len(_RATIOS)))).astype(int)
-    counts = np.bincount(band * len(_RATIOS) + step, minlength=len(prior) * len(_RATIOS)).reshape(
-        len(prior), -1
-    )
+    counts = label_counts(band, step, (len(prior), len(_RATIOS)))
     mass = np.diff(betainc(PRIOR_TASKS * prior[:, None], PRIOR_TASKS * (1 - prior[:, None]), _EDGES))
     fit = counts @ np.log1p(np.outer(np.expm1(_RATIOS), _CHANCES))
     return np.asarray(softmax(np.log(mass.clip(1e-300)) + fit, axis=1))

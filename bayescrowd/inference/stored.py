@@ -10,6 +10,7 @@ from bayescrowd.files import documents
 
 # Fits of classes keep their format. The other kinds have one that earlier releases refuse.
 FORMAT, KINDS_FORMAT = 2, 3
+CURE = "fit the log again"
 
 
 def names(values: Iterable[str]) -> Any:
@@ -18,4 +19,8 @@ def names(values: Iterable[str]) -> Any:
 
 
 def read_tree(path: Path) -> Any:
-    return documents.read_tree(path, "fit the log again", KINDS_FORMAT)
+    return documents.read_tree(path, CURE, KINDS_FORMAT)
+
+
+def open_groups(path: Path) -> Any:
+    return documents.open_groups(path, CURE, KINDS_FORMAT)

@@ -112,15 +112,6 @@ def normalise(weights: Floats) -> float:
     return total
 
 
-@inlined
-def pick(weights: Floats, chance: float) -> int:
-    for k in range(len(weights) - 1):
-        chance -= weights[k]
-        if chance < 0:
-            return k
-    return len(weights) - 1
-
-
 @kernel
 def expected_counts(shard: Shard, prevalence: Floats, table: Floats) -> Counts:
     """How often each answer met each kind, and how many tasks are of each kind, in expectation."""

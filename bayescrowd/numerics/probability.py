@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayescrowd.numerics.arrays import Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Floats, Ints, inlined, kernel
 
 # The probabilities at an interval's two ends, and how many standard deviations out a normal curve has them.
 ENDS, Z90 = (0.05, 0.95), 1.645
@@ -26,13 +26,19 @@ def drawn(probabilities: Floats, rng: np.random.Generator) -> Ints:
 
 @kernel
 def _columns(probabilities: Floats, chances: Floats) -> Ints:
-    columns = np.zeros(len(chances), np.int64)
+    columns = np.empty(len(chances), np.int64)
     for row in range(len(chances)):
-        total = 0.0
-        for column in range(probabilities.shape[1] - 1):
-            total += probabilities[row, column]
-            columns[row] += total <= chances[row]
+        columns[row] = pick(probabilities[row], chances[row])
     return columns
+
+
+@inlined
+def pick(weights: Floats, chance: float) -> int:
+    for k in range(len(weights) - 1):
+        chance -= weights[k]
+        if chance < 0:
+            return k
+    return len(weights) - 1
 
 
 def dirichlet(weights: Floats, rng: np.random.Generator) -> Floats:

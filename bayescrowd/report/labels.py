@@ -12,6 +12,7 @@ from bayescrowd.inference.checks.scores import reliability
 from bayescrowd.inference.forms import PERCENTAGES, UNSURE, Confidences
 from bayescrowd.messages.words import counted
 from bayescrowd.numerics.probability import ENDS
+from bayescrowd.numerics.special import betaincinv
 from bayescrowd.report.charts import BLUE, GREY, ORANGE, chart
 from bayescrowd.report.estimates import accuracy, basis
 from bayescrowd.report.page import Block, Caution, Section, Text, table
@@ -100,8 +101,6 @@ def _gold(fit: Fit) -> list[Block]:
 
 
 def _draw_reliability(bins: pd.DataFrame, figure: Any) -> None:
-    from scipy.special import betaincinv
-
     axes = figure.subplots()
     right = bins["accuracy"] * bins["tasks"]
     low, high = (100 * betaincinv(right + 0.5, bins["tasks"] - right + 0.5, end) for end in ENDS)

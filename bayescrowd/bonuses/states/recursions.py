@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.models.votes import pick
 from bayescrowd.numerics.arrays import Floats, Ints, kernel
+from bayescrowd.numerics.probability import pick
 
 STAY = -1
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from bayescrowd.files.documents import open_groups
 from bayescrowd.files.storage import Files
 from bayescrowd.inference import stored
 from bayescrowd.inference.labeller.additive import Labeller
@@ -70,10 +69,10 @@ def _blend_groups(path: str, blend: Blend, dimension: str = "part") -> dict[str,
 
 def load_labeller(folder: str | Path) -> Labeller:
     try:
-        with open_groups(Path(folder, FILE), "fit the log again", stored.KINDS_FORMAT) as tree:
+        with stored.open_groups(Path(folder, FILE)) as tree:
             return _labeller(tree)
     except (KeyError, OSError):
-        raise InputError(f"{Path(folder, FILE)} is damaged: fit the log again") from None
+        raise InputError(f"{Path(folder, FILE)} is damaged: {stored.CURE}") from None
 
 
 def _labeller(tree: Any) -> Labeller:
