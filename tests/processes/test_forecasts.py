@@ -8,7 +8,7 @@ from scipy.special import expit
 import bayescrowd as bc
 from bayescrowd.logs import from_codes
 from bayescrowd.processes import BeatByK, Contest, Plan, choose, expect
-from bayescrowd.processes.choice.crowd import BLUR, CrowdDraw, _binomial, _fit, _hits, posterior
+from bayescrowd.processes.choice.crowd import BLUR, CrowdDraw, _binomial, _fit, _hits, pooled, posterior
 from benchmarks.process_forecasts import collected, every_vote
 from benchmarks.public import with_check
 
@@ -88,3 +88,9 @@ def test_the_compiled_likelihood_of_votes_is_the_plain_one():
     rng = np.random.default_rng(0)
     votes, log_odds = rng.poisson(0.4, (2, 20, 4, len(BLUR))), rng.normal(0, 8, (20, 4))
     assert _fit(votes, log_odds, 0.3) == pytest.approx(_binomial(votes, _hits(log_odds, 0.3)))
+
+
+def test_a_class_that_is_hardly_named_does_not_stand_for_a_second_kind_of_another(real_data):
+    log = bc.read(real_data / "exports" / "mturk-adjectives.csv", label="Answer.adj_*")
+    crowds = posterior(pooled(log)[1], np.random.default_rng(0))
+    assert np.mean([crowd.prevalence[log.classes.index("Naa")] for crowd in crowds]) < 0.05

@@ -38,6 +38,8 @@ DRAWS, WARM_UP, THINNING = 40, 20, 8
 # Beyond this much work a sweep, draws are thinned less. So many votes leave little doubt for the sweeps to explore.
 MAX_WORK = 100_000
 MIN_VOTES = 5
+# By luck, a class may have this many tasks more than its votes show.
+UNSEEN_TASKS = 5
 # Log-odds stay within this, so that no vote is impossible.
 MAX_LOG_ODDS = 12.0
 
@@ -64,6 +66,8 @@ class CrowdDraw:
     """The chance of the apparent class when it is no likelier than its nearest rival."""
     disagreement: float
     """How often two votes on a task differ. Like `guess`, it is read off the log and then fixed."""
+    most_prevalent: Floats
+    """(apparent class,): a class is named at least as often as by a guess, so its votes bound its share."""
 
     @cached_property
     def hits(self) -> Floats:
@@ -122,6 +126,7 @@ class CrowdDraw:
             others,
             1 / classes,
             0.2,
+            np.ones(classes),
         )
 
 
@@ -181,8 +186,15 @@ def _first_draw(log: VoteLog) -> CrowdDraw:
     hits = _hits(means[None], guess)[0]
     agreement = (hits**2 + nearest * (1 - hits) ** 2) @ start.levels
     mean = np.full((1, 1), means[np.abs(agreement - 1 + disagreement).argmin()])
+    # Without this bound, a class that is hardly ever named could stand for a second kind of a common class's tasks.
+    shares = np.where(log.task_votes[:, None], counts / np.maximum(log.task_votes, 1)[:, None], 1)
+    most = (shares.sum(axis=0) + UNSEEN_TASKS) / (max(len(shares), 1) * guess)
     return replace(
-        start, effects=(mean, *start.effects[1:]), guess=float(guess), disagreement=float(disagreement)
+        start,
+        effects=(mean, *start.effects[1:]),
+        guess=float(guess),
+        disagreement=float(disagreement),
+        most_prevalent=most,
     )
 
 
@@ -237,8 +249,9 @@ def _given_kinds(
         others
         * dirichlet(1 + classes * slips + _table((apparent[known], log.gold[known]), others.shape), rng)
     )
+    prevalence = dirichlet(1.0 + np.bincount(apparent, minlength=classes), rng)
     return CrowdDraw(
-        dirichlet(1.0 + np.bincount(apparent, minlength=classes), rng),
+        normalised(np.minimum(prevalence, draw.most_prevalent)),
         dirichlet(LEVEL_PRIOR + np.bincount(level, minlength=len(BLUR)), rng),
         *_workers(draw, votes, rng),
         slips,
@@ -246,6 +259,7 @@ def _given_kinds(
         hidden,
         draw.guess,
         draw.disagreement,
+        draw.most_prevalent,
     )
 
 
