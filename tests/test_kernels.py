@@ -3,9 +3,8 @@ import sys
 
 GENERATED = """
 import numba
-from bayescrowd.numerics.arrays import _announce_compiling
+import bayescrowd.numerics.kernels
 
-_announce_compiling()
 made = {"__name__": None}
 exec("def doubled(x): return 2 * x", made)
 print(numba.njit(made["doubled"])(21))

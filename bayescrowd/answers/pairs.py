@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from bayescrowd.answers.classes import Classes
 from bayescrowd.logs import VoteLog
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.probability import Z90, interval
-from bayescrowd.numerics.special import ndtr
 
 NEXT_PAIRS, NEIGHBOURS, MAX_ITEMS_MATCHED = 100, 3, 50
 # In standard deviations: an order that is 99% sure needs no more votes.

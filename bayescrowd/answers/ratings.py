@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from bayescrowd.answers.inputs import task_table
 from bayescrowd.logs import VoteLog
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.probability import Z90
-from bayescrowd.numerics.special import ndtr
 
 MAX_STEPS, COARSE_CLASSES = 11, 4
 

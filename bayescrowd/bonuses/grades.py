@@ -18,7 +18,8 @@ from bayescrowd.models.votes import (
     expected_counts,
     task_posteriors,
 )
-from bayescrowd.numerics.arrays import Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import drawn, normalised
 
 # A worker's row under an offer starts with this many votes' worth of the crowd's row under that offer,

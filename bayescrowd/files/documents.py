@@ -1,9 +1,6 @@
 """Stored JSON and NetCDF documents, checked for their format and read into typed values."""
 
-import io
 import json
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, overload
 
@@ -69,48 +66,13 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value.tolist()
 
 
-def tree_bytes(tree: Any) -> memoryview:
-    """A DataTree as NetCDF. Its own `to_netcdf` loads Dask, which takes longer than writing a small fit."""
-    import h5netcdf
-    import h5py
-    from xarray.conventions import encode_cf_variable
-
-    # In memory, since HDF5 crashes the process when a write of its own fails.
-    with h5netcdf.File(buffer := io.BytesIO(), "w") as file:
-        for node in tree.subtree:
-            group, data = (
-                file if node.is_root else file.create_group(node.path),
-                node.to_dataset(inherit=False),
-            )
-            inherited = {} if node.is_root else node.parent.coords
-            group.attrs.update(data.attrs)
-            group.dimensions = {name: size for name, size in data.sizes.items() if name not in inherited}
-            for name, variable in data.variables.items():
-                plain = encode_cf_variable(variable) if variable.dtype.kind in "bMm" else variable
-                kind = h5py.string_dtype() if plain.dtype.kind in "OU" else plain.dtype
-                values = plain.values.astype(kind, copy=False)
-                group.create_variable(name, plain.dims, kind, values).attrs.update(plain.attrs)
-    return buffer.getbuffer()
-
-
 def read_tree(path: Path, cure: str, version: int = 1) -> Any:
     """A stored NetCDF file, as a DataTree. `cure` says how to make it again."""
     import xarray as xr
 
-    return _checked(partial(xr.load_datatree, engine="h5netcdf"), path, cure, version)
-
-
-def open_groups(path: Path, cure: str, version: int = 1) -> Any:
-    """The same as an open `h5netcdf.File`, which spares a short command loading xarray."""
-    import h5netcdf
-
-    return _checked(partial(h5netcdf.File, mode="r", decode_vlen_strings=True), path, cure, version)
-
-
-def _checked(load: Callable[[Path], Any], path: Path, cure: str, version: int) -> Any:
     records.recover(path)
     try:
-        tree = load(path)
+        tree = xr.load_datatree(path, engine="h5netcdf")
     except (OSError, ValueError):
         raise InputError(f"{path} is {'damaged' if path.exists() else 'missing'}: {cure}") from None
     check_format(path, tree.attrs.get("format"), version)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bayescrowd.files import records, sources
-from bayescrowd.files.documents import document_text, tree_bytes
+from bayescrowd.files.documents import document_text
 from bayescrowd.files.records import Entry, Move
 from bayescrowd.messages.errors import InputError
 
@@ -167,7 +167,8 @@ def _write(path: Path, content: Any) -> None:
     elif isinstance(content, str | dict):
         path.write_text(content if isinstance(content, str) else document_text(content), encoding="utf-8")
     elif path.suffix == ".nc":
-        path.write_bytes(tree_bytes(content))
+        # In memory first, since HDF5 crashes the process when a write of its own fails.
+        path.write_bytes(content.to_netcdf(engine="h5netcdf"))
     elif path.suffix.lower() == ".parquet":
         # Codes take less time and room as differences than in a dictionary.
         codes = dict.fromkeys(content.select_dtypes("int32"), "DELTA_BINARY_PACKED")

@@ -8,6 +8,7 @@ a band that they never saw keeps its wide prior.
 from typing import Any
 
 import numpy as np
+from scipy.special import betainc, expit, logit, softmax
 
 from bayescrowd.inference.engines.em import Point
 from bayescrowd.inference.labeller.correlation import MISLED
@@ -17,7 +18,6 @@ from bayescrowd.logs.votelog import label_counts
 from bayescrowd.models.votes import as_table, coded, task_posteriors, vote_shares
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.probability import normalised
-from bayescrowd.numerics.special import betainc, expit, logit, softmax
 
 # Each quarter of the judges is a band. One more holds the unanimous tasks, and the last those of a lone judge.
 QUARTERS, BANDS = 4, 6

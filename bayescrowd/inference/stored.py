@@ -20,7 +20,3 @@ def names(values: Iterable[str]) -> Any:
 
 def read_tree(path: Path) -> Any:
     return documents.read_tree(path, CURE, KINDS_FORMAT)
-
-
-def open_groups(path: Path) -> Any:
-    return documents.open_groups(path, CURE, KINDS_FORMAT)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.numerics.arrays import Floats, kernel
+from bayescrowd.numerics.arrays import Floats
+from bayescrowd.numerics.kernels import kernel
 
 
 class Abilities(NamedTuple):

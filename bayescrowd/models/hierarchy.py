@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import expit, logit
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.models.abilities import Hierarchy
@@ -13,7 +14,6 @@ from bayescrowd.models.parameters import Parameters, Simulation, simulate_votes
 from bayescrowd.models.statement import coordinates, observe
 from bayescrowd.numerics.arrays import Floats
 from bayescrowd.numerics.probability import dirichlet
-from bayescrowd.numerics.special import expit, logit
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from bayescrowd.models.abilities import Hierarchy
 from bayescrowd.models.parameters import Parameters
 from bayescrowd.models.votes import Counts, Shard, as_matrices, as_table, expected_counts
-from bayescrowd.numerics.arrays import Floats, inlined, kernel
+from bayescrowd.numerics.arrays import Floats
+from bayescrowd.numerics.kernels import inlined, kernel
 from bayescrowd.numerics.probability import dirichlet, normalised
-from bayescrowd.numerics.special import expit
 
 # EM has converged when this share of the votes changes cell, and abilities move by this much on average.
 COUNT_TOLERANCE, ABILITY_TOLERANCE = 1e-4, 0.01

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescrowd.logs import VoteLog
-from bayescrowd.numerics.arrays import Bools, Floats, Ints, inlined, kernel
+from bayescrowd.numerics.arrays import Bools, Floats, Ints
+from bayescrowd.numerics.kernels import inlined, kernel
 from bayescrowd.numerics.prefetch import prefetch
 
 # The most that workers times classes squared may be, wherever each worker has a matrix.

@@ -4,46 +4,41 @@ With thousands of workers their table outgrows the cache, and a pass over the vo
 Asking for rows a little ahead makes it several times quicker.
 """
 
-from functools import partial
-from importlib import import_module
 from typing import Any
 
-from bayescrowd.numerics.arrays import Floats, Ints, Step, compiled
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import inlined
 
 VOTES_AHEAD = 24
 FLOATS_A_LINE = 8
 
 
-def _prefetch(table: Floats, answer: Ints, vote: int) -> None:
+def _typed_hint(typing_context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        number = ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        # For reading, to be kept close, of data.
+        builder.call(function, [pointer, number(0), number(3), number(1)])
+        return context.get_dummy_value()
+
+    return types.void(types.uintp), generate
+
+
+_hint = intrinsic(_typed_hint)
+
+
+@inlined
+def prefetch(table: Floats, answer: Ints, vote: int) -> None:
     """Start loading the row that a later vote will need."""
     row = answer[min(vote + VOTES_AHEAD, len(answer) - 1)]
     start = table.ctypes.data + row * table.strides[0]
     for column in range(0, table.shape[1], FLOATS_A_LINE):
         _hint(start + 8 * column)
     _hint(start + 8 * table.shape[1] - 1)
-
-
-def _typed_hint(typing_context: Any, address: Any) -> Any:
-    from llvmlite import ir
-    from numba import types
-    from numba.core import cgutils
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        number = ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        # For reading, to be kept close, of data.
-        builder.call(
-            function, [builder.inttoptr(arguments[0], cgutils.voidptr_t), number(0), number(3), number(1)]
-        )
-        return context.get_dummy_value()
-
-    return types.void(types.uintp), generate
-
-
-def _nothing(*arguments: Any) -> None:
-    """A hint is of no use to the interpreter."""
-
-
-_hint = Step(lambda: import_module("numba.extending").intrinsic(_typed_hint), _nothing)
-prefetch = Step(partial(compiled, _prefetch, inline="always"), _nothing)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bayescrowd.numerics.arrays import Floats, Ints, inlined, kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import inlined, kernel
 
 # The probabilities at an interval's two ends, and how many standard deviations out a normal curve has them.
 ENDS, Z90 = (0.05, 0.95), 1.645

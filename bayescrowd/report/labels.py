@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import betaincinv
 
 from bayescrowd.estimates import Estimates
 from bayescrowd.inference import Fit
@@ -12,7 +13,6 @@ from bayescrowd.inference.checks.scores import reliability
 from bayescrowd.inference.forms import PERCENTAGES, UNSURE, Confidences
 from bayescrowd.messages.words import counted
 from bayescrowd.numerics.probability import ENDS
-from bayescrowd.numerics.special import betaincinv
 from bayescrowd.report.charts import BLUE, GREY, ORANGE, chart
 from bayescrowd.report.estimates import accuracy, basis
 from bayescrowd.report.page import Block, Caution, Section, Text, table

@@ -10,10 +10,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from bayescrowd.answers import coarsened
 from bayescrowd.logs import VoteLog
-from bayescrowd.numerics.arrays import Bools, Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Bools, Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import normalised
 from bayescrowd.workers.kappa import Kappas
 
@@ -182,13 +185,9 @@ def _overlaps(pairs: Ints, starts: Ints, task: Ints, label: Ints, classes: int) 
 
 
 def _components(pairs: Ints, workers: int) -> Ints:
-    """(worker,): her connected group, numbered from 0. Loading SciPy's graphs would take far longer than this."""
-    first = np.arange(workers)
-    while ((ends := first[pairs])[:, 0] != ends[:, 1]).any():
-        np.minimum.at(first, ends.max(axis=1), ends.min(axis=1))
-        while (first[first] != first).any():
-            first = first[first]
-    return np.unique(first, return_inverse=True)[1]
+    """(worker,): her connected group, numbered from 0."""
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (workers, workers))
+    return np.asarray(connected_components(links, directed=False)[1])
 
 
 def _groups(log: VoteLog, links: Ints) -> Iterator[Bools]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import label_counts
-from bayescrowd.numerics.arrays import Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import normalised
 
 # The chance, at each vote, that a steady worker lapses, or a lapsed one recovers.

@@ -10,7 +10,8 @@ from typing import Self
 import numpy as np
 
 from bayescrowd.logs.votelog import label_counts
-from bayescrowd.numerics.arrays import Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import normalised
 
 SKILLS = np.linspace(0, 1, 41)

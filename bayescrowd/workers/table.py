@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from scipy.special import betainc
 
 from bayescrowd.answers import answers_of
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import CLASSES, label_counts
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.probability import interval
-from bayescrowd.numerics.special import betainc
 from bayescrowd.workers.watching import Watched
 
 GUESSING_SKILL = 0.2

@@ -5,7 +5,8 @@ A belief is left unnormalised: its sum is the chance of reaching it.
 
 import numpy as np
 
-from bayescrowd.numerics.arrays import Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 
 
 def merged(beliefs: Floats, most: int) -> tuple[Floats, Ints]:

@@ -7,7 +7,8 @@ import numpy as np
 from bayescrowd.bonuses.planning.schedule import Schedule
 from bayescrowd.bonuses.planning.stakes import Stakes
 from bayescrowd.bonuses.states.model import Parameters
-from bayescrowd.numerics.arrays import Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 
 
 class Totals(NamedTuple):

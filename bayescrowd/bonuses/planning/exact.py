@@ -9,7 +9,8 @@ import numpy as np
 from bayescrowd.bonuses.planning.schedule import MAX_NODES, Layer, Schedule, from_layers
 from bayescrowd.bonuses.planning.stakes import Stakes
 from bayescrowd.bonuses.states.model import Parameters
-from bayescrowd.numerics.arrays import Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 
 _TOLERANCE = 1e-9
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.numerics.arrays import Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import pick
 
 STAY = -1

@@ -53,7 +53,7 @@ def analyze(
 
     terms = paying.options()
     analysis.check_amounts(planning.vote_cost, planning.error_cost, planning.value_high, planning.bonus_cost)
-    with computing.executor(), fitting.preloading(report):
+    with computing.executor():
         fit = fitting.run(logs, reading, seed)
         result = analysis.analyze(fit, terms.pop("budget"), paying=terms, seed=seed, **asdict(planning))
     names = ", ".join(path.name for path in logs[:3]) + (" and more" if len(logs) > 3 else "")

@@ -1,7 +1,7 @@
 """`bayescrowd fit`."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +11,6 @@ from cyclopts import App, Parameter
 
 from bayescrowd.cli.options import COMPUTING, Computing, Out, Report, Seed
 from bayescrowd.cli.output import publish
-from bayescrowd.cli.preloading import preloading
 from bayescrowd.cli.reading import READING, Logs, Reading
 
 if TYPE_CHECKING:
@@ -33,10 +32,6 @@ class Fitting:
     """Independent runs of the sampler."""
     draws: int = 250
     """Draws to keep of each chain."""
-
-    def preloading(self, report: bool) -> AbstractContextManager[None]:
-        # PyMC imports the same libraries, which two threads cannot safely do at once.
-        return nullcontext() if self.engine == "nuts" or self.model.endswith(".py") else preloading(report)
 
     def run(self, logs: Sequence[Path], reading: Reading, seed: int) -> "Fitted | FormFit":
         from bayescrowd.inference import class_fit, fit
@@ -86,6 +81,5 @@ def fit(
             )
             result = fitting.run_sharded(logs[0], reading, seed, scratch)
         else:
-            with fitting.preloading(report):
-                result = fitting.run(logs, reading, seed)
+            result = fitting.run(logs, reading, seed)
         publish(result, sections, "Labels and workers", out, report, stale=DECISIONS)

@@ -8,7 +8,8 @@ import math
 import numpy as np
 
 from bayescrowd.community.bandits.rules import LOT, UNBEATEN, UNSEEN
-from bayescrowd.numerics.arrays import Floats, Ints, inlined, kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import inlined, kernel
 
 UCB, ONE_FAIL, THOMPSON = range(3)
 _MAX_REPEATS = 200

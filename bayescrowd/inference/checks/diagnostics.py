@@ -1,17 +1,12 @@
-"""Whether a sampler has converged, by the checks of Vehtari and others (2021).
-
-They are ArviZ's, and a test holds them to it. Importing it would take longer than sampling a small log.
-"""
+"""Whether a sampler has converged, by ArviZ's checks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from bayescrowd.inference.engines.draws import Draws, Recorder, stacked
 from bayescrowd.numerics.arrays import Floats
-from bayescrowd.numerics.special import ndtri
 
 WORKERS_CHECKED = 40
 MAX_R_HAT, MIN_ESS = 1.05, 100
@@ -44,40 +39,11 @@ def convergence(chains: Sequence[Draws], recorder: Recorder) -> Convergence:
 
 def worst(variables: Sequence[Floats]) -> Convergence:
     """Of arrays whose first two axes are chain and draw."""
+    from arviz_stats.base import array_stats
+
     values = np.concatenate([value.reshape(*value.shape[:2], -1) for value in variables], axis=2)
-    half = values.shape[1] // 2
-    # From here on, arrays are (variable, half of a chain, draw).
-    halves = np.concatenate([values[:, :half], values[:, -half:]]).transpose(2, 0, 1).astype(float)
-    halves = halves[np.ptp(halves, axis=(1, 2)) > 0]
-    bulk = _normal_scores(halves)
-    tails = _normal_scores(np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True)))
+    moving = values[:, :, np.ptp(values, axis=(0, 1)) > 0].astype(float)
     with np.errstate(all="ignore"):
-        return Convergence(float(np.nanmax([_r_hat(bulk), _r_hat(tails)])), float(np.nanmin(_ess(bulk))))
-
-
-def _normal_scores(values: Floats) -> Floats:
-    ranks = pd.DataFrame(values.reshape(len(values), -1)).rank(axis=1).to_numpy()
-    return np.asarray(ndtri((ranks - 3 / 8) / (ranks.shape[1] + 1 / 4)).reshape(values.shape))
-
-
-def _variances(values: Floats) -> tuple[Floats, Floats]:
-    """Within the chains, and in all."""
-    within = values.var(axis=2, ddof=1).mean(axis=1)
-    return within, within * (1 - 1 / values.shape[2]) + values.mean(axis=2).var(axis=1, ddof=1)
-
-
-def _r_hat(values: Floats) -> Floats:
-    within, whole = _variances(values)
-    return np.asarray(np.sqrt(whole / within))
-
-
-def _ess(values: Floats) -> Floats:
-    (within, whole), (_, chains, draws) = _variances(values), values.shape
-    spectrum = np.abs(np.fft.rfft(values - values.mean(axis=2, keepdims=True), 2 * draws)) ** 2
-    covariance = np.fft.irfft(spectrum.mean(axis=1))[:, : draws - draws % 2] / draws
-    correlation = 1 - (within[:, None] - covariance) / whole[:, None]
-    correlation[:, 0] = 1
-    # Geyer's rule: sums of neighbouring lags are positive and falling, so the rest is noise.
-    pairs = np.minimum.accumulate(correlation[:, ::2] + correlation[:, 1::2], axis=1).clip(0)
-    size = chains * draws
-    return np.asarray(size / np.maximum(2 * pairs.sum(axis=1) - 1, 1 / np.log10(size)))
+        r_hat = array_stats.rhat(moving, chain_axis=0, draw_axis=1)
+        ess = array_stats.ess(moving, chain_axis=0, draw_axis=1)
+    return Convergence(float(np.nanmax(r_hat)), float(np.nanmin(ess)))

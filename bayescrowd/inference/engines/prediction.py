@@ -3,7 +3,8 @@
 import numpy as np
 
 from bayescrowd.models.votes import Votes
-from bayescrowd.numerics.arrays import Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import pick
 
 STATISTICS = ("agreeing pairs of votes", "unanimous tasks", "split tasks")

@@ -10,7 +10,8 @@ import numpy as np
 
 from bayescrowd.models.mixture import Mixture, expected_table
 from bayescrowd.models.votes import Votes, normalise, weigh_kinds
-from bayescrowd.numerics.arrays import Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import pick
 
 # The crowd's mean and spread mix more slowly than the tasks' kinds, so they get more steps.

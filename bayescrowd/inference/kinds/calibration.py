@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import log_softmax, stdtrit
 
 from bayescrowd.answers.scales import Scale, gold_scale
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import RATINGS, SEVERAL
 from bayescrowd.numerics.arrays import Floats
 from bayescrowd.numerics.probability import ENDS, Z90
-from bayescrowd.numerics.special import log_softmax, stdtrit
 
 # For ratings, the consensus as it is counts as this many gold tasks. Its variance is first guessed to be this many
 # times too small, since a crowd shares errors.

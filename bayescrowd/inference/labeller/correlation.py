@@ -6,7 +6,8 @@ import numpy as np
 
 from bayescrowd.inference.engines.em import Point
 from bayescrowd.models.votes import Votes, as_table, weigh_kinds
-from bayescrowd.numerics.arrays import Floats, kernel
+from bayescrowd.numerics.arrays import Floats
+from bayescrowd.numerics.kernels import kernel
 from bayescrowd.shards import Shards
 
 # What to believe of a log too small to show its own correlation.

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import log_softmax, softmax
 
 from bayescrowd import jobs
 from bayescrowd.logs import VoteLog
@@ -12,7 +13,6 @@ from bayescrowd.logs.votelog import label_counts
 from bayescrowd.models.gold import SCALES, Design, Effects, GoldModel, Traits, evidence, gradient, log_odds
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.probability import normalised
-from bayescrowd.numerics.special import log_softmax, softmax
 
 FOLDS = 5
 # However sure the votes are, gold can overrule them.

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from bayescrowd.numerics.arrays import Bools, Floats, Ints, light_kernel
+from bayescrowd.numerics.arrays import Bools, Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.prefetch import prefetch
 
 
@@ -58,7 +59,7 @@ class Blend:
         return replace(self, parts=tuple(part.weighted(weights) for part in self.parts))
 
 
-@light_kernel
+@kernel
 def add_up(starts: Ints, answer: Ints, evidence: Floats) -> Floats:
     """For each task, the sum of its answers' rows of `evidence`."""
     totals = np.zeros((len(starts) - 1, evidence.shape[1]))
@@ -71,7 +72,7 @@ def add_up(starts: Ints, answer: Ints, evidence: Floats) -> Floats:
     return totals
 
 
-@light_kernel
+@kernel
 def class_shares(totals: Floats, start: Floats, classes: int, in_logs: bool) -> Floats:
     """Each row of totals plus `start`, summed within classes and scaled to add up to one."""
     shares, levels = np.zeros((len(totals), classes)), len(start) // classes

@@ -69,9 +69,8 @@ def _blend_groups(path: str, blend: Blend, dimension: str = "part") -> dict[str,
 
 def load_labeller(folder: str | Path) -> Labeller:
     try:
-        with stored.open_groups(Path(folder, FILE)) as tree:
-            return _labeller(tree)
-    except (KeyError, OSError):
+        return _labeller(stored.read_tree(Path(folder, FILE)))
+    except KeyError:
         raise InputError(f"{Path(folder, FILE)} is damaged: {stored.CURE}") from None
 
 
@@ -79,31 +78,31 @@ def _labeller(tree: Any) -> Labeller:
     panel = correction = None
     if "panel" in tree:
         judges = _blend(tree["panel/judges"], "judges_part")
-        panel = Panel(judges, tree["panel/judge"][...].astype(bool), tree["panel/factors"][...])
+        panel = Panel(judges, tree["panel/judge"].values.astype(bool), tree["panel/factors"].values)
     if "gold" in tree:
         temper, bias, summed, averaged = (
-            tree["gold"][name][...] for name in ("temper", "bias", "summed", "averaged")
+            tree["gold"][name].values for name in ("temper", "bias", "summed", "averaged")
         )
         correction = Correction(temper, bias, summed, averaged, float(tree["gold"].attrs.get("depth", "inf")))
-    classes, workers = tuple(tree["label"][...]), pd.Index(tree["worker"][...], dtype="str")
+    classes, workers = tuple(tree["label"].values), pd.Index(tree["worker"].values, dtype="str")
     correlation = float(tree.attrs["correlation"])
     if "habit" in tree:
-        matrices = Matrices(tree["proficiency"][...], tree["habit"][...])
-        rest = {name: tree[name][...] for name in ("prevalence", "shares")}
+        matrices = Matrices(tree["proficiency"].values, tree["habit"].values)
+        rest = {name: tree[name].values for name in ("prevalence", "shares")}
         return ManyLabeller.of(
             classes, workers, matrices, correlation, temper=float(tree.attrs["temper"]), **rest
         )
-    return Labeller(classes, workers, _blend(tree), tree["matrices"][...], correlation, panel, correction)
+    return Labeller(classes, workers, _blend(tree), tree["matrices"].values, correlation, panel, correction)
 
 
 def _blend(group: Any, dimension: str = "part") -> Blend:
     parts = (
         Part(
             name,
-            group[name]["start"][...],
-            group[name]["evidence"][...],
+            group[name]["start"].values,
+            group[name]["evidence"].values,
             bool(group[name].attrs["in_logs"]),
         )
-        for name in group[dimension][...]
+        for name in group[dimension].values
     )
-    return Blend(tuple(parts), group["weight"][...])
+    return Blend(tuple(parts), group["weight"].values)

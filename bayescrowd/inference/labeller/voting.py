@@ -11,7 +11,8 @@ import numpy as np
 from bayescrowd.inference.engines.prediction import statistics
 from bayescrowd.inference.labeller.parts import Part
 from bayescrowd.models.votes import Votes
-from bayescrowd.numerics.arrays import Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 from bayescrowd.shards import Shards
 
 PASSES = 5

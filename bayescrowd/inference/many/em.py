@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import expit
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.models import Spammer
@@ -15,7 +16,6 @@ from bayescrowd.models.abilities import Hierarchy
 from bayescrowd.models.mixture import ABILITY_TOLERANCE
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.probability import normalised
-from bayescrowd.numerics.special import expit
 
 
 @dataclass(frozen=True, eq=False)

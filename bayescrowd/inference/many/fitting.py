@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from bayescrowd.inference import stored
 from bayescrowd.inference.many.labeller import ManyLearned
 from bayescrowd.logs import VoteLog
 from bayescrowd.models.votes import MAX_MATRIX_CELLS
 from bayescrowd.numerics.probability import dirichlet
-from bayescrowd.numerics.special import expit
 
 # Beyond these, a worker's own pattern of errors cannot be learned, and her matrix only takes time.
 MIN_CLASSES, CELLS_A_VOTE = 30, 20

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, log_softmax
 
 from bayescrowd.inference.engines.em import iterate
 from bayescrowd.inference.labeller.additive import Labeller
@@ -17,7 +18,6 @@ from bayescrowd.messages.errors import InputError
 from bayescrowd.models import Spammer
 from bayescrowd.models.votes import MAX_MATRIX_CELLS
 from bayescrowd.numerics.arrays import Floats, Ints
-from bayescrowd.numerics.special import expit, log_softmax
 from bayescrowd.workers.copies import one_vote_a_ring
 
 CELLS_AT_ONCE = 1_000_000

@@ -19,7 +19,8 @@ import pyarrow.parquet as pq
 
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.messages.errors import InputError
-from bayescrowd.numerics.arrays import Ints, kernel
+from bayescrowd.numerics.arrays import Ints
+from bayescrowd.numerics.kernels import kernel
 
 ROWS_A_SHARD = 1_000_000
 # No log of classes has this many different answers, so more need not be counted.

@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, ndtr
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import OUTCOMES, PAIRS
@@ -28,9 +29,9 @@ from bayescrowd.models.kinds.interface import (
     simulated_log,
 )
 from bayescrowd.models.kinds.traits import DAMPING, Trait, learned_sd
-from bayescrowd.numerics.arrays import Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.laplacian import Laplacian
-from bayescrowd.numerics.special import expit, ndtr
 
 # In log odds: a guess at the spread of the tasks' effects, and the difference that gold stands for.
 TASK_SD, GOLD_DIFFERENCE, GOLD_SD = 0.3, 2.5, 1.0

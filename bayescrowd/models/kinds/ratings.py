@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import ndtr
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import RATINGS
@@ -26,8 +27,8 @@ from bayescrowd.models.kinds.interface import (
     simulated_log,
 )
 from bayescrowd.models.kinds.traits import DAMPING, Trait, damped, learned_sd
-from bayescrowd.numerics.arrays import Bools, Floats, Ints, kernel
-from bayescrowd.numerics.special import ndtr
+from bayescrowd.numerics.arrays import Bools, Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 
 # In standard units: a guess at the truths' spread, how far gold is taken to be from the consensus, and the least
 # noise that anyone has.

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import expit, logit
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import JOINT, SEVERAL
@@ -27,8 +28,8 @@ from bayescrowd.models.kinds.interface import (
     simulated_log,
 )
 from bayescrowd.models.kinds.traits import Trait, damped
-from bayescrowd.numerics.arrays import Bools, Floats, Ints, kernel
-from bayescrowd.numerics.special import expit, logit
+from bayescrowd.numerics.arrays import Bools, Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 
 # In log odds: the priors of a box, as a mean and an sd, and what gold adds to a box.
 PREVALENCE, HIT, STRAY, GOLD_EVIDENCE = (-1.5, 1.5), (0.5, 0.7), (-4.0, 1.0), 12.0

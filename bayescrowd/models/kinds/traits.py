@@ -10,9 +10,9 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import expit, logit
 
 from bayescrowd.numerics.arrays import Floats
-from bayescrowd.numerics.special import expit, logit
 
 # The Beta prior on the share of careful workers.
 CAREFUL, CARELESS = 18.0, 2.0

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import log_softmax, softmax
 
 from bayescrowd.logs import NO_GOLD, VoteLog
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.probability import drawn, normalised
-from bayescrowd.numerics.special import log_softmax, softmax
 from bayescrowd.processes.choice.crowd import CrowdDraw, pooled
 
 # Votes are shuffled among as many places as this share of the tasks stays within.

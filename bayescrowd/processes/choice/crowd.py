@@ -15,12 +15,13 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import expit, softmax
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import label_counts
-from bayescrowd.numerics.arrays import Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import dirichlet, drawn, normalised
-from bayescrowd.numerics.special import expit, softmax
 
 BLUR = np.array([0.0, 0.4, 0.8])
 LEVEL_PRIOR = np.array([1.5, 0.3, 0.3])

@@ -8,11 +8,11 @@ from math import nan
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betaincinv
 
 from bayescrowd import jobs
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.probability import ENDS, Z90
-from bayescrowd.numerics.special import betaincinv
 from bayescrowd.processes.choice.costs import Costs
 from bayescrowd.processes.choice.replay import Replay, Verdicts, Way
 from bayescrowd.processes.rules.decide import Rule

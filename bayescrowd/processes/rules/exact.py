@@ -12,7 +12,8 @@ from math import comb
 import numpy as np
 
 from bayescrowd.messages.errors import InputError
-from bayescrowd.numerics.arrays import Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 from bayescrowd.processes.rules.decide import Rule, Tally, win_chances
 from bayescrowd.processes.rules.weighted import Weighted
 

@@ -7,6 +7,7 @@ taken from their means over her own tasks, so no habit, side or constant number 
 from functools import partial
 
 import numpy as np
+from scipy.special import softmax
 
 from bayescrowd import jobs
 from bayescrowd.inference.engines.propagation import solve
@@ -14,7 +15,6 @@ from bayescrowd.inference.kinds.result import KindFit
 from bayescrowd.logs.votelog import PAIRS, RATINGS
 from bayescrowd.numerics.arrays import Bools, Floats
 from bayescrowd.numerics.probability import drawn
-from bayescrowd.numerics.special import softmax
 from bayescrowd.rewards.mechanisms.posterior import Terms, accounts, by_votes, folds_of
 from bayescrowd.rewards.mechanisms.scoring import VOTES_DRAWN, Scorer, repeats, scored_tasks
 from bayescrowd.workers.skill import SKILLS

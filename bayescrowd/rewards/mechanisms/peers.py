@@ -11,7 +11,8 @@ import numpy as np
 from bayescrowd.inference import Fit
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import label_counts
-from bayescrowd.numerics.arrays import Floats, Ints, kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 from bayescrowd.rewards.mechanisms.scoring import NO_PEERS, Scorer, on_tasks, scored_tasks, worker_means
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy.special import softmax
 
 from bayescrowd import jobs
 from bayescrowd.answers import answers_of
@@ -15,7 +16,6 @@ from bayescrowd.inference import Fit, Fitted
 from bayescrowd.logs import VoteLog
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.probability import drawn, normalised
-from bayescrowd.numerics.special import softmax
 from bayescrowd.rewards.mechanisms.scoring import NO_PEERS, VOTES_DRAWN, Scorer, repeats, scored_tasks
 from bayescrowd.workers.copies import one_vote_a_ring
 from bayescrowd.workers.skill import SKILLS, Held

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from bayescrowd.inference import Fit
 from bayescrowd.inference.engines.em import point_estimate
@@ -12,7 +13,6 @@ from bayescrowd.messages.errors import InputError
 from bayescrowd.models import Confusion
 from bayescrowd.models.votes import coded
 from bayescrowd.numerics.arrays import Floats, Ints
-from bayescrowd.numerics.special import ndtr
 from bayescrowd.rewards.mechanisms.scoring import Scorer
 
 LEVEL, CERTAINTY = 0.5, 0.8

@@ -1,0 +1,37 @@
+"""The decorators that compile kernels."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, cast
+
+import numba
+from numba.core import event
+
+
+def kernel[F: Callable[..., Any]](function: F) -> F:
+    """Compile with numba: cached on disk, and free of the GIL so that jobs can run in threads."""
+    return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+
+
+def inlined[F: Callable[..., Any]](function: F) -> F:
+    """A step of a kernel's inner loop, where the cost of passing arrays to a call would be felt."""
+    return cast(F, numba.njit(function, inline="always", error_model="numpy"))
+
+
+class _CompilingNotice(event.Listener):  # type: ignore[misc]
+    """A first run is slower, which must not look like a hang."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        # PyMC's generated functions pass through here too, and have no module.
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if not self.said and module.startswith("bayescrowd"):
+            self.said = True
+            logging.getLogger(__name__).info("Compiling for this machine, which only a first run needs.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilingNotice())
