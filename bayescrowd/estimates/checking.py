@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.estimates import kinds
-from bayescrowd.estimates.means import UNSEEN, Quantities
 from bayescrowd.estimates.sharded import sharded_quantities
 from bayescrowd.estimates.shares import quantities
 from bayescrowd.inference import AnyFit, Fit, KindFit, ShardedFit, fit_of
@@ -15,6 +14,7 @@ from bayescrowd.inference.forms import CHECK_TASKS, check_table
 from bayescrowd.logs.votelog import RATINGS
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
+from bayescrowd.numerics.means import UNSEEN, Quantities
 from bayescrowd.numerics.probability import Z90
 
 # Real crowds err more than their agreement shows. That guess counts as this many checked tasks.

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescrowd.answers.ratings import Ratings
-from bayescrowd.estimates.means import Mean, Quantities, beyond_these_tasks, from_gold, from_votes
 from bayescrowd.estimates.shares import SHARE_WIDTH
 from bayescrowd.inference.kinds.result import KindFit
 from bayescrowd.inference.labeller.correlation import MISLED
 from bayescrowd.logs.votelog import PAIRS, RATINGS
 from bayescrowd.models.kinds.interface import Voters
 from bayescrowd.numerics.arrays import Bools, Floats
+from bayescrowd.numerics.means import Mean, Quantities, beyond_these_tasks, from_gold, from_votes
 from bayescrowd.numerics.probability import Z90
 
 MAX_ITEMS = 50

@@ -13,7 +13,6 @@ from bayescrowd.estimates import kinds
 from bayescrowd.estimates.agreement import agreement, agreement_over
 from bayescrowd.estimates.checking import margin_after
 from bayescrowd.estimates.groups import groups_of
-from bayescrowd.estimates.means import Quantities, beyond_these_tasks
 from bayescrowd.estimates.sharded import sharded_quantities
 from bayescrowd.estimates.shares import mean_of, quantities
 from bayescrowd.files.results import Result, records
@@ -22,6 +21,7 @@ from bayescrowd.inference import AnyFit, Fit, KindFit, ShardedFit, fit_of
 from bayescrowd.inference.forms import CHECK_TASKS
 from bayescrowd.logs import VoteLog
 from bayescrowd.numerics.arrays import Bools, Floats
+from bayescrowd.numerics.means import Quantities, beyond_these_tasks
 from bayescrowd.numerics.probability import interval
 from bayescrowd.shards import Shards
 

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from bayescrowd.estimates.groups import check_groups, groups_of
-from bayescrowd.estimates.means import Quantities, Totals
 from bayescrowd.estimates.shares import quantities, values
 from bayescrowd.inference import Labeller, ShardedFit
 from bayescrowd.logs import VoteLog
+from bayescrowd.numerics.means import Quantities, Totals
 
 
 def sharded_quantities(fit: ShardedFit, by: str | None = None) -> tuple[Quantities, dict[str, Quantities]]:

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import expit, logit
 
 from bayescrowd.answers import answers_of
-from bayescrowd.estimates.means import Mean, Quantities, from_gold, from_votes
 from bayescrowd.inference import Fit
 from bayescrowd.inference.checks.scores import credit
 from bayescrowd.inference.labeller.correlation import MISLED
 from bayescrowd.logs import VoteLog
 from bayescrowd.numerics.arrays import Floats
+from bayescrowd.numerics.means import Mean, Quantities, from_gold, from_votes
 
 # Without gold, a share's interval reaches this many times the mean of p(1 - p) to either side,
 SHARE_WIDTH = 1.5

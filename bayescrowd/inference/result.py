@@ -14,9 +14,10 @@ from bayescrowd.files import documents, storage
 from bayescrowd.files.results import FIT_FILE
 from bayescrowd.files.storage import Files
 from bayescrowd.inference import stored
+from bayescrowd.inference.accuracy import accuracy_of
 from bayescrowd.inference.checks import caveats
 from bayescrowd.inference.checks.diagnostics import Convergence
-from bayescrowd.inference.checks.scores import scores
+from bayescrowd.inference.checks.scores import credit, scores
 from bayescrowd.inference.description import Description
 from bayescrowd.inference.earlier import joined
 from bayescrowd.inference.fitted import Fitted
@@ -31,6 +32,7 @@ from bayescrowd.messages.errors import InputError
 from bayescrowd.models import GoldModel, WorkerModel
 from bayescrowd.models.votes import coded, vote_shares
 from bayescrowd.numerics.arrays import Bools, Floats
+from bayescrowd.numerics.means import Mean, Quantities
 from bayescrowd.workers.gold import corrected
 
 AUTO = "auto"
@@ -132,6 +134,16 @@ class Fit(Fitted):
         if "validation" not in self.posterior:
             return self.labeller.label(self.sample)
         return np.asarray(self.posterior["validation"]["probability"].values)
+
+    @cached_property
+    def accuracy(self) -> Mean:
+        """The share of `labels` that is right, gold tasks included and control questions aside."""
+        log = self.log
+        expected = np.where(log.has_gold, 1, self.probabilities.max(axis=1))[:, None]
+        residual = np.zeros_like(expected)
+        residual[log.check > 0, 0] = credit(self.validated, self.sample.gold) - self.validated.max(axis=1)
+        right = Quantities(expected, expected * (1 - expected), residual, log.has_gold, log.check)
+        return accuracy_of(right.among(~log.control))
 
     @cached_property
     def warnings(self) -> tuple[Caveat, ...]:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.estimates.means import Quantities, from_gold
+from bayescrowd.numerics.means import Quantities, from_gold
 from bayescrowd.numerics.probability import interval
 from tests.crowds import coin, frame, simulate, with_gold
 

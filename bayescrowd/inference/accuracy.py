@@ -1,0 +1,42 @@
+"""How often labels are right. Estimates, reports and forecasts all take it from here.
+
+Votes cannot show an error that the workers share. A random check measures it, and without one there is this prior.
+"""
+
+import numpy as np
+from scipy.special import expit, logit, ndtri
+
+from bayescrowd.numerics.arrays import Floats
+from bayescrowd.numerics.means import DRAWS, Mean, Quantities, from_gold
+from bayescrowd.numerics.probability import Z90
+
+# Nine times in ten, the odds of a wrong label lie between these multiples of what the labeller expects.
+ERROR_ODDS = 0.5, 4.0
+# However well workers agree, up to this share of the tasks may have misled them all.
+MISLED = 0.02
+
+
+def with_shared_errors(expected: float, unchecked: float = 1.0) -> Floats:
+    """(draw,), rising: what the accuracy may be, where the labeller expects that one and no check measures it.
+
+    `unchecked` is the share of the tasks that have no gold.
+    """
+    # From -1 at the low end of the interval to 1 at its high end.
+    place = ndtri((np.arange(DRAWS) + 0.5) / DRAWS) / Z90
+    low, high = np.log(ERROR_ODDS)
+    log_factor = (low + high) / 2 - place * (high - low) / 2
+    misled = MISLED * unchecked * (-place).clip(0, 1)
+    return np.asarray(expit(logit(expected) - log_factor) * (1 - misled))
+
+
+def accuracy_of(right: Quantities) -> Mean:
+    """From the one quantity of whether a task's label is right."""
+    totals = right.totals
+    if not right.weight.any():
+        draws = with_shared_errors(float(totals.mean[0]), totals.unknown / totals.tasks)
+        return Mean(totals.mean, draws[:, None], "votes")
+    mean = from_gold(right, np.random.default_rng(0))
+    draws = mean.draws.clip(0, 1)
+    # A sample without an error does not show that there is none, so what bounds the draws bounds their mean too.
+    estimate = mean.estimate + (draws - mean.draws).mean(axis=0)
+    return Mean(estimate.clip(0, 1), draws, mean.basis)
