@@ -1,5 +1,6 @@
 """One class of several. A belief is (task, class) probabilities."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,19 +8,25 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.answers.inputs import task_table
+from bayescrowd.answers.interface import GUESSING_SKILL, Answers, ranks
 from bayescrowd.logs import VoteLog
-from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.logs.votelog import CLASSES
+from bayescrowd.numerics.arrays import Bools, Floats, Ints
+from bayescrowd.numerics.probability import chosen
 
 TIE = 0.002
 MAX_COLUMNS = 256
+MAX_FEATURES = 32
 
 
 @dataclass(frozen=True)
-class Classes:
+class Classes(Answers):
     names: tuple[str, ...]
+    nominal = True
 
     def settled(self, log: VoteLog, belief: Floats) -> Floats:
-        known, settled = np.flatnonzero(log.has_gold), belief.copy()
+        known = np.flatnonzero(log.has_gold)
+        settled = belief.copy()
         settled[known] = 0
         settled[known, pd.Index(self.names).get_indexer(log.classes)[log.gold[known]]] = 1
         return settled
@@ -49,21 +56,50 @@ class Classes:
     def score(self, given: Ints, reference: Floats) -> Floats:
         return np.take_along_axis(reference, given[:, None], axis=1)[:, 0]
 
+    def misses(self, given: Ints, reference: Floats) -> Bools:
+        return np.asarray(given != reference.argmax(axis=1))
+
+    def guessing_skill(self, skill: Floats) -> float:
+        return GUESSING_SKILL
+
+    def opposite(self, label: Ints) -> Ints:
+        return np.asarray((label + 1) % len(self.names))
+
     @property
     def features(self) -> Floats:
         return np.eye(len(self.names))
 
-    tamed = features
+    @property
+    def robust_features(self) -> Floats:
+        """Many classes are merged. Workers who agree on a class agree on any merged one too."""
+        count = min(len(self.names), MAX_FEATURES)
+        return np.asarray(np.eye(count)[np.arange(len(self.names)) % count])
 
     def certain(self, label: Ints) -> Floats:
-        return self.features[label]
+        return np.asarray(label[:, None] == np.arange(len(self.names)), float)
 
-    def moments(self, belief: Floats) -> tuple[Floats, Floats]:
-        return belief, belief * (1 - belief)
+    def drawn(self, belief: Floats, chances: Callable[[int], Floats]) -> Floats:
+        return self.certain(chosen(belief, chances(0)))
 
-    @property
-    def coarse(self) -> Ints:
-        return np.arange(len(self.names))
+    def scales(self, given: Ints, ordered: bool) -> Mapping[tuple[str, str], Floats]:
+        """Classes that are all numbers lie on a scale. With `ordered`, any others are equal steps on one."""
+        numbers = np.asarray(pd.to_numeric(pd.Series(self.names), errors="coerce"), float)
+        numeric = np.isfinite(numbers).all()
+        if not ordered and not (numeric and len(numbers) > 2):
+            return {}
+        values = numbers if numeric else np.arange(len(numbers), dtype=float)
+        order = np.argsort(values)
+        return {
+            ("krippendorff_alpha_ordinal", ""): ranks(given[order])[np.argsort(order), None],
+            ("krippendorff_alpha_interval", ""): values[:, None],
+        }
+
+    def coarsened(self, log: VoteLog) -> VoteLog:
+        return log
 
     def coarse_belief(self, belief: Floats) -> Floats:
         return belief
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        return {"answers": CLASSES, "classes": self.names}

@@ -9,7 +9,9 @@ import pandas as pd
 from scipy.special import ndtr
 
 from bayescrowd.answers.classes import Classes
+from bayescrowd.answers.interface import Answers
 from bayescrowd.logs import VoteLog
+from bayescrowd.logs.votelog import PAIRS
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.probability import Z90, interval
 
@@ -19,6 +21,24 @@ SETTLED = 2.33
 
 
 class Pairs(Classes):
+    good_answer = "naming the winner"
+
+    def guessing_skill(self, skill: Floats) -> float:
+        return Answers.guessing_skill(self, skill)
+
+    def opposite(self, label: Ints) -> Ints:
+        return np.asarray(2 - label)
+
+    def across_tasks(self, log: VoteLog, residuals: Floats) -> list[tuple[Ints, Floats]]:
+        """The votes on each item."""
+        item = log.sides[:, log.task].ravel()
+        wins = residuals[:, 0] - residuals[:, 2]
+        return [(np.append(0, np.cumsum(np.bincount(item))), np.r_[wins, -wins][np.argsort(item), None])]
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        return {"answers": PAIRS, "classes": None}
+
     def table(self, log: VoteLog, belief: Floats) -> pd.DataFrame:
         """The label is the winner's name."""
         table = super().table(log, belief)

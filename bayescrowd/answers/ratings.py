@@ -1,14 +1,18 @@
 """A number. A belief is (task, 2): the mean and the standard deviation of a normal curve."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from bayescrowd.answers.inputs import task_table
+from bayescrowd.answers.interface import Answers, as_classes, ranks
 from bayescrowd.logs import VoteLog
+from bayescrowd.logs.votelog import RATINGS
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.probability import Z90
 
@@ -16,11 +20,12 @@ MAX_STEPS, COARSE_CLASSES = 11, 4
 
 
 @dataclass(frozen=True, eq=False)
-class Ratings:
+class Ratings(Answers):
     numbers: Floats
     """(label,), rising."""
     votes: Ints
     """(label,): how often each was given. The rest are only gold."""
+    good_answer = "a rating near the truth"
 
     @cached_property
     def ends(self) -> tuple[float, float]:
@@ -49,11 +54,11 @@ class Ratings:
     @cached_property
     def sd(self) -> float:
         """Of the ratings, less the effect of a few wild ones."""
-        mean = np.average(self._tamed, weights=self.votes)
-        return float(np.sqrt(np.average((self._tamed - mean) ** 2, weights=self.votes))) or 1.0
+        mean = np.average(self._clipped, weights=self.votes)
+        return float(np.sqrt(np.average((self._clipped - mean) ** 2, weights=self.votes))) or 1.0
 
     @cached_property
-    def _tamed(self) -> Floats:
+    def _clipped(self) -> Floats:
         low, high = self._quantiles(np.array([0.02, 0.98]))
         return self.numbers.clip(2 * low - high, 2 * high - low) if high > low else self.numbers
 
@@ -67,8 +72,29 @@ class Ratings:
         return self.numbers[:, None]
 
     @property
-    def tamed(self) -> Floats:
-        return self._tamed[:, None]
+    def robust_features(self) -> Floats:
+        return self._clipped[:, None] / self.sd
+
+    def drawn(self, belief: Floats, chances: Callable[[int], Floats]) -> Floats:
+        return np.asarray(belief[:, :1] + belief[:, 1:] * ndtri(chances(0))[:, None])
+
+    def suggestions(self, labels: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
+        """A score has no chance of being right, so the widest intervals are the least sure."""
+        width = labels["score_high"] - labels["score_low"]
+        return pd.DataFrame({"suggested": labels["score"], "interval_width": width}), -width
+
+    def opposite(self, label: Ints) -> Ints:
+        return np.asarray(len(self.numbers) - 1 - label)
+
+    def scales(self, given: Ints, ordered: bool) -> Mapping[tuple[str, str], Floats]:
+        return {
+            ("krippendorff_alpha_interval", ""): self.features,
+            ("krippendorff_alpha_ordinal", ""): ranks(given)[:, None],
+        }
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        return {"answers": RATINGS, "classes": None}
 
     def certain(self, label: Ints) -> Floats:
         return np.column_stack([self.numbers[label], np.zeros(len(label))])
@@ -105,9 +131,8 @@ class Ratings:
         cuts = np.unique(cuts.clip(max=len(used) - 2))
         return np.asarray((used[cuts] + used[cuts + 1]) / 2)
 
-    @property
-    def coarse(self) -> Ints:
-        return np.asarray(np.searchsorted(self._edges, self.numbers))
+    def coarsened(self, log: VoteLog) -> VoteLog:
+        return as_classes(log, np.searchsorted(self._edges, self.numbers), len(self._edges) + 1)
 
     def coarse_belief(self, belief: Floats) -> Floats:
         return _between(belief, self._edges)

@@ -1,7 +1,9 @@
 """Any number of ticked boxes. A belief is (task, box) probabilities."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,31 +11,45 @@ import pandas as pd
 from bayescrowd.answers.classes import TIE
 from bayescrowd.answers.inputs import task_table
 from bayescrowd.logs import VoteLog
-from bayescrowd.logs.votelog import JOINT
+from bayescrowd.answers.interface import Answers, as_classes
+from bayescrowd.logs.reading.kinds.several import MAX_BLANKS, unticked
+from bayescrowd.logs.votelog import JOINT, NOTHING, SEVERAL
 from bayescrowd.numerics.arrays import Bools, Floats, Ints, distinct_rows
 
 COARSE_BOXES = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Several:
+class Several(Answers):
     boxes: tuple[str, ...]
     ticks: Bools
     """(label, box)."""
     votes: Ints
     """(label,): how often each was given."""
+    good_answer = "ticks that match the truth"
 
     @property
     def features(self) -> Floats:
         return self.ticks.astype(np.float32)
 
-    tamed = features
-
     def certain(self, label: Ints) -> Floats:
         return self.features[label]
 
-    def moments(self, belief: Floats) -> tuple[Floats, Floats]:
-        return belief, belief * (1 - belief)
+    def drawn(self, belief: Floats, chances: Callable[[int], Floats]) -> Floats:
+        return np.column_stack([chances(box) < column for box, column in enumerate(belief.T)]).astype(float)
+
+    def filled_in(self, gold: pd.Series) -> pd.Series | None:
+        """A blank above the last answer has no tick. A long run of them may have been skipped."""
+        blank, run = unticked((gold != "").to_numpy(bool))
+        return None if run > MAX_BLANKS else gold.mask(blank, NOTHING)
+
+    def scales(self, given: Ints, ordered: bool) -> Mapping[tuple[str, str], Floats]:
+        each = {("class_alpha", box): self.features[:, [place]] for place, box in enumerate(self.boxes)}
+        return {("krippendorff_alpha", ""): self.features} | each
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        return {"answers": SEVERAL, "classes": self.boxes}
 
     def settled(self, log: VoteLog, belief: Floats) -> Floats:
         return np.where(log.has_gold[:, None], log.ticks[log.gold], belief)
@@ -61,9 +77,9 @@ class Several:
     def _commonest(self) -> Ints:
         return np.argsort(-(self.votes @ self.ticks), kind="stable")[:COARSE_BOXES]
 
-    @property
-    def coarse(self) -> Ints:
-        return np.asarray(self.ticks[:, self._commonest] @ (1 << np.arange(len(self._commonest))))
+    def coarsened(self, log: VoteLog) -> VoteLog:
+        boxes = len(self._commonest)
+        return as_classes(log, self.ticks[:, self._commonest] @ (1 << np.arange(boxes)), 2**boxes)
 
     def coarse_belief(self, belief: Floats) -> Floats:
         found = np.ones((len(belief), 1), belief.dtype)

@@ -184,6 +184,13 @@ class VoteLog:
         return np.concatenate([[0], np.cumsum(self.task_votes)])
 
     @property
+    def codes(self) -> tuple[Ints, Ints, Ints]:
+        """`starts`, `worker` and `label` in fixed types, so that a kernel is compiled only once."""
+        worker = np.require(self.worker, np.int32, "CW")
+        label = np.require(self.label, np.int32, "CW")
+        return np.require(self.starts, np.int64, "CW"), worker, label
+
+    @property
     def has_gold(self) -> Bools:
         """For each task, whether its label is known."""
         return np.asarray(self.gold != NO_GOLD)

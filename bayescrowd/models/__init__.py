@@ -4,6 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.errors import InputError
 from bayescrowd.models.confusion import Confusion
@@ -61,3 +63,11 @@ def named(model: ModelChoice, classes: int) -> WorkerModel | CustomModel:
             f"there is no model {str(model)!r}: choose auto, {', '.join(BUILT_IN)} or a .py file"
         )
     return BUILT_IN[str(model)]
+
+
+def stored_model(name: str, priors: dict[str, Any]) -> WorkerModel:
+    """The worker model that a stored fit names."""
+    types = {model.name: type(model) for model in BUILT_IN.values()} | {Tabled.name: Tabled}
+    if name not in types:
+        raise ValueError(f"there is no worker model {name!r}")
+    return msgspec.convert(priors, types[name])

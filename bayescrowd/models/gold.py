@@ -9,6 +9,8 @@ from bayescrowd.numerics.arrays import Floats, Ints
 
 # Most crowds need little correction and a few need much, so all the priors share an unknown scale.
 SCALES = 0.5, 1.0, 2.0
+# The effects that say what is mistaken for what. Like a matrix, they cannot be learned for very many classes.
+PATTERNS = "crowd_pattern", "habit", "pattern"
 
 
 class Traits(NamedTuple):
@@ -32,12 +34,15 @@ class Design(NamedTuple):
     log_belief: Floats
     """(task, class): centred log-probabilities from the votes alone."""
     incidence: Any
-    """(task, answer), sparse: 1 where the task got the answer."""
+    """(task, answer), sparse: 1 where the task got the answer, or less if it has over `depth` votes."""
     worker: Ints
     label: Ints
     """(answer,), like `worker`."""
     gold: Ints
     traits: Traits
+    depth: float
+    patterns: bool
+    """Whether the effects in PATTERNS are in the model."""
 
 
 class Effects(NamedTuple):
@@ -119,10 +124,22 @@ class GoldModel:
         -------
         Effects
         """
-        classes, traits = design.log_belief.shape[1], design.traits
-        shapes = (), classes, (), (classes, classes), (), 2, traits.family.max() + 1, len(traits.family)
-        sizes = zip(fields(self), (*shapes, (len(design.worker), classes)), strict=True)
-        sd = Effects(*(np.full(shape, float(getattr(self, field.name))) for field, shape in sizes))
+        classes = design.log_belief.shape[1]
+        traits = design.traits
+        shapes = Effects(
+            temper=(),
+            bias=classes,
+            shares=(),
+            crowd_pattern=(classes, classes),
+            habit=(),
+            standing=2,
+            family=traits.family.max() + 1,
+            weight=len(traits.family),
+            pattern=(len(design.worker), classes),
+        )
+        if not design.patterns:
+            shapes = shapes._replace(**dict.fromkeys(PATTERNS, 0))
+        sd = Effects(*(np.full(shape, float(getattr(self, name))) for name, shape in shapes._asdict().items()))
         return sd._replace(weight=sd.weight * traits.latitude)
 
     def build(self, design: Design) -> Any:
@@ -148,39 +165,42 @@ class GoldModel:
         return model
 
 
-def evidence(effects: Effects, traits: Traits, worker: Ints, label: Ints) -> tuple[Any, Any]:
-    """(answer, class), of arrays or tensors: what answers add to the sum, their own pattern aside, and the mean."""
-    named = np.eye(traits.habit.shape[1])[label]
-    trust = (
-        effects.weight + effects.family[traits.family] * traits.kinship + traits.standing @ effects.standing
-    )
-    averaged = effects.crowd_pattern[label] + effects.shares * named + effects.habit * traits.habit[worker]
-    return trust[worker][:, None] * named, averaged
+def trust_of(effects: Effects, traits: Traits) -> Any:
+    """(worker,), of arrays or tensors."""
+    return effects.weight + effects.family[traits.family] * traits.kinship + traits.standing @ effects.standing
 
 
 def log_odds(effects: Effects, design: Design) -> Any:
     """(task, class)."""
-    summed, averaged = evidence(effects, design.traits, design.worker, design.label)
+    named = 1.0 * (design.label[:, None] == np.arange(design.log_belief.shape[1]))
+    summed = trust_of(effects, design.traits)[design.worker][:, None] * named
+    averaged = effects.shares * named
+    if design.patterns:
+        summed += effects.pattern
+        averaged += effects.crowd_pattern[design.label] + effects.habit * design.traits.habit[design.worker]
     votes = design.incidence.sum(axis=1)[:, None]
-    from_votes = design.incidence @ (summed + effects.pattern) + design.incidence @ averaged / votes
+    from_votes = design.incidence @ summed + design.incidence @ averaged / votes
     return (1 + effects.temper) * design.log_belief + effects.bias + from_votes
 
 
 def gradient(design: Design, residual: Floats) -> Effects:
     """Of the log-likelihood, given the gold less the probabilities, (task, class)."""
-    traits, classes = design.traits, residual.shape[1]
+    traits = design.traits
     summed = design.incidence.T @ residual
     averaged = design.incidence.T @ (residual / design.incidence.sum(axis=1)[:, None])
     named = np.arange(len(design.label)), design.label
     trust = np.bincount(design.worker, summed[named], len(traits.family))
-    return Effects(
+    slopes = Effects(
         temper=(residual * design.log_belief).sum(),
         bias=residual.sum(axis=0),
         shares=averaged[named].sum(),
-        crowd_pattern=np.stack([np.bincount(design.label, column, classes) for column in averaged.T], axis=1),
-        habit=(averaged * traits.habit[design.worker]).sum(),
         standing=trust @ traits.standing,
         family=np.bincount(traits.family, trust * traits.kinship),
         weight=trust,
-        pattern=summed,
+        **dict.fromkeys(PATTERNS, np.zeros(0)),
     )
+    if not design.patterns:
+        return slopes
+    by_label = [np.bincount(design.label, column, residual.shape[1]) for column in averaged.T]
+    habit = (averaged * traits.habit[design.worker]).sum()
+    return slopes._replace(crowd_pattern=np.stack(by_label, axis=1), habit=habit, pattern=summed)

@@ -65,7 +65,7 @@ class WorkerModel(ABC):
 
         Returns
         -------
-        (worker, kind, label), where kinds go class by class and within a class by level.
+        (worker, subtype, label), where subtypes go class by class and within a class by level.
         """
 
     @property

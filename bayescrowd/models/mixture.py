@@ -29,9 +29,9 @@ class Estimate:
 
     parameters: Parameters
     counts: Floats
-    """(worker, kind, label): the votes expected in each cell."""
+    """(worker, subtype, label): the votes expected in each cell."""
     sizes: Floats
-    """(kind,): the tasks expected."""
+    """(subtype,): the tasks expected."""
     variance: Floats
     """(worker, level): of each ability."""
     guesses: Floats
@@ -41,7 +41,7 @@ class Estimate:
 class Mixture(NamedTuple):
     knowing: Floats
     erring: Floats
-    """(kind, label), like `knowing`. Unused in a model with habits."""
+    """(subtype, label), like `knowing`. Unused in a model with habits."""
     centre: Floats
     """(level,): the prior mean of the crowd's ability. The other priors are those of `WorkerModel`."""
     habit_weight: float
@@ -62,7 +62,7 @@ class Mixture(NamedTuple):
         return mixture if np.allclose(normalised(mixture.rows(proficiency, habit)), probed) else None
 
     def rows(self, proficiency: Floats, habit: Floats | None) -> Floats:
-        """(worker, kind, label). No answer is quite impossible."""
+        """(worker, subtype, label). No answer is quite impossible."""
         return as_matrices(
             expected_table(self, proficiency, self._habit(habit, len(proficiency))), self.knowing.shape[1]
         )
@@ -72,12 +72,12 @@ class Mixture(NamedTuple):
 
     def typical(self, workers: int) -> Estimate:
         """Every worker at the prior's centre."""
-        kinds, classes = self.knowing.shape
+        subtypes, classes = self.knowing.shape
         ability, habit = np.tile(self.centre, (workers, 1)), np.full((workers, classes), 1 / classes)
         spread = self.hierarchy.typical_spread
         matrices = self.rows(expit(ability), habit)
-        parameters = Parameters(np.full(kinds, 1 / kinds), matrices, ability, self.centre, spread, habit)
-        return Estimate(parameters, 0 * matrices, np.zeros(kinds), 0 * ability + spread**2, 0 * habit)
+        parameters = Parameters(np.full(subtypes, 1 / subtypes), matrices, ability, self.centre, spread, habit)
+        return Estimate(parameters, 0 * matrices, np.zeros(subtypes), 0 * ability + spread**2, 0 * habit)
 
     def e_step(self, estimate: Estimate, shard: Shard) -> Counts:
         return expected_counts(shard, estimate.parameters.prevalence, as_table(estimate.parameters.matrices))
@@ -125,23 +125,23 @@ class Mixture(NamedTuple):
 
 
 @inlined
-def _row(model: Mixture, chance: float, habit: float, kind: int, label: int) -> float:
-    erring = habit if model.habit_weight > 0 else model.erring[kind, label]
-    return float(max(chance * model.knowing[kind, label] + (1 - chance) * erring, 1e-12))
+def _row(model: Mixture, chance: float, habit: float, subtype: int, label: int) -> float:
+    erring = habit if model.habit_weight > 0 else model.erring[subtype, label]
+    return float(max(chance * model.knowing[subtype, label] + (1 - chance) * erring, 1e-12))
 
 
 @kernel
 def expected_table(model: Mixture, proficiency: Floats, habit: Floats) -> Floats:
-    """(answer, kind): the expected rows."""
+    """(answer, subtype): the expected rows."""
     (workers, levels), classes = proficiency.shape, habit.shape[1]
     table = np.empty((workers * classes, classes * levels))
     for worker in range(workers):
         for label in range(classes):
             for truth in range(classes):
                 for level in range(levels):
-                    kind, chance = truth * levels + level, proficiency[worker, level]
-                    table[worker * classes + label, kind] = _row(
-                        model, chance, habit[worker, label], kind, label
+                    subtype, chance = truth * levels + level, proficiency[worker, level]
+                    table[worker * classes + label, subtype] = _row(
+                        model, chance, habit[worker, label], subtype, label
                     )
     return table
 
@@ -150,14 +150,14 @@ def expected_table(model: Mixture, proficiency: Floats, habit: Floats) -> Floats
 def _add_counts(table: Floats, counts: Floats, consistency: float, classes: int) -> None:
     """Turn expected rows into the posterior means of rows that are Dirichlet around them."""
     for first in range(0, len(table), classes):
-        for kind in range(table.shape[1]):
+        for subtype in range(table.shape[1]):
             total = 0.0
             for answer in range(first, first + classes):
-                table[answer, kind] = consistency * table[answer, kind] + counts[answer, kind]
-                total += table[answer, kind]
+                table[answer, subtype] = consistency * table[answer, subtype] + counts[answer, subtype]
+                total += table[answer, subtype]
             scale = 1 / total
             for answer in range(first, first + classes):
-                table[answer, kind] *= scale
+                table[answer, subtype] *= scale
 
 
 @kernel
@@ -175,15 +175,15 @@ def _trials(
         for label in range(classes):
             for truth in range(classes):
                 for level in range(levels):
-                    kind, chance = truth * levels + level, proficiency[worker, level]
-                    count = counts[worker * classes + label, kind]
+                    subtype, chance = truth * levels + level, proficiency[worker, level]
+                    count = counts[worker * classes + label, subtype]
                     if count == 0:
                         continue
-                    row = _row(model, chance, habit[worker, label], kind, label)
+                    row = _row(model, chance, habit[worker, label], subtype, label)
                     if model.consistency > 0:
                         count = _expected_tables(model.consistency * row, count)
                     # With a habit, some right answers were lucky guesses.
-                    known = count * chance * model.knowing[kind, label] / row
+                    known = count * chance * model.knowing[subtype, label] / row
                     successes[worker, level] += known
                     trials[worker, level] += count
                     guesses[worker, label] += max(count - known, 0.0)
@@ -207,6 +207,6 @@ def _moved(old: Floats, new: Floats) -> float:
     """The share of the votes that changed cell."""
     moved = total = 0.0
     for answer in range(len(new)):
-        for kind in range(new.shape[1]):
-            moved, total = moved + abs(new[answer, kind] - old[answer, kind]), total + new[answer, kind]
+        for subtype in range(new.shape[1]):
+            moved, total = moved + abs(new[answer, subtype] - old[answer, subtype]), total + new[answer, subtype]
     return moved / max(total, 1e-12)

@@ -13,13 +13,13 @@ from bayescrowd.numerics.arrays import Floats, Ints
 class Parameters:
     """One value of all that a confusion model leaves unknown.
 
-    A task is of one *kind*: its true class and, where tasks differ, one of the class's *levels*.
+    A task is of one *subtype*: its true class and, where tasks differ, one of the class's *levels*.
 
     Attributes
     ----------
-    prevalence : array (kind,)
-        The share of tasks of each kind.
-    matrices : array (worker, kind, label)
+    prevalence : array (subtype,)
+        The share of tasks of each subtype.
+    matrices : array (worker, subtype, label)
         The probability of each answer.
     ability : array (worker, level)
         The log-odds of her proficiency.
@@ -101,17 +101,17 @@ def simulate_votes(parameters: Parameters, tasks: int, votes: int, rng: np.rando
     >>> bc.models.simulate_votes(crowd, 100, 3, np.random.default_rng(0)).log
     300 votes by 8 workers on 100 tasks, in 2 classes
     """
-    workers, kinds, classes = parameters.matrices.shape
+    workers, subtypes, classes = parameters.matrices.shape
     if not 1 <= votes <= workers:
         raise InputError(f"{workers} workers cannot give {votes} votes a task")
-    kind = rng.choice(kinds, tasks, p=parameters.prevalence)
+    subtype = rng.choice(subtypes, tasks, p=parameters.prevalence)
     task = np.repeat(np.arange(tasks), votes)
     worker = distinct_workers(tasks, votes, workers, rng).ravel()
     reached = parameters.matrices.cumsum(axis=2)
-    chance, row = rng.random(len(task)), kind[task]
+    chance, row = rng.random(len(task)), subtype[task]
     label = sum((chance > reached[worker, row, k] for k in range(classes - 1)), np.zeros(len(task), np.int32))
     log = from_codes(task, worker, label, (tasks, workers, classes))
-    return Simulation(log, kind // (kinds // classes), parameters)
+    return Simulation(log, subtype // (subtypes // classes), parameters)
 
 
 def distinct_workers(tasks: int, votes: int, workers: int, rng: np.random.Generator) -> Ints:

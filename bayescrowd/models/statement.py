@@ -60,14 +60,14 @@ def observe(log: VoteLog, prevalence: Any, vote_log_probability: Any, levels: in
     import pytensor.tensor as pt
 
     tasks, classes = len(log.tasks), len(log.classes)
-    kind_class = np.repeat(np.arange(classes), levels)
+    subtype_class = np.repeat(np.arange(classes), levels)
     # A control task was planted, so it says nothing about how common its class is.
     prior = pt.where(log.control[:, None], -np.log(levels), pt.atleast_2d(pt.log(prevalence)))
     votes = pt.zeros((tasks, classes * levels))[log.task].inc(vote_log_probability)
-    against_gold = log.has_gold[:, None] & (kind_class != log.gold[:, None])
+    against_gold = log.has_gold[:, None] & (subtype_class != log.gold[:, None])
     joint = prior + votes + _RULED_OUT * against_gold
     pm.Potential(
         "votes", pm.Deterministic("task_log_likelihood", pt.logsumexp(joint, axis=1), dims="task").sum()
     )
-    kinds = pt.special.softmax(joint, axis=1).reshape((tasks, classes, levels))
-    return pm.Deterministic("label_probability", kinds.sum(axis=2), dims=("task", "truth"))
+    subtypes = pt.special.softmax(joint, axis=1).reshape((tasks, classes, levels))
+    return pm.Deterministic("label_probability", subtypes.sum(axis=2), dims=("task", "truth"))

@@ -11,7 +11,7 @@ from bayescrowd.models.mixture import Mixture
 
 @dataclass(frozen=True, kw_only=True)
 class Tabled(WorkerModel):
-    """The rows of a worker who always knows and of one who never does, each (kind, label)."""
+    """The rows of a worker who always knows and of one who never does, each (subtype, label)."""
 
     name = "tabled"
     story = "proficiency * knowing + (1 - proficiency) * erring"

@@ -1,7 +1,7 @@
 """Passes over class votes, on plain arrays: the E-step that every confusion model shares.
 
-A vote is coded as its *answer*, worker * classes + label. A task is of one *kind*: its true class and, where
-tasks differ, one of the class's *levels*. Kinds are numbered class by class. A *table* is (answer, kind), and
+A vote is coded as its *answer*, worker * classes + label. A task is of one *subtype*: its true class and, where
+tasks differ, one of the class's *levels*. Subtypes are numbered class by class. A *table* is (answer, subtype), and
 holds the answer's probability, or how often it was seen.
 """
 
@@ -46,9 +46,9 @@ class Counts(NamedTuple):
     """The sufficient statistics of a confusion model. They add across shards."""
 
     votes: Floats
-    """(answer, kind)."""
+    """(answer, subtype)."""
     tasks: Floats
-    """(kind,)."""
+    """(subtype,)."""
 
 
 def coded(log: VoteLog) -> Votes:
@@ -60,17 +60,14 @@ def coded(log: VoteLog) -> Votes:
     return Votes(starts, worker, answer, gold, log.control.copy(), classes, np.empty((0, classes)))
 
 
-def part(shard: Shard, first: int, last: int) -> Shard:
+def some_tasks(votes: Votes, run: slice) -> Votes:
     """A run of tasks, which shares the votes' arrays."""
-    votes, tasks = shard.votes, slice(first, last)
-    own = {name: getattr(votes, name)[tasks] for name in ("gold", "control", "prior")}
-    return Shard(
-        votes._replace(starts=votes.starts[first : last + 1], **own), shard.anchor[tasks], shard.pull
-    )
+    own = {name: getattr(votes, name)[run] for name in ("gold", "control", "prior")}
+    return votes._replace(starts=votes.starts[run.start : run.stop + 1], **own)
 
 
 def as_table(matrices: Floats) -> Floats:
-    """(worker, kind, label) to (answer, kind). Matrices that came from a table are not copied."""
+    """(worker, subtype, label) to (answer, subtype). Matrices that came from a table are not copied."""
     return np.ascontiguousarray(matrices.transpose(0, 2, 1), np.float64).reshape(-1, matrices.shape[1])
 
 
@@ -79,14 +76,14 @@ def as_matrices(table: Floats, classes: int) -> Floats:
 
 
 @inlined
-def weigh_kinds(
+def weigh_subtypes(
     weights: Floats, votes: Votes, task: int, prevalence: Floats, table: Floats
 ) -> tuple[float, float]:
-    """Fill `weights` with the posterior of one task's kind. Its likelihood is total * exp(scale)."""
-    kinds = len(weights)
-    levels = kinds // votes.classes
+    """Fill `weights` with the posterior of one task's subtype. Its likelihood is total * exp(scale)."""
+    subtypes = len(weights)
+    levels = subtypes // votes.classes
     gold = votes.gold[task]
-    for k in range(kinds):
+    for k in range(subtypes):
         prior = 1.0 / levels if votes.control[task] else prevalence[k]
         if len(votes.prior):
             prior *= votes.prior[task, k // levels]
@@ -95,7 +92,7 @@ def weigh_kinds(
     first, last = votes.starts[task], votes.starts[task + 1]
     for v in range(first, last):
         answer = votes.answer[v]
-        for k in range(kinds):
+        for k in range(subtypes):
             weights[k] *= table[answer, k]
         # Products are much cheaper than logs, and rescaling now and then keeps them from vanishing.
         if (v - first) % 16 == 15:
@@ -115,22 +112,22 @@ def normalise(weights: Floats) -> float:
 
 @kernel
 def expected_counts(shard: Shard, prevalence: Floats, table: Floats) -> Counts:
-    """How often each answer met each kind, and how many tasks are of each kind, in expectation."""
+    """How often each answer met each subtype, and how many tasks are of each subtype, in expectation."""
     votes, anchor, pull = shard
-    kinds = len(prevalence)
-    counts, sizes, weights = np.zeros_like(table), np.zeros(kinds), np.empty(kinds)
+    subtypes = len(prevalence)
+    counts, sizes, weights = np.zeros_like(table), np.zeros(subtypes), np.empty(subtypes)
     for task in range(len(votes.gold)):
-        weigh_kinds(weights, votes, task, prevalence, table)
+        weigh_subtypes(weights, votes, task, prevalence, table)
         if pull > 0 and votes.gold[task] < 0:
             _pull(weights, anchor[task], pull)
         if not votes.control[task]:
-            for k in range(kinds):
+            for k in range(subtypes):
                 sizes[k] += weights[k]
         for v in range(votes.starts[task], votes.starts[task + 1]):
             prefetch(table, votes.answer, v)
             prefetch(counts, votes.answer, v)
             answer = votes.answer[v]
-            for k in range(kinds):
+            for k in range(subtypes):
                 counts[answer, k] += weights[k]
     return Counts(counts, sizes)
 
@@ -149,10 +146,10 @@ def _pull(weights: Floats, anchor: Floats, pull: float) -> None:
 
 @kernel
 def task_posteriors(votes: Votes, prevalence: Floats, table: Floats) -> tuple[Floats, Floats]:
-    """Each task's posterior, (task, kind), and its log-likelihood."""
+    """Each task's posterior, (task, subtype), and its log-likelihood."""
     posterior, likelihood = np.empty((len(votes.gold), len(prevalence))), np.empty(len(votes.gold))
     for task in range(len(likelihood)):
-        total, scale = weigh_kinds(posterior[task], votes, task, prevalence, table)
+        total, scale = weigh_subtypes(posterior[task], votes, task, prevalence, table)
         likelihood[task] = np.log(total) + scale
     return posterior, likelihood
 

@@ -22,7 +22,12 @@ def normalised(weights: Floats | Ints) -> Floats:
 
 def drawn(probabilities: Floats, rng: np.random.Generator) -> Ints:
     """One column from each row of probabilities."""
-    return _columns(np.ascontiguousarray(probabilities, np.float64), rng.random(len(probabilities)))
+    return chosen(probabilities, rng.random(len(probabilities)))
+
+
+def chosen(probabilities: Floats, chances: Floats) -> Ints:
+    """The same, by a uniform random number for each row."""
+    return _columns(np.ascontiguousarray(probabilities), chances)
 
 
 @kernel

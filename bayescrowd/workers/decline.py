@@ -4,34 +4,72 @@ She is either *steady*, at a skill of her own, or has lapsed into one of three w
 last vote is found by the forward recursion, summed over her unknown skill.
 """
 
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
-from bayescrowd.logs import VoteLog
+from bayescrowd.answers import Compared
 from bayescrowd.logs.votelog import label_counts
 from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.hashing import keys_of
 from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import normalised
+from bayescrowd.shards import Shards
+from bayescrowd.workers.regrouping import by_worker
+from bayescrowd.workers.skill import column_sums
 
 # The chance, at each vote, that a steady worker lapses, or a lapsed one recovers.
 HAZARD = 0.002
 # She has declined only from a skill of at least GOOD.
-SKILLS, GOOD = np.linspace(0, 0.9, 7), 0.4
+SKILLS = np.linspace(0, 0.9, 7)
+GOOD = 0.4
 
 
-def lapsed(log: VoteLog, reference: Floats, order: Ints) -> Floats:
-    """(worker,): the probability that she was good and now guesses.
+class _Votes(NamedTuple):
+    worker: Ints
+    label: Ints
+    matched: Floats
+    """The probability that the peers give the label."""
+    tie: Ints
+    time: Ints
+    latest: Ints
+    """With `time` and `tie`, what puts the votes in order: whether it is of the latest batch."""
 
-    `order` lists the votes to use, oldest first, and `reference`, (vote, class), is what each one's peers say.
-    """
-    shape = len(log.workers), len(log.classes)
-    worker, label = log.worker[order].astype(np.int32), log.label[order].astype(np.int32)
-    given = label_counts(worker, label, shape)
+
+def lapsed(compared: Shards[Compared], latest_tasks: int) -> Floats:
+    """(worker,): the probability that she was good and now guesses. Tasks past that many are earlier batches'."""
+    given, expected = compared.total(_habits)
+    classes = given.shape[1]
     crowd = normalised(given.sum(axis=0) + 1)
-    expected = np.stack([np.bincount(worker, column, shape[0]) for column in reference[order].T], axis=1)
+    commonest = 0.95 * (np.arange(classes) == crowd.argmax()) + 0.05 / classes
+    guessing = np.stack([np.full(classes, 1 / classes), crowd, commonest])
     habit = normalised(np.maximum(given[:, None] - SKILLS[:, None] * expected[:, None], 0) + 2 * crowd + 0.5)
-    commonest = 0.95 * (np.arange(shape[1]) == crowd.argmax()) + 0.05 / shape[1]
-    guessing = np.stack([np.full(shape[1], 1 / shape[1]), crowd, commonest])
-    states = _forward(worker, label, reference[order, label].astype(float), habit, guessing, SKILLS)
+    return by_worker(compared.map(partial(_votes, latest_tasks))).total(partial(_lapsed, habit, guessing))
+
+
+def _habits(compared: Compared) -> tuple[Ints, Floats]:
+    log, peers = compared
+    used = log.checkable[log.task]
+    given = label_counts(log.worker[used], log.label[used], (len(log.workers), len(log.classes)))
+    return given, column_sums(log.worker[used], len(log.workers), peers[used])
+
+
+def _votes(latest_tasks: int, compared: Compared) -> _Votes:
+    log, peers = compared
+    used = np.flatnonzero(log.checkable[log.task])
+    task = log.task[used]
+    latest = task < latest_tasks
+    time = log.details["time"].dt.as_unit("us").array.asi8[used] if "time" in log.details else 0 * task
+    # Earlier batches lie newest first, and any order within one will do.
+    tie = np.where(latest, keys_of(log.tasks).view(np.int64)[task], -task)
+    label = log.label[used].astype(np.int32)
+    return _Votes(log.worker[used].astype(np.int32), label, peers[used, label].astype(float), tie, time, latest)
+
+
+def _lapsed(habit: Floats, guessing: Floats, votes: _Votes) -> Floats:
+    order = np.lexsort((votes.tie, votes.time, votes.latest))
+    states = _forward(votes.worker[order], votes.label[order], votes.matched[order], habit, guessing, SKILLS)
     return np.asarray(states[:, SKILLS >= GOOD, 1:].sum(axis=(1, 2)))
 
 

@@ -17,16 +17,15 @@ from bayescrowd.numerics.bootstrap import Bootstrap
 PRIOR_TASKS, PRIOR_VOTES = 10.0, 30.0
 
 
-def corrected(log: VoteLog, draws: Mapping[str, Floats], recall: Floats) -> Mapping[str, Floats]:
+def corrected(sample: VoteLog, draws: Mapping[str, Floats], recall: Floats) -> Mapping[str, Floats]:
     """Draws of accuracy and skill, (draw, worker), given the model's draws and its mean recall, (worker, class)."""
-    sample, classes = log.keep_tasks(log.check > 0), len(log.classes)
+    classes = len(sample.classes)
     if not len(sample.task):
         return draws
-    truth, skill = sample.gold[sample.task], draws["skill"].mean(axis=0).clip(0, 1)
-    right, bootstrap = (
-        sample.label == truth,
-        Bootstrap.of(sample.check / sample.check.mean(), len(draws["skill"])),
-    )
+    truth = sample.gold[sample.task]
+    right = sample.label == truth
+    skill = draws["skill"].mean(axis=0).clip(0, 1)
+    bootstrap = Bootstrap.of(sample.check / sample.check.mean(), len(draws["skill"]))
     shifts = {
         "accuracy": _shift(
             sample, bootstrap, right - draws["accuracy"].mean(axis=0)[sample.worker], 0 * truth, 1, skill

@@ -11,7 +11,7 @@ from bayescrowd.logs.votelog import label_counts
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import normalised
-from bayescrowd.shards import Shards
+from bayescrowd.logs.whole import WholeLog
 
 # She gives one answer if she departs from it under this share as often as her peers do.
 ONE_ANSWER = 0.1
@@ -45,68 +45,70 @@ class Agreement(NamedTuple):
 class Kappas:
     """A pair of votes on one task has a kappa: the product of their departures from their workers' habits."""
 
-    log: VoteLog
     habit: Floats
     """(worker, label)."""
     unit: float
     """The mean square of a departure."""
 
     @classmethod
-    def of(cls, log: VoteLog) -> Self:
-        given = label_counts(log.worker, log.label, (len(log.workers), len(log.classes)))
+    def of(cls, log: WholeLog) -> Self:
+        given = log.total(_given)
         habit = normalised(given + 1e-9)
-        return cls(log, habit, float((given * (1 - habit)).sum() / max(len(log.task), 1)) + 1e-9)
+        return cls(habit, float((given * (1 - habit)).sum() / max(int(given.sum()), 1)) + 1e-9)
 
-    def with_peers(self, tasks: Ints, peers: Bools) -> "Agreement":
-        """Each worker's agreement with the marked workers, on these tasks."""
-        log = self.log
-        codes = (
-            log.starts.astype(np.int64),
-            log.worker.astype(np.int32, copy=False),
-            log.label.astype(np.int32, copy=False),
-        )
-        return Agreement(*_with_peers(tasks.astype(np.int64), *codes, self.habit, self.unit, peers).T)
+    def with_peers(self, peers: Bools, log: VoteLog, tasks: Ints | None = None) -> Agreement:
+        """Each worker's agreement with the marked workers, on all of a shard's tasks or on these."""
+        tasks = np.arange(len(log.tasks)) if tasks is None else tasks.astype(np.int64)
+        return Agreement(*_with_peers(tasks, *log.codes, self.habit, self.unit, peers).T)
 
 
-def informative(logs: Shards[VoteLog]) -> Bools:
+def informative(log: WholeLog) -> Bools:
     """All workers but those who clearly give one answer, and rings of copies that show no skill.
 
     The log has one vote for each ring.
     """
-    given, idle = logs.total(_answers_and_idle_rings)
-    votes, heard = given.sum(axis=1), idle == 0
+    return ~_one_answer(log) & ~_unskilled_rings(log)
+
+
+def _given(log: VoteLog) -> Ints:
+    return label_counts(log.worker, log.label, (len(log.workers), len(log.classes)))
+
+
+def _unskilled_rings(log: WholeLog) -> Bools:
+    rings = (np.bincount(log.outline.source, minlength=len(log.workers)) > 1) & ~log.judge
+    if not rings.any():
+        return np.asarray(rings)
+    found = log.total(partial(Kappas.of(log).with_peers, np.ones(len(rings), bool)))
+    return np.asarray(rings & ~(found.y * np.sqrt(found.tasks) > 2 * found.pairs))
+
+
+def _one_answer(log: WholeLog) -> Bools:
+    given = log.total(_given)
+    votes = given.sum(axis=1)
     departures = votes - given.max(axis=1) + 1
-    if (steady := departures < ONE_ANSWER * votes).any():
-        # Many accounts with one answer would vouch for each other. They are no peers, if the rest agree without them.
-        peers = ~steady | (departures > 1)
-        sums, pairs = logs.total(partial(_among, peers))
-        peers |= sums <= CLEAR_KAPPA * pairs + 2 * np.sqrt(pairs)
-        heard &= departures >= ONE_ANSWER * logs.total(
-            partial(_peers_departures, steady, given.argmax(axis=1), peers)
-        )
-    return np.asarray(heard)
+    steady = departures < ONE_ANSWER * votes
+    if not steady.any():
+        return np.asarray(steady)
+    # Many accounts with one answer would vouch for each other. They are no peers, if the rest agree without them.
+    peers = ~steady | (departures > 1)
+    if not peers.all() and not _clearly_agree(log.of_workers(peers), peers):
+        peers = np.ones(len(peers), bool)
+    expected = log.total(partial(_peers_departures, steady, given.argmax(axis=1), peers))
+    return np.asarray(departures < ONE_ANSWER * expected)
 
 
-def _answers_and_idle_rings(log: VoteLog) -> tuple[Ints, Ints]:
-    """Rings are only looked for in a log that is in one piece."""
-    workers = len(log.workers)
-    if (idle := (np.bincount(log.source, minlength=workers) > 1) & ~log.judge).any():
-        found = Kappas.of(log).with_peers(np.arange(len(log.tasks)), np.ones(workers, bool))
-        idle &= ~(found.y * np.sqrt(found.tasks) > 2 * found.pairs)
-    return label_counts(log.worker, log.label, (workers, len(log.classes))), idle.astype(np.int32)
-
-
-def _among(peers: Bools, log: VoteLog) -> Floats:
-    """The summed kappas of pairs of these workers' votes, and their number."""
-    theirs = log.keep_votes(peers[log.worker])
-    found = Kappas.of(theirs).with_peers(np.arange(len(log.tasks)), peers)
-    return np.array([found.y.sum(), found.pairs.sum()]) / 2
+def _clearly_agree(log: WholeLog, workers: Bools) -> bool:
+    found = log.total(partial(Kappas.of(log).with_peers, workers))
+    pairs = found.pairs.sum() / 2
+    return bool(found.y.sum() / 2 > CLEAR_KAPPA * pairs + 2 * np.sqrt(pairs))
 
 
 def _peers_departures(steady: Bools, favourite: Ints, peers: Bools, log: VoteLog) -> Floats:
     """For each steady worker, how often a peer on her tasks would depart from her favourite answer."""
-    theirs, shown = np.flatnonzero(steady[log.worker]), log.keep_votes(peers[log.worker])
-    task, worker = log.task[theirs], log.worker[theirs]
+    theirs = np.flatnonzero(steady[log.worker])
+    task = log.task[theirs]
+    worker = log.worker[theirs]
+    shown = log.keep_votes(peers[log.worker])
     alike = label_counts(shown.task, shown.label, (len(log.tasks), len(log.classes)))[task, favourite[worker]]
     others = shown.task_votes[task] - peers[worker] * (log.label[theirs] != favourite[worker]) - alike
     shares = others / np.maximum(shown.task_votes[task] - peers[worker], 1)

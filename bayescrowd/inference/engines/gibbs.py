@@ -22,9 +22,9 @@ MAX_WORK = 1.6e10
 
 def work(model: WorkerModel, votes: Votes, workers: int, sweeps: int) -> float:
     """Roughly the multiplications in that many sweeps."""
-    kinds = votes.classes * model.levels
-    cells = workers * kinds * votes.classes
-    return float(sweeps) * ((kinds + 8) * len(votes.answer) + 5 * kinds * len(votes.gold) + 120 * cells)
+    subtypes = votes.classes * model.levels
+    cells = workers * subtypes * votes.classes
+    return float(sweeps) * ((subtypes + 8) * len(votes.answer) + 5 * subtypes * len(votes.gold) + 120 * cells)
 
 
 def sample(

@@ -36,11 +36,11 @@ def replicate(votes: Votes, prevalence: Floats, matrices: Floats, rng: np.random
     """New labels from the same workers on as many new tasks."""
     label = np.empty(len(votes.answer), np.int32)
     for task in range(len(votes.gold)):
-        kind = pick(prevalence, rng.random())
+        subtype = pick(prevalence, rng.random())
         for v in range(votes.starts[task], votes.starts[task + 1]):
             worker, chance, choice = votes.worker[v], rng.random(), 0
-            while choice < votes.classes - 1 and chance >= matrices[worker, kind, choice]:
-                chance -= matrices[worker, kind, choice]
+            while choice < votes.classes - 1 and chance >= matrices[worker, subtype, choice]:
+                chance -= matrices[worker, subtype, choice]
                 choice += 1
             label[v] = choice
     return label

@@ -1,6 +1,6 @@
 """The Gibbs sweep of any `Mixture`.
 
-It draws each task's kind, then abilities and habits with the matrices integrated out, then the matrices.
+It draws each task's subtype, then abilities and habits with the matrices integrated out, then the matrices.
 """
 
 import math
@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescrowd.models.mixture import Mixture, expected_table
-from bayescrowd.models.votes import Votes, normalise, weigh_kinds
+from bayescrowd.models.votes import Votes, normalise, weigh_subtypes
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import pick
 
-# The crowd's mean and spread mix more slowly than the tasks' kinds, so they get more steps.
+# The crowd's mean and spread mix more slowly than the tasks' subtypes, so they get more steps.
 WORKER_STEPS = 3
 
 
@@ -23,7 +23,7 @@ class State(NamedTuple):
 
     prevalence: Floats
     table: Floats
-    """The matrices, as (answer, kind). The other arrays are those of `Parameters`."""
+    """The matrices, as (answer, subtype). The other arrays are those of `Parameters`."""
     ability: Floats
     crowd: Floats
     spread: Floats
@@ -32,18 +32,18 @@ class State(NamedTuple):
 
 @kernel
 def sweep(state: State, votes: Votes, model: Mixture, times: int, rng: np.random.Generator) -> None:
-    counts, kinds = np.empty_like(state.table), np.empty(len(votes.gold), np.int32)
+    counts, subtypes = np.empty_like(state.table), np.empty(len(votes.gold), np.int32)
     rows = _expected_rows(state, model)
     for done in range(times):
         if model.consistency > 0 and done:
-            _move_kinds(votes, model.consistency, rows, kinds, counts, rng)
+            _move_subtypes(votes, model.consistency, rows, subtypes, counts, rng)
         else:
-            _draw_kinds(state, votes, kinds, counts, rng)
+            _draw_subtypes(state, votes, subtypes, counts, rng)
         for _ in range(WORKER_STEPS):
             _draw_workers(state, model, rows, counts, rng)
             rows = _expected_rows(state, model)
         if model.consistency == 0 or done == times - 1:
-            _draw_table(state, votes, model.consistency, rows, kinds, counts, rng)
+            _draw_table(state, votes, model.consistency, rows, subtypes, counts, rng)
 
 
 @kernel
@@ -65,29 +65,29 @@ def _expected_rows(state: State, model: Mixture) -> Floats:
 
 
 @kernel
-def _draw_kinds(state: State, votes: Votes, kinds: Ints, counts: Floats, rng: np.random.Generator) -> None:
+def _draw_subtypes(state: State, votes: Votes, subtypes: Ints, counts: Floats, rng: np.random.Generator) -> None:
     counts[:] = 0
     weights = np.empty(len(state.prevalence))
-    for task in range(len(kinds)):
-        weigh_kinds(weights, votes, task, state.prevalence, state.table)
-        kinds[task] = pick(weights, rng.random())
+    for task in range(len(subtypes)):
+        weigh_subtypes(weights, votes, task, state.prevalence, state.table)
+        subtypes[task] = pick(weights, rng.random())
         for v in range(votes.starts[task], votes.starts[task + 1]):
-            counts[votes.answer[v], kinds[task]] += 1
+            counts[votes.answer[v], subtypes[task]] += 1
 
 
 @kernel
-def _move_kinds(
-    votes: Votes, consistency: float, expected: Floats, kinds: Ints, counts: Floats, rng: np.random.Generator
+def _move_subtypes(
+    votes: Votes, consistency: float, expected: Floats, subtypes: Ints, counts: Floats, rng: np.random.Generator
 ) -> None:
-    """Redraw each task's kind given the other tasks' kinds, with the matrices integrated out.
+    """Redraw each task's subtype given the other tasks' subtypes, with the matrices integrated out.
 
-    A drawn matrix fits the current kinds too well and holds them in place, so this mixes much faster.
+    A drawn matrix fits the current subtypes too well and holds them in place, so this mixes much faster.
     """
     classes, levels = votes.classes, counts.shape[1] // votes.classes
     cells, rows = _pseudo_counts(expected, consistency, counts, classes)
-    inverse, sizes, weights = 1 / rows, _sizes(kinds, votes, classes * levels), np.empty(classes * levels)
-    for task in range(len(kinds)):
-        old, gold, first, last = kinds[task], votes.gold[task], votes.starts[task], votes.starts[task + 1]
+    inverse, sizes, weights = 1 / rows, _sizes(subtypes, votes, classes * levels), np.empty(classes * levels)
+    for task in range(len(subtypes)):
+        old, gold, first, last = subtypes[task], votes.gold[task], votes.starts[task], votes.starts[task + 1]
         sizes[old] -= not votes.control[task]
         for k in range(len(weights)):
             weights[k] = (
@@ -102,15 +102,15 @@ def _move_kinds(
             if (v - first) % 16 == 15:
                 normalise(weights)
         normalise(weights)
-        new = kinds[task] = pick(weights, rng.random())
+        new = subtypes[task] = pick(weights, rng.random())
         sizes[new] += not votes.control[task]
         for v in range(first, last if new != old else first):
             answer, worker = votes.answer[v], votes.worker[v]
-            for kind, change in ((np.int64(old), -1), (new, 1)):
-                counts[answer, kind] += change
-                cells[answer, kind] += change
-                rows[worker, kind] += change
-                inverse[worker, kind] = 1 / rows[worker, kind]
+            for subtype, change in ((np.int64(old), -1), (new, 1)):
+                counts[answer, subtype] += change
+                cells[answer, subtype] += change
+                rows[worker, subtype] += change
+                inverse[worker, subtype] = 1 / rows[worker, subtype]
 
 
 @kernel
@@ -121,18 +121,18 @@ def _pseudo_counts(
     cells, rows = np.empty_like(counts), np.zeros((len(counts) // classes, counts.shape[1]))
     for answer in range(len(counts)):
         worker = answer // classes
-        for kind in range(counts.shape[1]):
-            cells[answer, kind] = counts[answer, kind] + consistency * expected[answer, kind]
-            rows[worker, kind] += cells[answer, kind]
+        for subtype in range(counts.shape[1]):
+            cells[answer, subtype] = counts[answer, subtype] + consistency * expected[answer, subtype]
+            rows[worker, subtype] += cells[answer, subtype]
     return cells, rows
 
 
 @kernel
-def _sizes(kinds: Ints, votes: Votes, count: int) -> Floats:
+def _sizes(subtypes: Ints, votes: Votes, count: int) -> Floats:
     """The Dirichlet weights of the prevalence."""
     sizes = np.ones(count)
-    for task in range(len(kinds)):
-        sizes[kinds[task]] += not votes.control[task]
+    for task in range(len(subtypes)):
+        sizes[subtypes[task]] += not votes.control[task]
     return sizes
 
 
@@ -235,23 +235,23 @@ def _draw_table(
     votes: Votes,
     consistency: float,
     rows: Floats,
-    kinds: Ints,
+    subtypes: Ints,
     counts: Floats,
     rng: np.random.Generator,
 ) -> None:
     """The prevalence and the matrices."""
-    sizes, row = _sizes(kinds, votes, len(state.prevalence)), np.empty(votes.classes)
+    sizes, row = _sizes(subtypes, votes, len(state.prevalence)), np.empty(votes.classes)
     _dirichlet(sizes, rng)
-    for kind in range(len(sizes)):
-        state.prevalence[kind] = sizes[kind]
+    for subtype in range(len(sizes)):
+        state.prevalence[subtype] = sizes[subtype]
         for first in range(0, len(rows), votes.classes):
             for label in range(votes.classes):
-                cell = first + label, kind
+                cell = first + label, subtype
                 row[label] = consistency * rows[cell] + counts[cell] if consistency > 0 else rows[cell]
             if consistency > 0:
                 _dirichlet(row, rng)
             for label in range(votes.classes):
-                state.table[first + label, kind] = row[label]
+                state.table[first + label, subtype] = row[label]
 
 
 @kernel

@@ -1,100 +1,131 @@
 """Learning how to read people's votes.
 
-Worker models multiply votes as if errors were independent, and so grow too sure. Weighted vote shares never
-do, but learn less about workers. The default leans on the shares as far as the log's errors are correlated.
+Worker models multiply votes as if errors were independent, and so grow too sure. Weighted vote shares never do, but
+learn less about workers and say little of one or two votes. So the blend leans on a simple worker model for the
+first few votes, and on the shares as far as the log's errors are correlated.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from operator import attrgetter
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 
-from bayescrowd.inference.engines.em import Point, anchored, from_shares, over_shards
+from bayescrowd.inference.engines.em import Point, SparsePoint, dense_estimate, sparse_estimate, starting_at
 from bayescrowd.inference.labeller.correlation import depth
+from bayescrowd.inference.labeller.evidence import Evidence
 from bayescrowd.inference.labeller.parts import Blend, Part
 from bayescrowd.inference.labeller.rarity import Rarity
 from bayescrowd.inference.labeller.voting import weighted_votes
 from bayescrowd.logs import VoteLog
-from bayescrowd.models import Confusion, Subtypes, WorkerModel
+from bayescrowd.logs.whole import WholeLog
+from bayescrowd.models import Confusion, Spammer, Subtypes, WorkerModel
+from bayescrowd.models.sparse import log_likelihoods
 from bayescrowd.models.votes import Shard, Votes, coded, vote_shares
 from bayescrowd.numerics.arrays import Bools, Floats
 from bayescrowd.shards import Shards
+
+# It has few enough parameters to be learned from any log, with any number of classes.
+SIMPLE_MODEL = Spammer(typical_skill=(0.9, 0.25))
 
 
 @dataclass(frozen=True)
 class Recipe:
     """The constants of the labeller without gold. The accuracy benchmark scores their choice leave-one-log-out."""
 
+    first_votes: float = 2.0
+    """The number of votes on a task at which the simple model has half the weight."""
     halfway: float = 0.08
-    """The error correlation at which vote shares get half the weight."""
+    """The error correlation at which vote shares get half of the rest."""
     subtype_share: float = 2 / 3
-    """The subtypes model's part of the models' weight, in a log deep enough for it."""
+    """The subtypes model's part of what is then left, in a log deep enough for it."""
     smoothing: float = 2.5
     """The votes that each task starts with, as a multiple of the rate at which two votes disagree."""
     power: float = 0.5
     """A worker's weight in the shares is her precision to this power."""
-    mostly_slips: float = 0.6
+    rare_ratio: float = 0.6
     """Below this ratio of a class's tasks to its votes, it is discounted."""
     panel_shares: float = 0.65
     """The weight of vote shares in the judges' reading."""
     misled: float = 0.3
     """The prior share of tasks on which the judges' reading says nothing of the truth."""
 
-    def weights(self, correlation: float, depth: float) -> Floats:
-        """Of the vote shares, the confusion model and the subtypes model."""
-        shares, subtypes = correlation / (correlation + self.halfway), self.subtype_share * depth
-        return np.array([shares, (1 - shares) * (1 - subtypes), (1 - shares) * subtypes])
+    def on_shares(self, correlation: float) -> float:
+        return correlation / (correlation + self.halfway)
 
 
-def with_shares(votes: Shards[Votes], fitted: Point, correlation: float, recipe: Recipe) -> Blend:
-    """One model, and the vote shares."""
-    shares = weighted_votes(votes, len(fitted.estimate.counts), recipe.smoothing, recipe.power)
-    return Blend((shares, part_of(fitted)), recipe.weights(correlation, depth=0)[:2])
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The votes of independent voters, as each part learns from them."""
+
+    log: WholeLog
+    informative: Bools
+    """(worker,): False for one who has only a habit. Only matrices can tell that from the truth."""
+
+    @property
+    def workers(self) -> int:
+        return len(self.informative)
+
+    @cached_property
+    def votes(self) -> Shards[Votes]:
+        return self.log.shards.map(checkable_votes).kept()
+
+    @cached_property
+    def informative_votes(self) -> Shards[Votes]:
+        if self.informative.all():
+            return self.votes
+        return self.log.of_workers(self.informative).shards.map(checkable_votes).kept()
+
+    @cached_property
+    def from_shares(self) -> Shards[Shard]:
+        """All the votes, with the informative workers' vote shares to start from."""
+        if self.informative.all():
+            return self.votes.map(starting_at).kept()
+        return self.log.shards.map(partial(_starting_at_shares_of, self.informative)).kept()
+
+    def estimate(self, model: WorkerModel, matrices: bool) -> Point | SparsePoint:
+        if matrices:
+            return dense_estimate(model, self.from_shares, self.workers)
+        return sparse_estimate(Spammer(), self.votes, self.workers)
 
 
-def anchored_to_heard(logs: Shards[VoteLog], everyone: Shards[Votes], heard: Bools) -> Shards[Shard]:
-    """`everyone`, the log's `checkable_votes`, with the vote shares of the marked workers to start from."""
-    return (everyone.map(anchored) if heard.all() else logs.map(partial(_anchored_to, heard))).kept()
-
-
-def estimate_of(model: WorkerModel, logs: Shards[VoteLog], heard: Bools) -> Point:
-    return over_shards(model, anchored_to_heard(logs, logs.map(checkable_votes), heard), len(heard))
-
-
-def default_blend(
-    logs: Shards[VoteLog], leaning: Shards[Shard], heard: Bools, correlation: float, recipe: Recipe
-) -> tuple[Blend, Point]:
-    """The blend, and the estimate of its confusion model. `leaning` is what `anchored_to_heard` gives."""
-    # Only the confusion model knows a habit from a truth, so the others do without those who have only habits.
-    votes = leaning.map(attrgetter("votes")) if heard.all() else logs.map(partial(_votes_of, heard)).kept()
-    workers, weights = len(heard), recipe.weights(correlation, depth(votes))
-    work: tuple[Callable[[], Any], ...] = (
-        partial(from_shares, Subtypes(), votes, workers),
-        # Matrices learned against the model's own labels alone would confirm its shared errors.
-        partial(over_shards, Confusion(), leaning, workers, pull=weights[0]),
-        partial(weighted_votes, votes, workers, recipe.smoothing, recipe.power),
-    )
-    subtypes, confusion, shares = logs.together(work, "Learning the labeller")
-    rarity = Rarity.of(votes, workers, subtypes, recipe.mostly_slips)
+def blend_of(training: Training, model: WorkerModel | None, correlation: float, recipe: Recipe) -> Blend:
+    """`model` takes the place of the one with as many levels. With None, no worker gets a matrix."""
+    votes = training.informative_votes
+    on_shares = recipe.on_shares(correlation)
+    work = [
+        partial(weighted_votes, votes, training.workers, recipe.smoothing, recipe.power),
+        partial(sparse_estimate, SIMPLE_MODEL, votes, training.workers),
+        *([] if model is None else _with_matrices(training, model, on_shares)),
+    ]
+    shares, simple, *others = votes.together(work, "Learning the labeller")
+    first = part_of(simple).weighted(training.informative)
+    shares = shares.weighted(training.informative)
+    if not others:
+        weights = np.array([on_shares, 1 - on_shares])
+        return Blend.of((shares, first), weights, training.workers, np.array([0, recipe.first_votes]))
+    subtypes, confusion = others
+    rarity = Rarity.of(votes, training.workers, subtypes, recipe.rare_ratio)
     parts = (
-        shares.scaled(rarity.factors).weighted(heard),
+        shares.scaled(rarity.factors),
+        first,
         part_of(confusion).scaled(rarity.factors),
-        part_of(subtypes).weighted(heard),
+        part_of(subtypes).weighted(training.informative),
     )
-    return Blend(parts, recipe.weights(correlation, depth=0) if rarity.lost_a_class else weights), confusion
+    on_subtypes = 0.0 if rarity.lost_a_class else (1 - on_shares) * recipe.subtype_share * depth(votes)
+    weights = np.array([on_shares, 0, 1 - on_shares - on_subtypes, on_subtypes])
+    return Blend.of(parts, weights, training.workers, np.array([0, recipe.first_votes, 0, 0]))
 
 
-def _votes_of(heard: Bools, log: VoteLog) -> Votes:
-    return checkable_votes(log.keep_votes(heard[log.worker]))
-
-
-def _anchored_to(heard: Bools, log: VoteLog) -> Shard:
-    return anchored(
-        checkable_votes(log), vote_shares(coded(log.keep_votes(heard[log.worker])))[log.checkable]
-    )
+def _with_matrices(training: Training, model: WorkerModel, pull: float) -> list[partial[Point]]:
+    subtypes = model if model.levels > 1 else Subtypes()
+    confusion = model if model.levels == 1 else Confusion()
+    everyone = training.from_shares
+    informative = everyone if training.informative.all() else training.informative_votes.map(starting_at)
+    return [
+        partial(dense_estimate, subtypes, informative, training.workers),
+        # Matrices learned against the model's own labels alone would confirm its shared errors.
+        partial(dense_estimate, confusion, everyone, training.workers, pull),
+    ]
 
 
 def checkable_votes(log: VoteLog) -> Votes:
@@ -102,14 +133,27 @@ def checkable_votes(log: VoteLog) -> Votes:
     return coded(log if log.checkable.all() else log.keep_tasks(log.checkable))
 
 
-def part_of(fitted: Point) -> Part:
-    parameters = fitted.estimate.parameters
-    evidence = np.log(with_newcomer(fitted, parameters.matrices)).transpose(0, 2, 1)
-    return Part(fitted.name, np.log(parameters.prevalence), evidence.copy(), in_logs=True)
+def _starting_at_shares_of(workers: Bools, log: VoteLog) -> Shard:
+    shares = vote_shares(coded(log.keep_votes(workers[log.worker])))
+    return starting_at(checkable_votes(log), shares[log.checkable])
 
 
-def with_newcomer(fitted: Point, matrices: Floats) -> Floats:
-    """Add the average worker, who also stands in for those with no vote to learn from."""
-    seen = fitted.estimate.counts.any(axis=(1, 2))
-    average = matrices[seen].mean(axis=0) if seen.any() else matrices.mean(axis=0)
-    return np.concatenate([np.where(seen[:, None, None], matrices, average), average[None]])
+def part_of(point: Point | SparsePoint) -> Part:
+    if isinstance(point, SparsePoint):
+        found = point.estimate
+        seen = found.counts.trials.any(axis=1)
+        every, named = log_likelihoods(_with_newcomer(found.ability, seen), _with_newcomer(found.habit, seen))
+        start = found.prevalence.ravel()
+        return Part("knowing", named.shape[1], start, Evidence(len(start), every[:, None], named))
+    parameters = point.estimate.parameters
+    matrices = _with_newcomer(parameters.matrices, point.estimate.counts.any(axis=(1, 2)))
+    evidence = Evidence(len(parameters.prevalence), every=np.log(matrices).transpose(0, 2, 1).copy())
+    return Part(point.name, matrices.shape[2], parameters.prevalence, evidence)
+
+
+def _with_newcomer(values: Floats, seen: Bools) -> Floats:
+    """Add a row for the average worker, who also stands in for those with no vote to learn from."""
+    average = values[seen].mean(axis=0) if seen.any() else values.mean(axis=0)
+    rows = np.concatenate([values, average[None]])
+    rows[:-1][~seen] = average
+    return rows

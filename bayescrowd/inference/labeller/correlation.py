@@ -1,35 +1,44 @@
 """How far workers err together, beyond what their confusion matrices explain."""
 
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array, diags_array
 
-from bayescrowd.inference.engines.em import Point
-from bayescrowd.models.votes import Votes, as_table, weigh_kinds
+from bayescrowd.inference.engines.em import Point, SparsePoint
+from bayescrowd.models.votes import Votes, as_table, weigh_subtypes
 from bayescrowd.numerics.arrays import Floats
 from bayescrowd.numerics.kernels import kernel
 from bayescrowd.shards import Shards
 
-# What to believe of a log too small to show its own correlation.
-USUAL, USUAL_SD = 0.06, 0.04
-# However well workers agree, up to this share of the tasks may have misled them all.
-MISLED = 0.02
-MAX_TASKS = 100_000
+# What to believe of a log that cannot show its own correlation.
+USUAL = 0.06
+USUAL_SD = 0.04
+# A log starts with this many pairs of wrong votes that name the same class as often as USUAL says.
+PRIOR_PAIRS = 20.0
+# A class that is less likely than this adds nothing to a task's residuals that is worth the time.
+NEGLIGIBLE = 1e-6
 
 
-def error_correlation(votes: Shards[Votes], fitted: Point) -> float:
+def error_correlation(votes: Shards[Votes], point: Point | SparsePoint) -> float:
     """The correlation of two votes on one task, given its class. Zero if errors are independent."""
-    (tasks, count, *real), parameters = votes.total(_sizes), fitted.estimate.parameters
-    moments = partial(_sums, parameters.prevalence, as_table(parameters.matrices), 1 + tasks // MAX_TASKS)
-    together, squares, alone = votes.total(moments)
+    sizes = votes.total(_sizes)
+    usual = _usual(votes, point.classes)
+    if isinstance(point, SparsePoint):
+        return usual
+    parameters = point.estimate.parameters
+    sums = partial(_sums, parameters.class_prevalence, as_table(parameters.confusion))
+    together, squares, alone = votes.total(sums)
     if alone == 0:
-        return USUAL
-    measured, variance = max(0.0, together / alone), squares / alone**2
+        return usual
+    measured = max(0.0, together / alone)
+    precision = USUAL_SD**2 / (USUAL_SD**2 + squares / alone**2)
     # Matrices with nearly as many free numbers as there are votes leave no residuals to measure.
-    rows, classes = fitted.estimate.counts.sum(axis=2), fitted.estimate.counts.shape[2]
-    free = (classes - 1) * (rows / (rows + fitted.mixture.consistency + 1)).sum() / count
-    trust = _depth(*real) * max(0.0, 1 - float(free)) * USUAL_SD**2 / (USUAL_SD**2 + variance)
-    return float(trust * measured + (1 - trust) * USUAL)
+    rows = point.estimate.counts.sum(axis=2)
+    free = (point.classes - 1) * (rows / (rows + point.mixture.consistency + 1)).sum() / sizes.votes
+    trust = sizes.depth * max(0.0, 1 - float(free)) * precision
+    return float(trust * measured + (1 - trust) * usual)
 
 
 def depth(votes: Shards[Votes]) -> float:
@@ -37,44 +46,84 @@ def depth(votes: Shards[Votes]) -> float:
 
     Confusion matrices can mimic nearly any pattern of two or three votes, correlated or not.
     """
-    return _depth(*votes.total(_sizes)[2:])
+    return votes.total(_sizes).depth
 
 
-def _depth(votes: int, squares: int) -> float:
-    return float(np.clip((squares / max(votes, 1) - 2) / 3, 0, 1))
+class _Sizes(NamedTuple):
+    votes: int
+    real_votes: int
+    squares: int
+    """Of each real task's number of votes."""
+
+    @property
+    def depth(self) -> float:
+        return float(np.clip((self.squares / max(self.real_votes, 1) - 2) / 3, 0, 1))
 
 
-def _sizes(votes: Votes) -> tuple[int, int, int, int]:
-    """The tasks and the votes; and over the real tasks, the sums of their votes and of the squares of those."""
+def _sizes(votes: Votes) -> _Sizes:
     counts = np.diff(votes.starts)[~votes.control]
-    return len(votes.gold), len(votes.answer), int(counts.sum()), int((counts**2).sum())
+    return _Sizes(len(votes.answer), int(counts.sum()), int((counts**2).sum()))
 
 
-def _sums(prevalence: Floats, table: Floats, step: int, votes: Votes) -> tuple[float, float, float]:
-    together, alone = _moments(votes, prevalence, table, step)
+def _usual(votes: Shards[Votes], classes: int) -> float:
+    """Errors mislead only where they name the same class, which among many classes may be rare.
+
+    They can do so on one task, or because two classes look alike, so both are measured.
+    """
+    if USUAL * (classes - 1) <= 1:
+        return USUAL
+    rivals, same, pairs = votes.total(_disagreements)
+    counts = rivals.sum(axis=1)
+    by_class = (rivals.power(2).sum(axis=1) - counts) / np.maximum(counts - 1, 1)
+    measures = (by_class.sum(), counts.sum()), (same, pairs)
+    return min(USUAL, max((hits + PRIOR_PAIRS * USUAL) / (tries + PRIOR_PAIRS) for hits, tries in measures))
+
+
+def _disagreements(votes: Votes) -> tuple[Any, float, float]:
+    """(class, class): the tasks that name both. And of the pairs of votes against a plurality, the equal ones and all."""
+    label = votes.answer - votes.worker * np.int32(votes.classes)
+    counts = csr_array((np.ones(len(label)), label, votes.starts.copy()), (len(votes.gold), votes.classes))
+    counts.sum_duplicates()
+    named = counts.sign()
+    rivals = named.T @ named - diags_array(named.sum(axis=0))
+    top = counts.max(axis=1).toarray().ravel() if len(label) else 0
+    against = np.diff(votes.starts) - top
+    same = counts.power(2).sum(axis=1) - top**2 - against
+    return rivals, float(same.sum() / 2), float(against @ (against - 1) / 2)
+
+
+def _sums(prevalence: Floats, table: Floats, votes: Votes) -> tuple[float, float, float]:
+    together, alone = _moments(votes, prevalence, table)
     return float(together.sum()), float((together**2).sum()), float(alone.sum())
 
 
 @kernel
-def _moments(votes: Votes, prevalence: Floats, table: Floats, step: int) -> tuple[Floats, Floats]:
-    """For every step-th task, the products of its votes' residuals with one another and with themselves."""
+def _moments(votes: Votes, prevalence: Floats, table: Floats) -> tuple[Floats, Floats]:
+    """For each task, the products of its votes' residuals with one another and with themselves."""
     classes = votes.classes
-    together, alone = np.zeros(len(votes.gold)), np.zeros(len(votes.gold))
-    weights, summed = np.empty(classes), np.empty(classes)
-    for task in range(0, len(votes.gold), step):
-        first, last = votes.starts[task], votes.starts[task + 1]
-        if last - first < 2 or votes.control[task]:
+    together = np.zeros(len(votes.gold))
+    alone = np.zeros(len(votes.gold))
+    weights = np.empty(classes)
+    summed = np.empty(classes)
+    for task in range(len(votes.gold)):
+        count = votes.starts[task + 1] - votes.starts[task]
+        if count < 2 or votes.control[task]:
             continue
-        weigh_kinds(weights, votes, task, prevalence, table)
+        weigh_subtypes(weights, votes, task, prevalence, table)
         for truth in range(classes):
+            if weights[truth] < NEGLIGIBLE:
+                continue
             summed[:] = 0
             squares = 0.0
-            for v in range(first, last):
-                label = votes.answer[v] % classes
+            for vote in range(votes.starts[task], votes.starts[task + 1]):
+                first = votes.worker[vote] * classes
                 for k in range(classes):
-                    residual = (k == label) - table[votes.answer[v] - label + k, truth]
+                    residual = (first + k == votes.answer[vote]) - table[first + k, truth]
                     summed[k] += residual
                     squares += residual * residual
-            together[task] += weights[truth] * ((summed * summed).sum() - squares) / (last - first - 1)
+            products = -squares
+            for k in range(classes):
+                products += summed[k] ** 2
+            together[task] += weights[truth] * products / (count - 1)
             alone[task] += weights[truth] * squares
     return together, alone

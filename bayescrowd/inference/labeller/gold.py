@@ -1,22 +1,26 @@
 """Correcting a labeller by gold that it has not seen: the mode of the `GoldModel`'s posterior."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import log_softmax, softmax
 
 from bayescrowd import jobs
+from bayescrowd.inference.labeller.evidence import Evidence, counting
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import label_counts
-from bayescrowd.models.gold import SCALES, Design, Effects, GoldModel, Traits, evidence, gradient, log_odds
+from bayescrowd.models.gold import SCALES, Design, Effects, GoldModel, Traits, gradient, log_odds, trust_of
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.probability import normalised
 
 FOLDS = 5
-# However sure the votes are, gold can overrule them.
-MIN_PROBABILITY = 1e-4
+# However sure the votes are, gold can overrule them: this much probability is spread over the classes.
+MIN_PROBABILITY = 2e-4
+# Gold teaches what as many votes add up to as this share of its tasks stays within.
+USUAL_DEPTH = 0.9
 # A worker's traits start with this many votes' worth of the crowd's.
 PRIOR_VOTES = 5.0
 # The variance of the weight of a worker whom no peer has checked is this many times the usual.
@@ -25,24 +29,27 @@ UNCHECKED = 16.0
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    temper: Floats
     bias: Floats
-    summed: Floats
-    averaged: Floats
-    """(row, label, class), like `summed`: the terms of the `GoldModel` for each answer."""
-    depth: float = np.inf
-    """Past this many votes on a task, `summed` stops growing."""
+    summed: Evidence
+    averaged: Evidence
+    """Like `summed`, the terms of the `GoldModel` for each answer."""
+    workers: int
+    temper: float
+    depth: float
+    """Past this many votes on a task `summed` stops growing, or its small terms would outweigh the votes."""
+    floor: float
+    """The least that a probability from the votes counts as."""
 
     @property
-    def evidence(self) -> Floats:
-        """Those two, and a last column that counts votes."""
-        return np.dstack([self.summed, self.averaged, np.ones(self.summed.shape[:2])])
+    def evidence(self) -> tuple[Evidence, ...]:
+        return self.summed, self.averaged, counting(np.ones(self.workers + 1))
 
     def revise(self, belief: Floats, totals: Floats) -> Floats:
         summed, averaged = np.split(totals[:, :-1], 2, axis=1)
         votes = np.maximum(totals[:, -1:], 1)
         from_votes = summed * np.minimum(1, self.depth / votes) + averaged / votes
-        return np.asarray(softmax((1 + self.temper) * _centred_log(belief) + self.bias + from_votes, axis=1))
+        tempered = (1 + self.temper) * _centred_log(belief, self.floor)
+        return np.asarray(softmax(tempered + self.bias + from_votes, axis=1))
 
 
 def teaching(log: VoteLog) -> Bools:
@@ -74,16 +81,21 @@ def activity_of(log: VoteLog, belief: Floats) -> Activity:
     )
 
 
-def design_of(log: VoteLog, belief: Floats, activity: Activity | None = None) -> Design:
-    """The tasks of `teaching`. `belief` is for all tasks, from a labeller that saw none of that gold."""
-    from scipy.sparse import csr_array
+def design_of(log: VoteLog, belief: Floats, activity: Activity | None = None, patterns: bool = True) -> Design:
+    """The tasks of `teaching`. `belief` is for all tasks, from a labeller that saw none of that gold.
 
-    tasks, classes = log.keep_tasks(teaching(log)), len(log.classes)
+    With the `activity` of the whole log, `log` need only have the tasks with gold.
+    """
+    tasks = log.keep_tasks(teaching(log))
+    classes = len(log.classes)
     answers, column = np.unique(tasks.worker.astype(np.int64) * classes + tasks.label, return_inverse=True)
-    incidence = csr_array((np.ones(len(column)), column, tasks.starts), (len(tasks.gold), len(answers)))
+    depth = float(np.quantile(tasks.task_votes, USUAL_DEPTH))
+    weight = np.minimum(1, depth / tasks.task_votes)[tasks.task]
+    incidence = csr_array((weight, column, tasks.starts), (len(tasks.gold), len(answers)))
     worker, label = np.divmod(answers, classes)
     traits = _traits(log, activity or activity_of(log, belief))
-    return Design(_centred_log(belief[teaching(log)]), incidence, worker, label, tasks.gold, traits)
+    log_belief = _centred_log(belief[teaching(log)], MIN_PROBABILITY / classes)
+    return Design(log_belief, incidence, worker, label, tasks.gold, traits, depth, patterns)
 
 
 def correction(model: GoldModel, design: Design) -> tuple[Correction, Floats]:
@@ -95,17 +107,25 @@ def correction(model: GoldModel, design: Design) -> tuple[Correction, Floats]:
     trials = jobs.run(partial(_trial, model, design, fold), SCALES, "Learning from gold")
     held_out = np.stack([logs for _, logs in trials])
     earned = held_out[:, np.arange(len(fold)), design.gold] @ np.eye(FOLDS)[fold]
-    weights, without_fold = softmax(earned.sum(axis=1)), softmax(earned.sum(axis=1)[:, None] - earned, axis=0)
-    effects = Effects(
-        *(np.tensordot(weights, each, 1) for each in zip(*(found for found, _ in trials), strict=True))
-    )
-
-    rows, classes = design.traits.habit.shape
-    summed, averaged = evidence(effects, design.traits, *np.divmod(np.arange(rows * classes), classes))
-    summed[design.worker * classes + design.label] += effects.pattern
-    tables = (table.reshape(rows, classes, classes) for table in (summed, averaged))
+    weights = softmax(earned.sum(axis=1))
+    by_effect = zip(*(found for found, _ in trials), strict=True)
+    effects = Effects(*(np.tensordot(weights, each, 1) for each in by_effect))
+    without_fold = softmax(earned.sum(axis=1)[:, None] - earned, axis=0)
     validated = softmax(np.einsum("st,stk->tk", without_fold[:, fold], held_out), axis=1)
-    return Correction(effects.temper, effects.bias, *tables), validated
+    return _as_correction(effects, design), validated
+
+
+def _as_correction(effects: Effects, design: Design) -> Correction:
+    rows, classes = design.traits.habit.shape
+    summed = Evidence(classes, named=trust_of(effects, design.traits)[:, None, None])
+    averaged = Evidence(classes, named=np.full((rows, 1, 1), effects.shares))
+    if design.patterns:
+        pattern = np.zeros((rows, classes, classes))
+        pattern[design.worker, design.label] = effects.pattern
+        summed = replace(summed, every=pattern)
+        averaged = replace(averaged, every=effects.crowd_pattern + effects.habit * design.traits.habit[:, None])
+    floor = MIN_PROBABILITY / classes
+    return Correction(effects.bias, summed, averaged, rows - 1, float(effects.temper), design.depth, floor)
 
 
 def _trial(model: GoldModel, design: Design, fold: Ints, scale: float) -> tuple[Effects, Floats]:
@@ -123,8 +143,10 @@ def mode(model: GoldModel, design: Design, scale: float) -> Effects:
     """The log posterior is concave at a given scale, so there is one."""
     from scipy.optimize import minimize
 
-    prior_sd, truth = model.prior_sd(design), np.eye(design.log_belief.shape[1])[design.gold]
-    sds, edges = scale * _flat(prior_sd), np.cumsum([sd.size for sd in prior_sd])[:-1]
+    prior_sd = model.prior_sd(design)
+    truth = design.gold[:, None] == np.arange(design.log_belief.shape[1])
+    sds = scale * _flat(prior_sd)
+    edges = np.cumsum([sd.size for sd in prior_sd])[:-1]
 
     def effects(standard: Floats) -> Effects:
         pieces = zip(np.split(sds * standard, edges), prior_sd, strict=True)
@@ -143,8 +165,8 @@ def _flat(effects: Effects) -> Floats:
     return np.concatenate([np.ravel(effect) for effect in effects])
 
 
-def _centred_log(belief: Floats) -> Floats:
-    logs = np.log(np.maximum(belief, MIN_PROBABILITY))
+def _centred_log(belief: Floats, floor: float) -> Floats:
+    logs = np.log(np.maximum(belief, floor))
     return np.asarray(logs - logs.mean(axis=1, keepdims=True))
 
 

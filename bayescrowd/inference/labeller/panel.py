@@ -5,16 +5,21 @@ one *reading* of each task, and the reading counts as one voter, whose reliabili
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import coo_array
 
-from bayescrowd.inference.engines.em import Point, point_estimate
-from bayescrowd.inference.labeller.blend import Recipe, part_of
-from bayescrowd.inference.labeller.parts import Blend, Part, add_up
+from bayescrowd.answers import answers_of
+from bayescrowd.inference.labeller.blend import Recipe, Training, part_of
+from bayescrowd.inference.labeller.evidence import Evidence, counting
+from bayescrowd.inference.labeller.parts import Blend, Part
 from bayescrowd.logs import VoteLog
+from bayescrowd.logs.voters import account_weights, family_weights, is_original, merged_rings
+from bayescrowd.logs.whole import WholeLog
 from bayescrowd.models import Confusion
-from bayescrowd.models.votes import as_table, coded, task_posteriors, vote_shares
+from bayescrowd.models.votes import coded, vote_shares
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.probability import normalised
 
@@ -32,14 +37,22 @@ class Panel:
     """(label, truth): what a reading of each label does to the odds of each class."""
 
     @property
-    def evidence(self) -> Floats:
+    def evidence(self) -> tuple[Evidence, ...]:
         """The blend's, and a last column that counts judges' votes."""
-        evidence = self.judges.evidence
-        return np.dstack([evidence, np.append(self.judge, False)[:, None] * np.ones(evidence.shape[1])])
+        return (*self.judges.evidence, counting(np.append(self.judge, False)))
 
     def revise(self, belief: Floats, totals: Floats) -> Floats:
         factors = self.judges.belief(totals[:, :-1]) @ self.factors
         return normalised(belief * np.where(totals[:, -1:] > 0.5, factors, 1))
+
+
+class _Counts(NamedTuple):
+    shares: Floats
+    """(label,): the summed reading of the real tasks."""
+    read: Ints
+    """(unanimous, label): the tasks, by the reading's likeliest label."""
+    seen: Floats
+    """(unanimous, label, truth): those that people saw too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,68 +60,69 @@ class Reading:
     """What the judges of a log say, before anything is known of how far they are right."""
 
     judges: Blend
-    shares: Floats
-    """(label,): the mean reading."""
-    voters: VoteLog
-    """The log with the reading's likeliest label, under the first judge's name, in place of the judges' votes."""
-    unanimous: Bools
-    """(task,): whether all its judges gave one label."""
 
     @classmethod
-    def of(cls, log: VoteLog, recipe: Recipe) -> Self:
-        theirs = log.keep_votes(log.judge[log.worker])
-        judges, votes = _blend(theirs, recipe), coded(theirs)
-        evidence = judges.evidence.reshape(-1, judges.evidence.shape[2])
-        reading, heard = judges.belief(add_up(votes.starts, votes.answer, evidence)), theirs.task_votes > 0
-        kept = ~log.judge[log.worker]
-        kept[np.flatnonzero(~kept)[theirs.starts[:-1][heard]]] = True
-        voters = log.keep_votes(kept)
-        panel = log.judge[voters.worker]
-        label = np.where(panel, reading.argmax(axis=1)[voters.task], voters.label).astype(np.int32)
-        voters = replace(
-            voters, worker=np.where(panel, np.int32(log.judge.argmax()), voters.worker), label=label
-        )
-        shares = normalised(reading[heard & ~log.control].sum(axis=0) + 1)
-        return cls(judges, shares, voters, vote_shares(votes).max(axis=1) == 1)
+    def of(cls, log: WholeLog, matrices: bool, recipe: Recipe) -> Self:
+        """Vote shares, and a worker model of the judges."""
+        outline = log.outline
+        classes = len(log.classes)
+        weights = np.append(account_weights(outline), 0)[:, None, None]
+        shares = Part("votes", classes, np.full(classes, 1e-6), Evidence(classes, named=weights), in_logs=False)
+        # To a worker model, a judge's further samples would prove it right.
+        first = log.judge & is_original(outline)
+        once = log.of_workers(first)
+        point = Training(once, np.ones(len(first), bool)).estimate(Confusion(), matrices)
+        model = part_of(point).weighted(first * family_weights(outline))
+        # A judge on its own has nobody to be measured against.
+        checkable, voted = once.total(_checkable_and_voted)
+        weight = (1 - recipe.panel_shares) * checkable / max(voted, 1)
+        blend = Blend.of((shares, model), np.array([1 - weight, weight]), len(first))
+        return cls(blend.of_rows(np.arange(len(first)), log.judge * 1.0))
 
-    def panel(self, fitted: Point, voters: VoteLog, people: Blend, misled: float) -> Panel:
-        """`fitted` is an estimate from `voters`, which may lack copies, and `people` reads the other votes."""
-        classes, (read, seen) = len(self.shares), self._counts(fitted, voters)
+    def as_one_voter(self, log: VoteLog) -> VoteLog:
+        """The log with the reading's likeliest label, under the first judge's name, in place of the judges' votes."""
+        theirs = np.flatnonzero(log.judge[log.worker])
+        kept = ~log.judge[log.worker]
+        kept[theirs[np.diff(log.task[theirs], prepend=-1) > 0]] = True
+        voters = log.keep_votes(kept)
+        reading = self.judges.label(log)
+        # Rounding error must not be what breaks a tie.
+        likeliest = (reading >= reading.max(axis=1, keepdims=True) - 1e-9).argmax(axis=1)
+        by_panel = log.judge[voters.worker]
+        worker = np.where(by_panel, log.judge.argmax(), voters.worker).astype(np.int32)
+        label = np.where(by_panel, likeliest[voters.task], voters.label).astype(np.int32)
+        return replace(voters, worker=worker, label=label)
+
+    def panel(self, log: WholeLog, voters: Part, people: Blend, misled: float) -> Panel:
+        """`voters` reads the votes of people and of the panel as one voter, and `people` those of people alone."""
+        shares, read, seen = log.total(partial(self._counts, voters))
+        classes = len(shares)
         # A misled panel says nothing of the truth, and its own class shares are then in doubt too.
-        prior = (1 - misled) * np.eye(classes) + misled * normalised(np.sqrt(self.shares))
-        weight, portions = PRIOR_TASKS / classes, normalised(read.T + 1e-9).T[..., None]
+        prior = (1 - misled) * np.eye(classes) + misled * normalised(np.sqrt(shares + 1))
+        weight = PRIOR_TASKS / classes
+        portions = normalised(read.T + 1e-9).T[..., None]
         split = normalised(seen[0] + weight * portions[0] * prior)
         # A unanimous panel errs less often than a split one. Until people show by how much, it is by half.
         halved = normalised((seen[0] + np.diag(seen[0].sum(axis=1))) / 2 + weight * prior)
         unanimous = normalised(seen[1] + weight * portions[1] * halved)
         reliability = portions[0] * split + portions[1] * unanimous
-        unvoted = people.belief(np.zeros((1, sum(len(part.start) for part in people.parts))))
-        return Panel(self.judges, voters.judge, reliability / unvoted)
+        return Panel(self.judges, log.judge, reliability / people.prior)
 
-    def _counts(self, fitted: Point, voters: VoteLog) -> tuple[Ints, Floats]:
-        """The tasks read, (unanimous, label), and those that people saw too, (unanimous, label, truth)."""
-        classes, parameters = len(self.shares), fitted.estimate.parameters
-        theirs = voters.judge[voters.worker]
-        task = voters.task[theirs]
-        row = self.unanimous[task] * classes + voters.label[theirs]
-        kinds, _ = task_posteriors(coded(voters), parameters.prevalence, as_table(parameters.matrices))
-        truth = kinds[task].reshape(len(task), classes, -1).sum(axis=2) * voters.checkable[task, None]
-        seen = np.column_stack([np.bincount(row, column, 2 * classes) for column in truth.T])
-        return np.bincount(row, minlength=2 * classes).reshape(2, -1), seen.reshape(2, classes, classes)
+    def _counts(self, part: Part, log: VoteLog) -> _Counts:
+        classes = len(log.classes)
+        theirs = log.keep_votes(log.judge[log.worker])
+        unanimous = vote_shares(coded(theirs)).max(axis=1) == 1
+        voters = merged_rings(self.as_one_voter(log))
+        by_panel = log.judge[voters.worker]
+        task = voters.task[by_panel]
+        row = unanimous[task] * classes + voters.label[by_panel]
+        incidence = coo_array((voters.checkable[task] * 1.0, (row, task)), (2 * classes, len(log.tasks)))
+        return _Counts(
+            self.judges.label(theirs)[(theirs.task_votes > 0) & ~log.control].sum(axis=0),
+            np.bincount(row, minlength=2 * classes).reshape(2, classes),
+            (incidence @ answers_of(log).settled(log, part.label(voters))).reshape(2, classes, classes),
+        )
 
 
-def _blend(log: VoteLog, recipe: Recipe) -> Blend:
-    """Vote shares and a confusion model. A family of n weighs √n, and a judge's samples share its vote."""
-    classes, first = len(log.classes), log.source == np.arange(len(log.workers))
-    kin = np.maximum(np.bincount(log.family + 1, first)[log.family + 1], 1) ** -0.5
-    weights = np.append(kin / np.bincount(log.source)[log.source], 0)
-    shares = Part("votes", np.full(classes, 1e-6), weights[:, None, None] * np.eye(classes), in_logs=False)
-    # To a confusion model, a judge's further samples would prove it right.
-    once = log.keep_votes(first[log.worker])
-    fitted = point_estimate(Confusion(), coded(once.keep_tasks(once.checkable)), len(log.workers))
-    model = part_of(fitted).weighted(first * kin)
-    # A judge on its own has nobody to be measured against.
-    weight = (1 - recipe.panel_shares) * float(
-        once.checkable.sum() / np.maximum(np.count_nonzero(once.task_votes), 1)
-    )
-    return Blend((shares, model), np.array([1 - weight, weight])).weighted(log.judge)
+def _checkable_and_voted(log: VoteLog) -> tuple[int, int]:
+    return int(log.checkable.sum()), int(np.count_nonzero(log.task_votes))

@@ -1,4 +1,4 @@
-"""Ways of reading votes in which each vote adds a row of evidence to its task's totals."""
+"""Ways of reading a task's votes, and their weighted average."""
 
 import math
 from dataclasses import dataclass, replace
@@ -6,85 +6,105 @@ from typing import Self
 
 import numpy as np
 
+from bayescrowd.inference.labeller.evidence import Ballots, Evidence, apart, counting, totals_of
+from bayescrowd.logs import VoteLog
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.kernels import kernel
-from bayescrowd.numerics.prefetch import prefetch
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """The totals are added to `start`, and the sum is turned into probabilities."""
+    """A class's weight is the sum over its columns of start · exp(total), or for vote shares of start + total."""
 
     name: str
+    classes: int
     start: Floats
-    """(column,). Columns go class by class."""
-    evidence: Floats
-    """(row, label, column). There is a row for each worker, and a last one for any new worker."""
-    in_logs: bool
+    """(column,)."""
+    evidence: Evidence
+    in_logs: bool = True
 
     def belief(self, totals: Floats) -> Floats:
-        return class_shares(
-            np.ascontiguousarray(totals, np.float64), self.start, self.evidence.shape[1], self.in_logs
-        )
+        """(task, column) to (task, class)."""
+        return _shares(np.ascontiguousarray(totals), np.array(self.start), self.classes, self.in_logs)
+
+    def label(self, log: VoteLog) -> Floats:
+        return self.belief(totals_of([self.evidence], Ballots.of(log)))
 
     def scaled(self, factors: Floats) -> Self:
         """The same part, with each class's odds times its factor."""
         if self.in_logs:
-            return replace(self, start=self.start + np.log(factors))
-        return replace(self, start=self.start * factors / factors.mean(), evidence=self.evidence * factors)
+            return replace(self, start=(self.start.reshape(self.classes, -1) * factors[:, None]).ravel())
+        evidence = self.evidence.changed(lambda values: values * factors[:, None])
+        return replace(self, start=self.start * factors / factors.mean(), evidence=evidence)
 
     def weighted(self, weights: Floats | Bools) -> Self:
         """The same part, with each worker's evidence times her weight."""
-        return replace(self, evidence=self.evidence * np.append(weights, 1)[:, None, None])
+        if (weights == 1).all():
+            return self
+        return replace(self, evidence=self.evidence.of_rows(np.arange(len(weights)), weights * 1.0))
 
 
 @dataclass(frozen=True, eq=False)
 class Blend:
-    """A weighted average of parts."""
+    """With n votes on a task, the parts weigh in proportion to `first_weights` + n · `weights`."""
 
     parts: tuple[Part, ...]
     weights: Floats
+    first_weights: Floats
+    votes: Evidence
+    """Gives n."""
+
+    @classmethod
+    def of(cls, parts: tuple[Part, ...], weights: Floats, workers: int, first: Floats | None = None) -> Self:
+        """Without `first`, the weights are the same for any number of votes."""
+        return cls(parts, weights, weights if first is None else first, counting(np.ones(workers + 1)))
 
     @property
-    def evidence(self) -> Floats:
-        return np.concatenate([part.evidence for part in self.parts], axis=2)
+    def evidence(self) -> tuple[Evidence, ...]:
+        return (*(part.evidence for part in self.parts), self.votes)
 
     def belief(self, totals: Floats) -> Floats:
         """(task, column) to (task, class)."""
-        pieces = np.split(totals, np.cumsum([len(part.start) for part in self.parts])[:-1], axis=1)
-        weighed = zip(self.weights, self.parts, pieces, strict=True)
-        return np.asarray(sum(weight * part.belief(piece) for weight, part, piece in weighed if weight))
+        *own, votes = apart(self.evidence, totals)
+        weights = self.first_weights[:, None, None] + self.weights[:, None, None] * votes
+        weights /= weights.sum(axis=0)
+        belief = np.zeros((len(totals), self.parts[0].classes))
+        for part, weight, columns in zip(self.parts, weights, own, strict=True):
+            if weight.any():
+                belief += weight * part.belief(columns)
+        return belief
 
-    def weighted(self, weights: Floats | Bools) -> Self:
-        return replace(self, parts=tuple(part.weighted(weights) for part in self.parts))
+    def label(self, log: VoteLog) -> Floats:
+        return self.belief(totals_of(self.evidence, Ballots.of(log)))
+
+    @property
+    def prior(self) -> Floats:
+        """(class,): the belief about a task without votes."""
+        return np.asarray(self.belief(np.zeros((1, sum(each.width for each in self.evidence))))[0])
+
+    def of_rows(self, rows: Ints, weights: Floats) -> Self:
+        """For workers who each take the evidence of one of these, times a weight."""
+        parts = tuple(replace(part, evidence=part.evidence.of_rows(rows, weights)) for part in self.parts)
+        return replace(self, parts=parts, votes=self.votes.of_rows(rows, weights))
 
 
 @kernel
-def add_up(starts: Ints, answer: Ints, evidence: Floats) -> Floats:
-    """For each task, the sum of its answers' rows of `evidence`."""
-    totals = np.zeros((len(starts) - 1, evidence.shape[1]))
-    for task in range(len(totals)):
-        for v in range(starts[task], starts[task + 1]):
-            prefetch(evidence, answer, v)
-            row = answer[v]
-            for d in range(evidence.shape[1]):
-                totals[task, d] += evidence[row, d]
-    return totals
-
-
-@kernel
-def class_shares(totals: Floats, start: Floats, classes: int, in_logs: bool) -> Floats:
-    """Each row of totals plus `start`, summed within classes and scaled to add up to one."""
-    shares, levels = np.zeros((len(totals), classes)), len(start) // classes
+def _shares(totals: Floats, start: Floats, classes: int, in_logs: bool) -> Floats:
+    shares = np.zeros((len(totals), classes))
+    levels = len(start) // classes
     for row in range(len(totals)):
-        top, total = -np.inf, 0.0
-        for column in range(len(start)):
-            top = max(top, totals[row, column] + start[column])
+        top = totals[row].max()
+        for level in range(levels):
+            last = np.nan
+            likelihood = 0.0
+            for k in range(classes):
+                column = k * levels + level
+                # Classes that no vote names often have the same total, and are most of a long list.
+                if in_logs and totals[row, column] != last:
+                    last = totals[row, column]
+                    likelihood = math.exp(last - top)
+                shares[row, k] += start[column] * likelihood if in_logs else start[column] + totals[row, column]
+        scale = 1 / shares[row].sum()
         for k in range(classes):
-            for column in range(k * levels, (k + 1) * levels):
-                weight = totals[row, column] + start[column]
-                shares[row, k] += math.exp(weight - top) if in_logs else weight
-            total += shares[row, k]
-        for k in range(classes):
-            shares[row, k] /= total
+            shares[row, k] *= scale
     return shares

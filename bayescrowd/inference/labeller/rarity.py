@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from bayescrowd.inference.engines.em import Point, from_shares
+from bayescrowd.inference.engines.em import Point, dense_estimate, starting_at
 from bayescrowd.models import Proficiency, Spammer
 from bayescrowd.models.votes import Votes, vote_shares
 from bayescrowd.numerics.arrays import Floats
@@ -28,21 +28,22 @@ class Rarity:
     """Where votes say little, the subtypes of one class can take over the tasks of another."""
 
     @classmethod
-    def of(cls, votes: Shards[Votes], workers: int, fitted: Point, mostly_slips: float) -> Self:
+    def of(cls, votes: Shards[Votes], workers: int, fitted: Point, rare_ratio: float) -> Self:
         """`fitted` is the subtypes model's estimate."""
-        (shares, count), subtypes = votes.total(_voted), fitted.estimate.parameters.class_prevalence
+        shares, count = votes.total(_voted)
+        subtypes = fitted.estimate.parameters.class_prevalence
         voted = shares / count if count else subtypes
-        if (subtypes >= mostly_slips * voted).all():
+        if (subtypes >= rare_ratio * voted).all():
             # No second opinion could change anything, so a large log is spared the time.
             return cls(np.ones(len(voted)), lost_a_class=False)
         # One coin is quickest to see slips, but takes workers who always give the common class for perfect.
         one_coin, spammer = (
-            from_shares(model, votes, workers).estimate.parameters.class_prevalence
+            dense_estimate(model, votes.map(starting_at), workers).estimate.parameters.class_prevalence
             for model in (Proficiency(), Spammer())
         )
         tasks = np.maximum(subtypes, (one_coin + spammer) / 2) + np.sqrt(voted * (1 - voted) / count)
         expected = np.minimum(voted, spammer)
-        factors = np.clip((tasks / np.maximum(mostly_slips * voted, 1e-12)) ** 2, MIN_FACTOR, 1)
+        factors = np.clip((tasks / np.maximum(rare_ratio * voted, 1e-12)) ** 2, MIN_FACTOR, 1)
         return cls(factors, bool(((expected >= 0.1) & (subtypes < expected / 5)).any()))
 
 

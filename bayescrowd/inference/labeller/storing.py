@@ -1,108 +1,120 @@
-"""labeller.nc. Format 1 is format 2 without the groups `panel` and `gold`."""
+"""labeller.nc."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import msgspec
+import numpy as np
 import pandas as pd
 
 from bayescrowd.files.storage import Files
 from bayescrowd.inference import stored
-from bayescrowd.inference.labeller.additive import Labeller
+from bayescrowd.inference.labeller.blend import Recipe
+from bayescrowd.inference.labeller.evidence import Evidence
 from bayescrowd.inference.labeller.gold import Correction
+from bayescrowd.inference.labeller.labeller import Labeller
+from bayescrowd.inference.labeller.learner import Learner
 from bayescrowd.inference.labeller.panel import Panel
 from bayescrowd.inference.labeller.parts import Blend, Part
-from bayescrowd.inference.many.labeller import ManyLabeller, Matrices
+from bayescrowd.inference.labeller.upgrading import upgraded
 from bayescrowd.messages.errors import InputError
+from bayescrowd.models import GoldModel, stored_model
 
 FILE = "labeller.nc"
-_BY_ANSWER = "row", "label", "truth"
+
+
+class _StoredLearner(msgspec.Struct):
+    model: str
+    priors: dict[str, Any]
+    alone: bool
+    matrices: bool
+    gold_model: GoldModel
+    recipe: Recipe
 
 
 def labeller_files(labeller: Labeller) -> Files:
     import xarray as xr
 
-    if isinstance(labeller, ManyLabeller):
-        return {FILE: xr.DataTree(_many_dataset(labeller))}
-    groups = _blend_groups("", labeller.people)
-    groups["/"] = (
-        groups["/"]
-        .assign(matrices=(("row", "truth", "label"), labeller.confusion))
-        .assign_coords(worker=stored.names(labeller.workers), label=stored.names(labeller.classes))
-        .assign_attrs(format=stored.FORMAT, correlation=labeller.correlation)
-    )
+    learner = labeller.learner
+    settings = vars(learner) | {"model": learner.model.name, "priors": asdict(learner.model)}
+    attributes = {
+        "format": stored.FORMAT,
+        "correlation": labeller.correlation,
+        "learner": msgspec.json.encode(_StoredLearner(**settings), enc_hook=float).decode(),
+    }
+    names = {"worker": stored.names(labeller.workers), "label": stored.names(labeller.classes)}
+    groups = {"/": xr.Dataset(coords=names, attrs=attributes), **_blend_groups("people", labeller.people)}
     if panel := labeller.panel:
-        groups["/panel"] = xr.Dataset(
-            {"factors": (("label", "truth"), panel.factors), "judge": ("worker", panel.judge)}
-        )
-        groups |= _blend_groups("/panel/judges", panel.judges, "judges_part")
+        groups["panel"] = xr.Dataset({"factors": (("label", "truth"), panel.factors), "judge": ("worker", panel.judge)})
+        groups |= _blend_groups("panel/judges", panel.judges)
     if gold := labeller.correction:
-        tables = {"summed": (_BY_ANSWER, gold.summed), "averaged": (_BY_ANSWER, gold.averaged)}
-        groups["/gold"] = xr.Dataset({"temper": gold.temper, "bias": ("truth", gold.bias), **tables})
-        groups["/gold"].attrs["depth"] = gold.depth
+        numbers = {"temper": float(gold.temper), "depth": gold.depth, "floor": gold.floor}
+        groups["gold"] = xr.Dataset({"bias": ("truth", gold.bias)}, attrs=numbers)
+        groups |= {"gold/summed": _dataset(gold.summed), "gold/averaged": _dataset(gold.averaged)}
     return {FILE: xr.DataTree.from_dict(groups)}
 
 
-def _many_dataset(labeller: ManyLabeller) -> Any:
+def _blend_groups(path: str, blend: Blend) -> dict[str, Any]:
     import xarray as xr
 
-    matrices = labeller.matrices
-    rows = {"proficiency": ("row", matrices.proficiency), "shares": ("row", labeller.shares)}
-    return xr.Dataset(
-        rows | {"habit": (("row", "label"), matrices.habit), "prevalence": ("label", labeller.prevalence)},
-        {"worker": stored.names(labeller.workers), "label": stored.names(labeller.classes)},
-        {"format": stored.FORMAT, "correlation": labeller.correlation, "temper": labeller.temper},
-    )
+    weights = {"weight": ("part", blend.weights), "first_weight": ("part", blend.first_weights)}
+    groups = {path: xr.Dataset(weights), f"{path}/votes": _dataset(blend.votes)}
+    for number, part in enumerate(blend.parts):
+        group = _dataset(part.evidence).assign(start=("column", part.start))
+        groups[f"{path}/{number}"] = group.assign_attrs(name=part.name, in_logs=int(part.in_logs))
+    return groups
 
 
-def _blend_groups(path: str, blend: Blend, dimension: str = "part") -> dict[str, Any]:
+def _dataset(evidence: Evidence) -> Any:
     import xarray as xr
 
-    names = [part.name for part in blend.parts]
-    return {path or "/": xr.Dataset({"weight": (dimension, blend.weights)}, {dimension: names})} | {
-        f"{path}/{part.name}": xr.Dataset(
-            {"start": ("column", part.start), "evidence": (("row", "label", "column"), part.evidence)},
-            attrs={"in_logs": int(part.in_logs)},
-        )
-        for part in blend.parts
+    arrays = {
+        name: (("row", f"{name}_label", f"{name}_column"), values)
+        for name, values in (("every", evidence.every), ("named", evidence.named))
+        if values is not None
     }
+    return xr.Dataset(arrays, attrs={"width": evidence.width})
 
 
 def load_labeller(folder: str | Path) -> Labeller:
+    path = Path(folder, FILE)
+    tree = stored.read_tree(path)
     try:
-        return _labeller(stored.read_tree(Path(folder, FILE)))
-    except KeyError:
-        raise InputError(f"{Path(folder, FILE)} is damaged: {stored.CURE}") from None
+        return _labeller(tree) if tree.attrs["format"] == stored.FORMAT else upgraded(tree)
+    except (KeyError, ValueError):
+        raise InputError(f"{path} is damaged: {stored.CURE}") from None
 
 
 def _labeller(tree: Any) -> Labeller:
-    panel = correction = None
+    classes = tuple(tree["label"].values)
+    workers = pd.Index(tree["worker"].values, dtype="str")
+    panel = None
     if "panel" in tree:
-        judges = _blend(tree["panel/judges"], "judges_part")
-        panel = Panel(judges, tree["panel/judge"].values.astype(bool), tree["panel/factors"].values)
+        judges = _blend(tree["panel/judges"], len(classes))
+        panel = Panel(judges, tree["panel/judge"].values, tree["panel/factors"].values)
+    correction = None
     if "gold" in tree:
-        temper, bias, summed, averaged = (
-            tree["gold"][name].values for name in ("temper", "bias", "summed", "averaged")
-        )
-        correction = Correction(temper, bias, summed, averaged, float(tree["gold"].attrs.get("depth", "inf")))
-    classes, workers = tuple(tree["label"].values), pd.Index(tree["worker"].values, dtype="str")
-    correlation = float(tree.attrs["correlation"])
-    if "habit" in tree:
-        matrices = Matrices(tree["proficiency"].values, tree["habit"].values)
-        rest = {name: tree[name].values for name in ("prevalence", "shares")}
-        return ManyLabeller.of(
-            classes, workers, matrices, correlation, temper=float(tree.attrs["temper"]), **rest
-        )
-    return Labeller(classes, workers, _blend(tree), tree["matrices"].values, correlation, panel, correction)
+        gold = tree["gold"]
+        tables = _evidence(gold["summed"]), _evidence(gold["averaged"])
+        numbers = {name: float(gold.attrs[name]) for name in ("temper", "depth", "floor")}
+        correction = Correction(gold["bias"].values, *tables, len(workers), **numbers)
+    held = msgspec.json.decode(tree.attrs["learner"], type=_StoredLearner)
+    model = stored_model(held.model, held.priors)
+    learner = Learner(model, held.alone, held.matrices, held.gold_model, held.recipe)
+    people = _blend(tree["people"], len(classes))
+    return Labeller(classes, workers, learner, people, float(tree.attrs["correlation"]), panel, correction)
 
 
-def _blend(group: Any, dimension: str = "part") -> Blend:
-    parts = (
-        Part(
-            name,
-            group[name]["start"].values,
-            group[name]["evidence"].values,
-            bool(group[name].attrs["in_logs"]),
-        )
-        for name in group[dimension].values
+def _blend(group: Any, classes: int) -> Blend:
+    own = (group[str(number)] for number in range(group.sizes["part"]))
+    parts = tuple(
+        Part(each.attrs["name"], classes, each["start"].values, _evidence(each), bool(each.attrs["in_logs"]))
+        for each in own
     )
-    return Blend(tuple(parts), group["weight"].values)
+    return Blend(parts, group["weight"].values, group["first_weight"].values, _evidence(group["votes"]))
+
+
+def _evidence(group: Any) -> Evidence:
+    arrays = {name: np.asarray(group[name].values) for name in ("every", "named") if name in group}
+    return Evidence(int(group.attrs["width"]), **arrays)

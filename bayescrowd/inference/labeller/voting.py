@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from bayescrowd.inference.engines.prediction import statistics
+from bayescrowd.inference.labeller.evidence import Evidence
 from bayescrowd.inference.labeller.parts import Part
 from bayescrowd.models.votes import Votes
 from bayescrowd.numerics.arrays import Floats, Ints
@@ -34,8 +35,8 @@ def weighted_votes(votes: Shards[Votes], workers: int, smoothing: float, power: 
         errors = votes.total(partial(_errors, weights, start)) if done else errors
         weights = ((PRIOR_VOTES + sizes) / (PRIOR_VOTES * usual + errors)) ** power
         weights /= np.average(weights, weights=sizes)
-    rows = np.append(weights, weights.mean())
-    return Part("votes", start, rows[:, None, None] * np.eye(classes), in_logs=False)
+    rows = np.append(weights, weights.mean())[:, None, None]
+    return Part("votes", classes, start, Evidence(classes, named=rows), in_logs=False)
 
 
 def _counts(workers: int, votes: Votes) -> tuple[list[int], Ints, int, float]:

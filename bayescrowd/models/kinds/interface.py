@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import from_codes
+from bayescrowd.logs.voters import account_weights, is_original, voter_of
 from bayescrowd.models.kinds.traits import Crowd, Trait
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 
@@ -88,28 +89,26 @@ class KindModel[Shard](Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Voters:
-    """Who counts as one voter on a task. Judges err together, as do copies, so they share one vote."""
+    """The votes of each voter on each task, as `logs.voters` has them."""
 
     task: Ints
     tasks: int
     has_gold: Bools
     bloc: Ints | None
     """(vote,): equal for the votes of one voter on one task. None if every worker is her own."""
+    share: Floats
+    """(vote,): its part of its voter's one vote."""
 
     @classmethod
     def of(cls, log: VoteLog) -> Self:
-        if not log.judge.any() and (log.source == np.arange(len(log.source))).all():
-            return cls(log.task, len(log.tasks), log.has_gold, None)
+        if not log.judge.any() and is_original(log).all():
+            return cls(log.task, len(log.tasks), log.has_gold, None, np.ones(len(log.task)))
         # Judges must be held against somebody: people if there are any, else other families, else each other.
-        panel = np.where(log.judge, -1, log.source)
-        voter = next((each for each in (panel, log.family) if len(set(each)) > 1), log.source)
+        voter = next((each for each in (voter_of(log), log.family) if len(set(each)) > 1), log.source)
         keys = log.task.astype(np.int64) * (voter.max() + 2) + voter[log.worker] + 1
-        return cls(log.task, len(log.tasks), log.has_gold, pd.factorize(keys)[0])
-
-    @cached_property
-    def share(self) -> Floats:
-        """(vote,): its part of its voter's one vote."""
-        return np.ones(len(self.task)) if self.bloc is None else 1 / np.bincount(self.bloc)[self.bloc]
+        bloc = pd.factorize(keys)[0]
+        weight = account_weights(log)[log.worker]
+        return cls(log.task, len(log.tasks), log.has_gold, bloc, weight / np.bincount(bloc, weight)[bloc])
 
     @cached_property
     def count(self) -> Floats:

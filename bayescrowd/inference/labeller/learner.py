@@ -1,0 +1,96 @@
+"""Learning a labeller from a log: first from its votes, and then from its gold."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from bayescrowd.inference.engines.em import Point, SparsePoint
+from bayescrowd.inference.labeller import gold
+from bayescrowd.inference.labeller.blend import Recipe, Training, blend_of, part_of
+from bayescrowd.inference.labeller.correlation import error_correlation
+from bayescrowd.inference.labeller.labeller import Labeller
+from bayescrowd.inference.labeller.panel import Reading
+from bayescrowd.inference.labeller.parts import Blend
+from bayescrowd.logs import VoteLog
+from bayescrowd.logs.voters import is_original, merged_rings, ring_of, ring_shares
+from bayescrowd.logs.whole import WholeLog
+from bayescrowd.models import Confusion, GoldModel, WorkerModel
+from bayescrowd.numerics.arrays import Bools, Floats
+from bayescrowd.workers.kappa import informative
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    labeller: Labeller
+    as_voters: Callable[[VoteLog], VoteLog]
+    """Leaves a log the votes that may be taken as independent: one for each person, ring and panel of judges."""
+    point: Point | SparsePoint
+    """The worker model's estimate from those, with no gold but control questions."""
+    informative: Bools
+    """(worker,): False for one who has only a habit."""
+    validated: Floats | None = None
+    """(task, class) for the tasks whose gold corrected the labeller, each from a fit without it."""
+
+
+@dataclass(frozen=True)
+class Learner:
+    """How a labeller is learned. It is stored with the labeller."""
+
+    model: WorkerModel = field(default_factory=Confusion)
+    alone: bool = False
+    """Whether the model labels by itself, and so with no allowance for correlated errors."""
+    matrices: bool = True
+    """Whether each worker gets a matrix. With very many classes none could be learned."""
+    gold_model: GoldModel = field(default_factory=GoldModel)
+    recipe: Recipe = field(default_factory=Recipe)
+
+    def learn(self, log: VoteLog | WholeLog) -> Learned:
+        """Copies must be marked in the log as samples of their originals."""
+        whole = WholeLog.of(log)
+        return self.corrected(self.from_votes(whole.map(_with_controls_alone)), whole)
+
+    def corrected(self, learned: Learned, log: VoteLog | WholeLog) -> Learned:
+        whole = WholeLog.of(log)
+        known = whole.gold_tasks
+        if not gold.teaching(known).any():
+            return learned
+        activity = whole.total(partial(_activity, learned.labeller))
+        design = gold.design_of(known, learned.labeller.label(known), activity, patterns=self.matrices)
+        correction, validated = gold.correction(self.gold_model, design)
+        return replace(learned, labeller=replace(learned.labeller, correction=correction), validated=validated)
+
+    def from_votes(self, log: VoteLog | WholeLog) -> Learned:
+        whole = WholeLog.of(log)
+        judged = whole.judge.any() and whole.census.worker_votes[whole.judge].any()
+        reading = Reading.of(whole, self.matrices, self.recipe) if judged else None
+        as_voters = partial(_as_voters, reading)
+        voters = whole.map(as_voters)
+        training = Training(voters, informative(voters))
+        point = training.estimate(self.model, self.matrices)
+        correlation = error_correlation(training.votes, point)
+        people = self._blend(training, point, correlation)
+        if whole.judge.any() or not is_original(whole.outline).all():
+            # The accounts of a ring share its evidence, and judges speak through the panel.
+            people = people.of_rows(ring_of(whole.outline), ring_shares(whole) * ~whole.judge)
+        panel = reading and reading.panel(whole, part_of(point), people, self.recipe.misled)
+        labeller = Labeller(whole.classes, whole.workers, self, people, correlation, panel)
+        return Learned(labeller, as_voters, point, training.informative)
+
+    def _blend(self, training: Training, point: Point | SparsePoint, correlation: float) -> Blend:
+        if self.alone:
+            return Blend.of((part_of(point),), np.ones(1), training.workers)
+        return blend_of(training, self.model if self.matrices else None, correlation, self.recipe)
+
+
+def _with_controls_alone(log: VoteLog) -> VoteLog:
+    return log.keep_gold(log.control) if (log.has_gold & ~log.control).any() else log
+
+
+def _as_voters(reading: Reading | None, log: VoteLog) -> VoteLog:
+    return merged_rings(reading.as_one_voter(log) if reading else log)
+
+
+def _activity(labeller: Labeller, log: VoteLog) -> gold.Activity:
+    return gold.activity_of(log, labeller.label(log))
