@@ -19,8 +19,6 @@ import pyarrow.parquet as pq
 
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.messages.errors import InputError
-from bayescrowd.numerics.arrays import Ints
-from bayescrowd.numerics.kernels import kernel
 
 ROWS_A_SHARD = 1_000_000
 # No log of classes has this many different answers, so more need not be counted.
@@ -60,6 +58,8 @@ class Dealer:
         return dealt
 
     def _write(self, batch: pa.RecordBatch) -> Path:
+        from bayescrowd.logs.sharded.hashing import hashes  # brings numba, which other reads do not need
+
         task = text_of(batch, self.task)
         bucket = (hashes(task.names) % self.buckets).astype(np.min_scalar_type(self.buckets))[task.codes]
         batch, sizes = (
@@ -114,26 +114,6 @@ def frame_of(table: pa.Table | pa.RecordBatch) -> pd.DataFrame:
 def text_of(table: pa.Table | pa.RecordBatch, columns: Sequence[str]) -> Coded:
     """As `read` takes them, so that 7 in one file and "7 " in another are one task."""
     return Coded.joined([Coded.of(cells) for _, cells in frame_of(table.select(list(columns))).items()])
-
-
-def hashes(names: pa.Array) -> Ints:
-    names = names.cast(pa.large_string())
-    _, offsets, text = names.buffers()
-    starts = np.frombuffer(offsets, np.int64)[names.offset : names.offset + len(names) + 1]
-    return _hashes(starts.copy(), np.frombuffer(text or b"", np.uint8).copy())
-
-
-@kernel
-def _hashes(starts: Ints, text: Ints) -> Ints:
-    """FNV-1a, and then a mixing step, since ids that count up would leave a pattern in the low bits."""
-    found = np.empty(len(starts) - 1, np.int64)
-    for name in range(len(found)):
-        state = np.uint64(0xCBF29CE484222325)
-        for place in range(starts[name], starts[name + 1]):
-            state = (state ^ np.uint64(text[place])) * np.uint64(0x100000001B3)
-        state = (state ^ (state >> np.uint64(32))) * np.uint64(0xFF51AFD7ED558CCD)
-        found[name] = state >> np.uint64(24)
-    return found
 
 
 def _conformed(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
