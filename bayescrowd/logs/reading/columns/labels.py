@@ -4,7 +4,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
+from enum import Enum
 
 import numpy as np
 import pyarrow as pa
@@ -29,12 +31,29 @@ NOT_GIVEN = {"na", "nan", "null", "undefined", "skip", "skipped"}
 
 # Up to this many distinct answers are taken for classes without question.
 _FEW = 20
-_TEXT, SCALE = "holds free text", "holds numbers on a scale, as from a slider"
 _NUMBER = re.compile(r"[+-]?(\d{1,40}(\.\d{0,40}|,\d\d?)?|\.\d{1,40})(e[+-]?\d\d?)?")
 BITS: dict["Key", "Key"] = {"false": Decimal(0), "true": Decimal(1)}
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---")
 
 type Key = str | Decimal
+
+
+class Unlike(Enum):
+    """The ways in which answers are unlike classes, each with its words."""
+
+    TEXT = "holds free text"
+    SCALE = "holds numbers on a scale, as from a slider"
+    COMPOUND = "holds several choices or a shape or span in one answer"
+    TOO_MANY = f"is past the limit of {MOST_CLASSES:,} classes"
+
+
+@dataclass(frozen=True)
+class NotClasses:
+    reason: Unlike
+    evidence: str
+
+    def __str__(self) -> str:
+        return f"{self.reason.value}, {self.evidence}"
 
 
 def key(label: str) -> Key:
@@ -58,27 +77,33 @@ def keys(labels: Coded) -> set[Key]:
     return {key(name) for name in labels.counts()} - EMPTY - NOT_GIVEN
 
 
-def why_not_classes(labels: Coded, task: Ints | None = None) -> str | None:
+def why_not_classes(labels: Coded, task: Ints | None = None) -> NotClasses | None:
     """Why these answers cannot be classes, if they cannot. `task` says which of them are on one task."""
     used = np.count_nonzero(labels.tally)
     if used > MOST_ANSWERS:
         sample = {key(labels.at(row)) for row in range(0, len(labels), len(labels) // 100)} - {""}
-        return f"{SCALE if _numeric(sample) else _TEXT}, with {used:,} different answers"
+        reason = Unlike.SCALE if _numeric(sample) else Unlike.TEXT
+        return NotClasses(reason, f"with {used:,} different answers")
     written = labels.counts()
     if several := _several(written):
-        return f"holds several choices or a shape or span in one answer, such as {listed(several[:1])}"
+        return NotClasses(Unlike.COMPOUND, f"such as {listed(several[:1])}")
     counts: Counter[Key] = Counter()
     for name, count in written.items():
         counts[key(name)] += count
     why = _unlike_classes(counts, labels, task)
-    return why and f"{why}, with {len(counts):,} different answers"
+    return NotClasses(why, f"with {len(counts):,} different answers") if why else None
 
 
 def is_free_text(labels: Coded) -> bool:
-    return (why_not_classes(labels) or "").startswith(_TEXT)
+    why = why_not_classes(labels)
+    return why is not None and why.reason is Unlike.TEXT
 
 
-def _unlike_classes(counts: Counter[Key], labels: Coded, task: Ints | None) -> str | None:
+def is_scale(why: NotClasses | None) -> bool:
+    return why is not None and why.reason is Unlike.SCALE
+
+
+def _unlike_classes(counts: Counter[Key], labels: Coded, task: Ints | None) -> Unlike | None:
     numeric = _numeric(set(counts))
     finer_than_halves = numeric and any(Decimal(name) * 2 != int(Decimal(name) * 2) for name in counts)
     lone = [name for name, count in counts.items() if count == 1]
@@ -92,11 +117,11 @@ def _unlike_classes(counts: Counter[Key], labels: Coded, task: Ints | None) -> s
     # Answers pile up at a slider's ends, and so agree. Classes would use the numbers up to 100 more evenly.
     uneven = len(counts) < 60 or 4 * max(counts.values()) > counts.total()
     if scattered or sliding or (numeric and len(counts) > 11 and max(map(Decimal, counts)) == 100 and uneven):
-        return SCALE if numeric else _TEXT
+        return Unlike.SCALE if numeric else Unlike.TEXT
     if len(counts) > MOST_CLASSES:
-        return f"is past the limit of {MOST_CLASSES:,} classes"
+        return Unlike.TOO_MANY
     # So many different answers are more often ids or free text, unless workers agree on them.
-    return _TEXT if len(counts) > _MANY and (task is None or _agreement(labels, task) < 0.25) else None
+    return Unlike.TEXT if len(counts) > _MANY and (task is None or _agreement(labels, task) < 0.25) else None
 
 
 def _numeric(classes: set[Key]) -> bool:

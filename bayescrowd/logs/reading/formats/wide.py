@@ -69,8 +69,8 @@ def _raters(base: Layout, columns: Sequence[str], request: Request) -> list[str]
     if len(people) < 2 or request.answers in (RATINGS, SEVERAL):
         return people * (len(people) > 1)
     cells = Coded.concat([base.sheet[column] for column in people])
-    why = labels.why_not_classes(cells[cells.filled]) or ""
-    return people if why.startswith(labels.SCALE) or several.are_ticks(cells, why) else []
+    why = labels.why_not_classes(cells[cells.filled])
+    return people if labels.is_scale(why) or several.are_ticks(cells, why) else []
 
 
 def _other_readings(base: Layout, label: str | None) -> list[Options]:

@@ -54,7 +54,7 @@ def _by_votes(found: Gathered, request: Request, kind: str | None) -> tuple[Gath
     marked = Coded(np.arange(len(label.names)), label.names).among("", *marks)
     given = label.blanked(marked[label.codes]) if marked.any() else label
     filled = given.filled if marked.any() else slice(None)
-    why = labels.why_not_classes(given[filled], task.codes[filled]) or ""
+    why = labels.why_not_classes(given[filled], task.codes[filled])
     if why and (numbered := labels.numbered_classes(given)):
         if not (kind := kind or ratings.kind_of_numbers(given, task, worker)):
             raise ChoiceError(
@@ -66,7 +66,7 @@ def _by_votes(found: Gathered, request: Request, kind: str | None) -> tuple[Gath
         return replace(found, classes=classes if kind == CLASSES else None), kind
     if kind:
         return found, kind
-    if why.startswith(labels.SCALE) or ((why or len(given.names) > 20) and ratings.are_grouped(given)):
+    if labels.is_scale(why) or ((why or len(given.names) > 20) and ratings.are_grouped(given)):
         return found, RATINGS
     return found, SEVERAL if several.are_ticks(given, why) else CLASSES
 

@@ -34,7 +34,7 @@ _OFF = ("", "0", "0.0", "false", "no", "n", "off", "unchecked", "not selected")
 _NO_BOX = {"", NOTHING, "none of these", "none of the above", "[]", "{}"}
 
 
-def are_ticks(label: Coded, why_not_classes: str) -> bool:
+def are_ticks(label: Coded, why_not_classes: labels.NotClasses | None) -> bool:
     """Whether answers that are no classes are made of a few boxes, each of which recurs."""
     if not why_not_classes or len(label.names) > 200 * labels.MOST_ANSWERS:
         return False
