@@ -12,6 +12,7 @@ import pyarrow as pa
 from bayescrowd.files.documents import read_document
 from bayescrowd.files.records import check_unchanged
 from bayescrowd.files.storage import Files
+from bayescrowd.logs.migration import stored_count
 from bayescrowd.logs.votelog import CLASSES, KINDS, RATINGS, VoteLog
 from bayescrowd.messages.errors import InputError
 
@@ -31,6 +32,8 @@ class _Stored(msgspec.Struct):
     family: list[int] = []
     source: list[int] = []
     types: dict[str, str] = {}
+    rejected_votes: int | None = None
+    repeated_votes: int | None = None
 
 
 def files(log: VoteLog) -> Files:
@@ -50,6 +53,8 @@ def files(log: VoteLog) -> Files:
             "workers": log.workers.tolist(),
             "currency": log.currency,
             "notes": list(log.notes),
+            "rejected_votes": log.rejected_votes,
+            "repeated_votes": log.repeated_votes,
         }
         | {name: getattr(log, name).tolist() for name in ("judge", "family", "source") if log.judge.any()}
         | ({"types": types} if (types := _types(log)) else {}),
@@ -96,6 +101,8 @@ def load(folder: str | Path) -> VoteLog:
             family=np.array(held.family, np.int32),
             source=np.array(held.source, np.int32),
             sampling_weight=np.array(tasks.get("sampling_weight", []), float),
+            rejected_votes=stored_count("rejected_votes", held.rejected_votes, held.notes),
+            repeated_votes=stored_count("repeated_votes", held.repeated_votes, held.notes),
         )
         _check_codes(log)
         originals = {

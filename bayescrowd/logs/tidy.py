@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
-from bayescrowd.logs.reading.columns.names import INPUT
+from bayescrowd.logs.reading.columns.names import DETAIL, INPUT
 from bayescrowd.logs.reading.formats.plain import KIND_COLUMN
-from bayescrowd.logs.reading.votes import judges
+from bayescrowd.logs.reading.votes import details, judges
 from bayescrowd.logs.reading.votes.missing import may_be_missing
 from bayescrowd.logs.reading.votes.sifting import is_rejected
 from bayescrowd.logs.votelog import CLASSES, NO_FAMILY, NOTHING, OUTCOMES, PAIRS, SEVERAL, VoteLog
@@ -28,8 +28,8 @@ def tidy(log: VoteLog) -> pd.DataFrame:
     -------
     pandas.DataFrame
         `task`, `worker` and `label`; then those of `gold`, `sampling_weight`, `kind`, `family`, `time`, `seconds`,
-        `status`, `bonus`, `pay`, `currency`, `control`, `keep_rejected`, `kind_of_answer`, `classes`, `input.NAME`,
-        `left` and `right` that it needs.
+        `status`, `bonus`, `pay`, `detail.NAME`, `currency`, `control`, `keep_rejected`, `kind_of_answer`, `classes`,
+        `input.NAME`, `left` and `right` that it needs.
 
     Examples
     --------
@@ -50,7 +50,7 @@ def tidy(log: VoteLog) -> pd.DataFrame:
     if log.judge.any():
         columns["kind"] = pd.Index(["person", "judge"])[log.judge[log.worker].astype(int)]
         columns["family"] = _families(log)[log.worker]
-    columns |= {name: _exact(cells) for name, cells in log.details.items() if name != "swapped"}
+    columns |= {_column(name): _exact(cells) for name, cells in log.details.items() if name != "swapped"}
     if log.currency:
         columns["currency"] = log.currency
     if log.control.any():
@@ -65,6 +65,11 @@ def tidy(log: VoteLog) -> pd.DataFrame:
         )[np.sign(np.arange(len(log.task)))]
     columns |= {f"{INPUT}{name}": cells.array[log.task] for name, cells in log.inputs.items()}
     return pd.DataFrame(_as_seen(log, columns) if log.answers == PAIRS else columns, copy=False)
+
+
+def _column(detail: str) -> str:
+    """The prefix keeps a user's own column from being read back as an input, or in some other role."""
+    return detail if detail in details.KNOWN else DETAIL + detail
 
 
 def _as_seen(log: VoteLog, columns: dict[str, Any]) -> dict[str, Any]:

@@ -43,7 +43,8 @@ class VoteLog:
         Whether the task was planted to check workers, and so is no sample of the real tasks.
     details : pandas.DataFrame
         One row a vote, with those of `time` (UTC), `seconds`, `status`, `bonus` and `pay` that the source has.
-        For pairs, `swapped` says that the worker saw the task's left item on the right.
+        For pairs, `swapped` says that the worker saw the task's left item on the right. Then come a long
+        table's own columns that are no inputs, as floats or as text. One that has such a name is `detail_NAME`.
     inputs : pandas.DataFrame
         One row a task: what the workers were shown, as text.
     currency : str or None
@@ -60,6 +61,10 @@ class VoteLog:
         The weight that the task's gold has as part of a random sample; by default 1. Use it through `check`.
     originals : dict of pandas.Series
         By role, a data frame's own value for each name, where that was not text. Use it through `typed`.
+    rejected_votes : int
+        How many votes were left out because their work was rejected.
+    repeated_votes : int
+        How many of the votes also came in the earlier batch that a fit was given as its prior.
 
     Examples
     --------
@@ -90,6 +95,8 @@ class VoteLog:
     sampling_weight: Floats = field(default_factory=lambda: np.zeros(0))
     originals: Mapping[str, pd.Series] = field(default_factory=dict)
     answers: str = CLASSES
+    rejected_votes: int = 0
+    repeated_votes: int = 0
 
     def __post_init__(self) -> None:
         workers = len(self.workers)

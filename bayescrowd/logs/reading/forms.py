@@ -4,8 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
+from bayescrowd.files.tables.cells import folded
+from bayescrowd.logs.reading.columns import patterns
 from bayescrowd.logs.reading.reader import read
 from bayescrowd.logs.reading.request import names, several
+from bayescrowd.logs.reading.votes import details
 from bayescrowd.logs.votelog import KINDS, VoteLog
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
@@ -50,7 +55,18 @@ def read_form(
         name: read(source, label=name, answers=kind, gold=gold[name], **reading)
         for name, kind in kinds.items()
     }
-    return {name: _with_share(log, len(logs)) for name, log in logs.items()}
+    return {name: _with_share(_without_answers(log, list(logs)), len(logs)) for name, log in logs.items()}
+
+
+def _without_answers(log: VoteLog, questions: Sequence[str]) -> VoteLog:
+    """The answers to the other questions are in their own logs, and are no details of this one."""
+    own = [name for name in log.details if name not in details.KNOWN]
+    asked = set(map(folded, details.names_for(questions).values()))
+    answers = {name for name in own if folded(name) in asked}
+    for pattern in questions:
+        answers.update(patterns.matches(pattern, own).values() if patterns.STAR in pattern else ())
+    rest = log.details.drop(columns=list(answers))
+    return replace(log, details=rest if len(rest.columns) else pd.DataFrame())
 
 
 def _with_share(log: VoteLog, questions: int) -> VoteLog:

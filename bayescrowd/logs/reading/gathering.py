@@ -10,17 +10,18 @@ from bayescrowd.logs.reading import kinds
 from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet, joint_name
-from bayescrowd.logs.reading.questions.melt import melt
+from bayescrowd.logs.reading.notes import Note, sentences
+from bayescrowd.logs.reading.questions.melt import melt, unclaimed
 from bayescrowd.logs.reading.questions.preamble import check_first_rows
 from bayescrowd.logs.reading.questions.roles import Question, column_roles
-from bayescrowd.logs.reading.request import Request, names
-from bayescrowd.logs.reading.votes import checks, judges
+from bayescrowd.logs.reading.request import NoVotesError, Request, names
+from bayescrowd.logs.reading.votes import checks, details, judges
 from bayescrowd.logs.reading.votes.rows import AnswerRows, Gathered
 from bayescrowd.logs.votelog import CLASSES, PAIRS, RATINGS
 from bayescrowd.messages.errors import InputError
 
 
-def gathered(layouts: Iterable[Layout], request: Request, notes: list[str]) -> Gathered:
+def gathered(layouts: Iterable[Layout], request: Request, notes: list[Note]) -> Gathered:
     parts = []
     for layout in layouts:
         if len(layout.sheet):
@@ -28,7 +29,7 @@ def gathered(layouts: Iterable[Layout], request: Request, notes: list[str]) -> G
         else:
             notes.extend(layout.notes)
     if not parts:
-        raise InputError(" ".join(["no rows are left.", *layout.notes]).removesuffix("."))
+        raise NoVotesError(" ".join(["no rows are left.", *sentences(layout.notes)]).removesuffix("."))
     said = {request.answers or part.kind or CLASSES for part in parts}
     if len(said) > 1:
         raise InputError(f"the files hold {' and '.join(sorted(said))}: read one kind of answer at a time")
@@ -37,10 +38,11 @@ def gathered(layouts: Iterable[Layout], request: Request, notes: list[str]) -> G
     found = _merged(parts)
     if len(parts) > 1 and not request.task and said != {PAIRS}:
         checks.check_same_tasks(found)
-    return replace(found, answers=judges.marked(found.answers, request.judges))
+    answers = details.across_files(found.answers, found.unclaimed) if len(parts) > 1 else found.answers
+    return replace(found, answers=judges.with_judges(answers, request))
 
 
-def _part(layout: Layout, request: Request, notes: list[str]) -> Gathered:
+def _part(layout: Layout, request: Request, notes: list[Note]) -> Gathered:
     layout, request = kinds.prepared(layout, request)
     roles = column_roles(layout, request)
     check_first_rows(layout, roles.questions, request)
@@ -61,6 +63,7 @@ def _part(layout: Layout, request: Request, notes: list[str]) -> Gathered:
         matrix=not (layout.task and layout.worker),
         clicked=layout.clicked and not _marks_blanks(layout, answers.text["label"], roles.questions),
         confirming=layout.confirming,
+        unclaimed=unclaimed(layout, roles.questions),
         kind=RATINGS if rated else layout.kind_of_answer,
     )
 
@@ -122,6 +125,7 @@ def _merged(parts: Sequence[Gathered]) -> Gathered:
         answers=AnswerRows.concat([part.answers for part in parts]),
         name=joint_name([part.name for part in parts]),
         files=sum(part.files for part in parts),
+        unclaimed={column: name for part in parts for column, name in part.unclaimed.items()},
         matrix=any(part.matrix for part in parts),
         clicked=all(part.clicked for part in parts),
         gold_names=tuple(dict.fromkeys(name for part in parts for name in part.gold_names)),

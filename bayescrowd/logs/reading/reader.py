@@ -1,7 +1,8 @@
 """`read`: exports and tables in, one log out."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 import pandas as pd
@@ -14,6 +15,7 @@ from bayescrowd.logs.reading import formats, kinds, offering, sources
 from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.sheet import Sheet
 from bayescrowd.logs.reading.gathering import gathered
+from bayescrowd.logs.reading.notes import Note
 from bayescrowd.logs.reading.request import (
     FILE_NAME,
     NONE,
@@ -24,7 +26,7 @@ from bayescrowd.logs.reading.request import (
     class_names,
     several,
 )
-from bayescrowd.logs.reading.votes.assembly import assemble
+from bayescrowd.logs.reading.votes.assembly import Assembled, assemble
 from bayescrowd.logs.reading.votes.offers import offers_from
 from bayescrowd.logs.reading.votes.rows import Gathered
 from bayescrowd.logs.votelog import KINDS, VoteLog
@@ -116,24 +118,29 @@ def read(
         "control": control, "classes": class_names(classes), "keep_rejected": keep_rejected, "judges": judges,
         "missing": missing, "where": where, "ignore": ignore, "answers": answers,
     }  # fmt: skip
-    if answers not in (None, *KINDS):
-        raise InputError(f"{option('answers')} takes {', '.join(KINDS)}, not {answers!r}")
     many = isinstance(source, Iterable) and not isinstance(source, str | pd.DataFrame | Mapping)
     tables = list(cast(Iterable[Table], source)) if many else [source]
     aside = [*several(gold), *several(bonus)]
-    notes: list[str] = []
     with progress.bar("Reading"):
-        try:
-            return _log(sources.sheets(tables, aside, encoding, notes), options, notes)
-        except ChoiceError as error:
-            doubt = error.with_traceback(None)
-        # The tables are let go as they are read, so trying other readings needs them again.
-        raise _question(doubt, list(sources.sheets(tables, aside, encoding, [])), options)
+        return read_sheets(partial(sources.sheets, tables, aside, encoding), options).log
+
+
+def read_sheets(opened: Callable[[list[Note]], Iterable[tuple[Sheet, bool]]], options: Options) -> Assembled:
+    """The log in some tables. `opened` gives them as `sources.sheets` does, each time that it is called."""
+    if (answers := options["answers"]) not in (None, *KINDS):
+        raise InputError(f"{option('answers')} takes {', '.join(KINDS)}, not {answers!r}")
+    notes: list[Note] = []
+    try:
+        return _log(opened(notes), options, notes)
+    except ChoiceError as error:
+        doubt = error.with_traceback(None)
+    # The tables are let go as they are read, so trying other readings needs them again.
+    raise _question(doubt, list(opened([])), options)
 
 
 def _log(
-    sheets: Iterable[tuple[Sheet, bool]], options: Options, notes: list[str], trial: float | None = None
-) -> VoteLog:
+    sheets: Iterable[tuple[Sheet, bool]], options: Options, notes: list[Note], trial: float | None = None
+) -> Assembled:
     request = Request.of(options, trial)
     if request.classes is not None:
         labels.check_classes(request.classes)
@@ -168,17 +175,27 @@ def _side_tables(options: Sequence[Any], role: str, columns: Sequence[str]) -> l
     for each in tables:
         if isinstance(each, str) and not file_and_sheet(each)[0].exists():
             raise InputError(f"{option(role, each)} is neither a file nor a column of the log")
-    return [Sheet(*named_table(as_table(each, role), f"the {role} frame")) for each in tables]
+    return named_sheets(tables, role)
 
 
-def as_table(known: Known, role: str) -> Any:
+def named_sheets(tables: Sequence[Known | Sheet], role: str) -> list[Sheet]:
+    """Each under a name of its own, by which notes count it. A file that is given twice is there once."""
+    found = {}
+    for place, each in enumerate(tables, 1):
+        name = f"the {role} frame" if len(tables) == 1 else f"{role} frame {place}"
+        sheet = each if isinstance(each, Sheet) else Sheet(*named_table(_as_table(each, role), name))
+        found[sheet.name] = sheet
+    return list(found.values())
+
+
+def _as_table(known: Known, role: str) -> Any:
     if not isinstance(known, pd.Series | Mapping):
         return known
     series = pd.Series(known, dtype=object)
     return pd.DataFrame({"task": series.index, role: series.to_numpy()})
 
 
-def _with_offers(found: Gathered, tables: Sequence[Sheet], notes: list[str]) -> Gathered:
+def _with_offers(found: Gathered, tables: Sequence[Sheet], notes: list[Note]) -> Gathered:
     if tables:
         offers = offers_from(tables[0], found.answers, notes)
         return replace(found, answers=found.answers.with_values(bonus=offers))

@@ -26,6 +26,21 @@ class Condition:
 
 
 @dataclass(frozen=True)
+class Settled:
+    """What the whole of a sharded log has shown, and one shard of it may not. A log in memory needs none of it."""
+
+    sharded: bool = False
+    missing: tuple[str, ...] = ()
+    """The marks that are no vote."""
+    details: frozenset[str] = frozenset()
+    """The details, even if one is blank or is the same throughout each task here."""
+    texts: frozenset[str] = frozenset()
+    """The details that are text, even if one has only numbers here."""
+    judges: bool = False
+    """Whether some workers are judges."""
+
+
+@dataclass(frozen=True)
 class Request:
     """The options of a read, as text. `gold` and `bonus` may turn out to name files instead."""
 
@@ -45,6 +60,7 @@ class Request:
     answers: str | None
     trial: float | None
     """For a reading that is tried before it is offered, the part of the usual limits on loss that it gets."""
+    settled: Settled
 
     @staticmethod
     def of(options: "Options", trial: float | None = None) -> "Request":
@@ -64,6 +80,7 @@ class Request:
             ignore=names(options["ignore"]),
             answers=options["answers"],
             trial=trial,
+            settled=options.get("settled", Settled()),
         )
 
 
@@ -113,6 +130,10 @@ class ChoiceError(InputError):
 
 class LossError(ChoiceError):
     """A reading would leave out many of the answers, as when its task column does not tell the tasks apart."""
+
+
+class NoVotesError(InputError):
+    """Every row or answer was left out."""
 
 
 def words(options: Options) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 from bayescrowd.files.tables import named_table
 from bayescrowd.files.tables.files import TableFile, file_and_sheet, table_files
 from bayescrowd.logs.reading.columns.sheet import Sheet, joint_name
+from bayescrowd.logs.reading.notes import Note
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import listed
@@ -23,7 +24,7 @@ def is_result(path: Path) -> bool:
 
 
 def sheets(
-    sources: Sequence[Any], aside: Sequence[Any], encoding: str | None, notes: list[str]
+    sources: Sequence[Any], aside: Sequence[Any], encoding: str | None, notes: list[Note]
 ) -> Iterator[tuple[Sheet, bool]]:
     """Each table that has rows, and whether the user named it. Files `aside` are gold or bonuses, not votes."""
     found = _listed(

@@ -17,7 +17,9 @@ from bayescrowd.files.documents import read_document
 from bayescrowd.files.records import check_unchanged
 from bayescrowd.files.storage import Copy, Files
 from bayescrowd.logs import store
+from bayescrowd.logs.migration import stored_count
 from bayescrowd.logs.reading.columns.coded import Coded
+from bayescrowd.logs.reading.votes.judges import Panel, panel
 from bayescrowd.logs.votelog import VoteLog, label_counts
 from bayescrowd.messages.words import counted
 from bayescrowd.numerics.arrays import Bools, Ints
@@ -56,6 +58,15 @@ class _Stored:
     classes: tuple[str, ...]
     currency: str | None
     notes: tuple[str, ...]
+    rejected_votes: int | None = None
+    repeated_votes: int | None = None
+    judge: tuple[bool, ...] = ()
+    family: tuple[int, ...] = ()
+    source: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        if {len(self.judge), len(self.family), len(self.source)} not in ({0}, {len(self.workers)}):
+            raise ValueError("its judges do not match its workers")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,6 +81,10 @@ class ShardedLog:
     classes : tuple of str
     notes : tuple of str
         Sentences on how the files were read and what was left out.
+    judge, family, source : ndarray, shape (workers,)
+        Which workers are judges, their families, and whose samples they are, as in `VoteLog`.
+    rejected_votes, repeated_votes : int
+        As in `VoteLog`.
 
     Examples
     --------
@@ -87,6 +102,11 @@ class ShardedLog:
     classes: tuple[str, ...]
     currency: str | None
     notes: tuple[str, ...]
+    judge: Bools
+    family: Ints
+    source: Ints
+    rejected_votes: int = 0
+    repeated_votes: int = 0
     scratch: Scratch | None = None
 
     def __repr__(self) -> str:
@@ -97,8 +117,9 @@ class ShardedLog:
 
     @property
     def shards(self) -> OnDisk[VoteLog]:
-        """Each has the workers and classes of the whole log, and is a random sample of its tasks."""
-        return OnDisk(self.folders, (partial(_opened, self.workers),))
+        """Each has the workers, judges and classes of the whole log, and is a random sample of its tasks."""
+        judges = Panel(self.judge, self.family, self.source)
+        return OnDisk(self.folders, (partial(_opened, self.workers, judges),))
 
     @cached_property
     def census(self) -> Census:
@@ -135,23 +156,46 @@ class Outline(VoteLog):
 
 
 def files(log: ShardedLog) -> Files:
-    names = log.workers.tolist(), log.classes, log.currency, log.notes
+    judges = {name: getattr(log, name).tolist() for name in Panel._fields if log.judge.any()}
+    held = _Stored(
+        shards=len(log.folders),
+        votes=log.votes,
+        tasks=log.tasks,
+        workers=log.workers.tolist(),
+        classes=log.classes,
+        currency=log.currency,
+        notes=log.notes,
+        rejected_votes=log.rejected_votes,
+        repeated_votes=log.repeated_votes,
+        **judges,
+    )
     return {
         f"{FOLDER}/{number:05}/log/{path.name}": Copy(path)
         for number, folder in enumerate(log.folders)
         for path in sorted((folder / "log").iterdir())
-    } | {f"{FOLDER}/log.json": {"format": 1, **vars(_Stored(len(log.folders), log.votes, log.tasks, *names))}}
+    } | {f"{FOLDER}/log.json": {"format": 1, **vars(held)}}
 
 
 def load(folder: Path) -> ShardedLog:
     home = folder.absolute() / FOLDER
     held = read_document(home / "log.json", "a sharded log", _Stored)
     check_unchanged(home / "log.json", "fit the votes again")
-    folders, workers = (
-        [home / f"{number:05}" for number in range(held.shards)],
-        pd.Index(held.workers, dtype="str"),
+    workers = pd.Index(held.workers, dtype="str")
+    judges = Panel(
+        np.array(held.judge, bool), np.array(held.family, np.int32), np.array(held.source, np.int32)
     )
-    return ShardedLog(folders, held.votes, held.tasks, workers, held.classes, held.currency, held.notes)
+    return ShardedLog(
+        folders=[home / f"{number:05}" for number in range(held.shards)],
+        votes=held.votes,
+        tasks=held.tasks,
+        workers=workers,
+        classes=held.classes,
+        currency=held.currency,
+        notes=held.notes,
+        rejected_votes=stored_count("rejected_votes", held.rejected_votes, held.notes),
+        repeated_votes=stored_count("repeated_votes", held.repeated_votes, held.notes),
+        **(judges if held.judge else panel(workers, ()))._asdict(),
+    )
 
 
 def in_order(names: pd.Index) -> Coded:
@@ -165,12 +209,11 @@ def _values(log: VoteLog) -> dict[str, Any]:
     return {each.name: getattr(log, each.name) for each in fields(VoteLog)}
 
 
-def _opened(workers: pd.Index, folder: Path) -> VoteLog:
+def _opened(workers: pd.Index, judges: Panel, folder: Path) -> VoteLog:
     """A shard is stored as a log of its own, which names only its own workers."""
     log = store.load(folder)
     codes = workers.get_indexer(log.workers).astype(np.int32)
-    nobody = {name: getattr(log, name)[:0] for name in ("judge", "family", "source")}
-    return replace(log, worker=codes[log.worker], workers=workers, **nobody)
+    return replace(log, worker=codes[log.worker], workers=workers, **judges._asdict())
 
 
 def _census(step: int, log: VoteLog) -> Census:

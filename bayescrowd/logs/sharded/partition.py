@@ -98,6 +98,16 @@ def laid_out(paths: Sequence[Path]) -> tuple[pa.Schema, list[RowGroups], int]:
     )
 
 
+def row_count(path: Path) -> int:
+    with _blaming(path):
+        return int(pq.read_metadata(path).num_rows)
+
+
+def column_names(path: Path) -> list[str]:
+    with _blaming(path):
+        return list(pq.read_schema(path).names)
+
+
 def bucket_table(files: Sequence[Path], bucket: int) -> pa.Table:
     def batch(path: Path) -> pa.RecordBatch:
         with pa.OSFile(str(path)) as file:

@@ -1,10 +1,10 @@
-"""From a folder of Parquet files to a sharded log. Each bucket of tasks goes through `read`, as any log does."""
+"""From a folder of Parquet files to a sharded log. Each bucket of tasks is read as any log is."""
 
 import os
-import re
+import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,19 +18,35 @@ from bayescrowd.files.storage import write_folder
 from bayescrowd.files.tables import find_column, named_table
 from bayescrowd.files.tables.files import file_and_sheet, table_files
 from bayescrowd.logs import store
+from bayescrowd.logs.reading import formats
 from bayescrowd.logs.reading.columns import labels, names
 from bayescrowd.logs.reading.columns.coded import Coded
-from bayescrowd.logs.reading.reader import as_table, read
-from bayescrowd.logs.reading.request import ChoiceError, class_names, several
+from bayescrowd.logs.reading.columns.sheet import Sheet
+from bayescrowd.logs.reading.notes import Fact, Note, merged, sentences
+from bayescrowd.logs.reading.questions.melt import column_left_out
+from bayescrowd.logs.reading.reader import named_sheets, read_sheets
+from bayescrowd.logs.reading.request import (
+    NONE,
+    NoVotesError,
+    Options,
+    Settled,
+    class_names,
+    conditions,
+    several,
+)
 from bayescrowd.logs.reading.request import names as texts
 from bayescrowd.logs.reading.sources import is_result
+from bayescrowd.logs.reading.votes import gold as golds
+from bayescrowd.logs.reading.votes import judges
+from bayescrowd.logs.reading.votes.assembly import Assembled
 from bayescrowd.logs.reading.votes.missing import may_be_missing
 from bayescrowd.logs.sharded import partition
 from bayescrowd.logs.sharded.log import Scratch, ShardedLog, in_order
-from bayescrowd.logs.votelog import CLASSES, KIND_NAMES, VoteLog
+from bayescrowd.logs.votelog import CLASSES, KIND_NAMES
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
-from bayescrowd.messages.words import counted, listed
+from bayescrowd.messages.words import listed
+from bayescrowd.numerics.arrays import Ints
 from bayescrowd.shards import OnDisk
 
 # The votes on tasks with gold are gathered in one place.
@@ -42,9 +58,54 @@ _USUAL = {
     "worker": names.WORKER_NAMES,
     "label": (*names.LABEL_NAMES, *names.LAST_LABEL_NAMES),
 }
-_OPTIONS = {*_USUAL, "time", "gold", "classes", "keep_rejected", "missing", "where", "ignore", "answers"}
-_COUNTED = re.compile(r"(Left out|Kept) ([\d,]+) (.*?(?:answer|repeat|task))s?\b(.*)")
-_FRAME = "the data frame"
+_OPTIONS = {
+    *_USUAL,
+    "time",
+    "gold",
+    "classes",
+    "keep_rejected",
+    "judges",
+    "missing",
+    "where",
+    "ignore",
+    "answers",
+}
+_NO_OPTIONS = dict.fromkeys([*_OPTIONS, "bonus", "control"])
+_NOTHING_SETTLED = Settled(sharded=True)
+
+
+class NeedsMemory(InputError):
+    """A log or an option cannot be read in shards, though `read` may take it whole.
+
+    Examples
+    --------
+    >>> try:
+    ...     log = bc.read_shards("data/formats/wide.csv")
+    ... except NeedsMemory:
+    ...     log = bc.read("data/formats/wide.csv")
+    >>> log
+    48 votes by 4 workers on 12 tasks, in 3 classes
+    """
+
+
+def rows_in(paths: Iterable[str | Path]) -> int:
+    """How many rows some Parquet files have, from their metadata alone.
+
+    Parameters
+    ----------
+    paths : list of path
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> bc.logs.tidy(fit.log).to_parquet("votes.parquet")
+    >>> rows_in(["votes.parquet"])
+    1500
+    """
+    return sum(partition.row_count(Path(path)) for path in paths)
 
 
 def parquet_files(source: Any, gold: Any = None) -> list[Path]:
@@ -67,12 +128,18 @@ def read_shards(folder: str | Path, *, scratch: str | Path | None = None, **read
         The folder in which to keep the shards; by default the system's for temporary files. On a cluster, every
         machine must reach it and `folder` by the same paths.
     **reading
-        Options of `read`: `task`, `worker`, `label`, `time`, `gold`, `classes`, `keep_rejected`, `missing`,
-        `where` and `ignore`.
+        Options of `read`: `task`, `worker`, `label`, `time`, `gold`, `classes`, `keep_rejected`, `judges`,
+        `missing`, `where` and `ignore`.
 
     Returns
     -------
     ShardedLog
+        With the votes, details, judges and counts that `read` would give.
+
+    Raises
+    ------
+    NeedsMemory
+        If the files or the options are such as only `read` takes. It is an `InputError`, as is any other refusal.
 
     Examples
     --------
@@ -84,22 +151,30 @@ def read_shards(folder: str | Path, *, scratch: str | Path | None = None, **read
     """
     options = {name: value for name, value in reading.items() if value is not None and value is not False}
     if others := sorted(set(options) - _OPTIONS):
-        raise InputError(f"a sharded log takes no {option(others[0])}: {IN_MEMORY}")
+        raise NeedsMemory(f"a sharded log takes no {option(others[0])}: {IN_MEMORY}")
+    _check_classes(options.get("answers", CLASSES))
     if not (paths := parquet_files(folder, options.get("gold"))):
-        raise InputError(f"{folder} is no folder of Parquet files alone")
+        refusal = NeedsMemory if file_and_sheet(folder)[0].exists() else InputError
+        raise refusal(f"{folder} is no folder of Parquet files alone")
     for path in paths:
         sources.note(path)
     schema, runs, rows = partition.laid_out(paths)
     if not rows:
         raise InputError(f"the files in {folder} have no rows")
     columns = {role: _columns(folder, schema, role, options) for role in _USUAL}
-    gold = [_gold(each, schema, columns["task"]) for each in several(options.pop("gold", None))]
+    _check_each_file(paths, [column for found in columns.values() for column in found])
+    _check_named(folder, schema, options)
+    given = several(options.pop("gold", None))
+    named = [each for each in given if _is_column(each, schema)]
+    tables = named_sheets([each for each in given if not _is_column(each, schema)], "gold")
+    gold = [_gold(sheet, columns["task"]) for sheet in tables]
     home = Scratch(None if scratch is None else Path(scratch))
-    dealing, buckets = Scratch(home.path), -(-rows // partition.ROWS_A_SHARD)
+    dealing = Scratch(home.path)
+    buckets = -(-rows // partition.ROWS_A_SHARD)
     try:
         dealer = partition.Dealer(schema, columns["task"], columns["label"][0], buckets, dealing.path)
         dealt = OnDisk[partition.RowGroups](runs, ()).shown("Sorting votes by task").total(dealer)
-        reader = _Reader(str(folder), dealt.files, columns, options, gold, home.path)
+        reader = _Reader(str(folder), dealt.files, columns, options | {"gold": named}, gold, home.path)
         return replace(_read(reader, OnDisk(range(buckets), ()), dealt.answers), scratch=home)
     except BaseException:
         home.remove()
@@ -108,51 +183,94 @@ def read_shards(folder: str | Path, *, scratch: str | Path | None = None, **read
         dealing.remove()
 
 
-def _columns(folder: str | Path, schema: pa.Schema, role: str, options: Mapping[str, Any]) -> list[str]:
-    header, given = pd.DataFrame(columns=schema.names), texts(options.get(role))
+def _check_classes(answers: str) -> None:
+    if answers != CLASSES and answers in KIND_NAMES:
+        raise NeedsMemory(
+            f"only classes are fitted in shards, and these are {KIND_NAMES[answers]}: {IN_MEMORY}"
+        )
+
+
+def _columns(folder: str | Path, schema: pa.Schema, role: str, options: Options) -> list[str]:
+    header = pd.DataFrame(columns=schema.names)
+    given = texts(options.get(role))
     found = [find_column(header, name) for name in given] or [find_column(header, *_USUAL[role])]
     if not all(found) or (len(found) > 1 and role != "task"):
-        raise InputError(
+        raise NeedsMemory(
             f"a sharded log needs a row for each vote, with a {role} column among {listed(schema.names)} in "
             f"{folder}: name it with {option(role)} or, {IN_MEMORY}"
         )
     return list(map(str, found))
 
 
+def _check_each_file(paths: Sequence[Path], columns: Sequence[str]) -> None:
+    """`read` finds each file's columns anew, but shards mix the files' rows."""
+    for path in filter(partition.row_count, paths):
+        if lacking := sorted(set(columns).difference(partition.column_names(path))):
+            raise NeedsMemory(
+                f"{path} lacks the other files' column {lacking[0]!r}: rename its own or, {IN_MEMORY}"
+            )
+
+
+def _check_named(folder: str | Path, schema: pa.Schema, options: Options) -> None:
+    """`read` also takes `row`, `filename` and paths into JSON, which are no columns."""
+    header = Sheet(pd.DataFrame(columns=schema.names), str(folder))
+    wanted = [("time", name) for name in texts(options.get("time")) if name != NONE]
+    wanted += [("where", each.column) for each in conditions(options.get("where"))]
+    for keyword, name in wanted:
+        if not header.find(name):
+            raise NeedsMemory(
+                f"in a sharded log {option(keyword)} names one of {listed(schema.names)}, not {name!r}: {IN_MEMORY}"
+            )
+
+
 class _Gold(NamedTuple):
+    """A table of gold, whose rows go to the shards of their tasks."""
+
     name: str
     table: pd.DataFrame
     """Its filled rows."""
     tasks: pd.Series
 
 
-def _gold(given: Any, schema: pa.Schema, keys: Sequence[str]) -> _Gold | str:
-    """A table of gold, whose rows go to the shards of their tasks; or else the name of a column."""
-    if isinstance(given, str) and (given in schema.names or not file_and_sheet(given)[0].exists()):
-        return given
-    table, name = named_table(as_table(given, "gold"), "the gold frame")
-    task = [find_column(table, key) for key in (["task"] if table.columns[0] == "task" else keys)]
-    task = task if all(task) else [find_column(table, *_USUAL["task"])]
+def _is_column(gold: Any, schema: pa.Schema) -> bool:
+    return isinstance(gold, str) and (gold in schema.names or not file_and_sheet(gold)[0].exists())
+
+
+def _gold(sheet: Sheet, keys: Sequence[str]) -> _Gold:
+    task = [sheet.find(key) for key in (["task"] if sheet.columns[0] == "task" else keys)]
+    task = task if all(task) else [sheet.find(*_USUAL["task"])]
     if not all(task):
-        raise InputError(f"{name}: no task column among {listed(table.columns)}; name it task")
-    column = find_column(table, *names.GOLD_NAMES, "label", "answer") or table.columns[-1]
-    if (table := table[Coded.of(table[column]).filled].reset_index(drop=True)).empty:
-        raise InputError(f"{name}: the column {column!r} is empty: fill in the labels that you know")
-    return _Gold(name, table, Coded.joined([Coded.of(table[each]) for each in task]).series())
+        raise NeedsMemory(f"{sheet.name}: no task column among {listed(sheet.columns)}; name it task")
+    column = sheet.find(*names.GOLD_NAMES, "label", "answer") or sheet.columns[-1]
+    if not len(sheet := sheet.take(sheet[column].filled)):
+        raise sheet.error(f"the column {column!r} is empty: fill in the labels that you know")
+    return _Gold(sheet.name, sheet.table, Coded.joined([sheet[str(each)] for each in task]).series())
+
+
+class _Shard(NamedTuple):
+    """What came of one bucket."""
+
+    folder: Path
+    votes: int
+    tasks: int
+    rejected_votes: int
+    gold_votes: int
+    by_class: Ints
+    matched: list[int]
+    """For each table of gold, how many of its tasks were given to this shard."""
+    currency: str | None
+    details: frozenset[str]
+    texts: frozenset[str]
+    """Those of the details that are text."""
+    judges: list[judges.Judge]
+    notes: list[Note]
 
 
 class _Read(NamedTuple):
     """What came of some buckets."""
 
-    folders: list[Path]
-    sizes: np.ndarray[Any, Any]
-    """The votes, the tasks, the tasks with gold, and their votes."""
-    by_class: np.ndarray[Any, Any]
-    matched: np.ndarray[Any, Any]
-    """For each source of gold, its rows that are on these tasks."""
+    shards: list[_Shard]
     workers: Counter[str]
-    currencies: list[str | None]
-    notes: list[str]
 
 
 class _Refused(Exception):
@@ -164,73 +282,82 @@ class _Reader:
     name: str
     files: Sequence[Path]
     columns: Mapping[str, list[str]]
-    options: Mapping[str, Any]
-    gold: Sequence[_Gold | str]
+    options: Options
+    gold: Sequence[_Gold]
     home: Path
+    settled: Settled = _NOTHING_SETTLED
 
     def trial(self, bucket: int) -> list[tuple[str, ...]]:
         """The classes of a bucket that is read with no help, so that `read` raises all its usual doubts."""
         table = partition.bucket_table(self.files, bucket)
         if not len(table):
             return []
-        log = self._log(table, {**self.options, "gold": "none"})
-        for role, found in (("task", log.tasks), ("worker", log.workers)):
+        sheet = self._sheet(table)
+        if formats.is_export(sheet):
+            # The tasks of one page share its time and pay, and would be in different shards.
+            raise NeedsMemory(f"{self.name} is a platform's export, and no plain table: {IN_MEMORY}")
+        log = self._assembled(sheet, {"gold": NONE}).log
+        for role, found in (("task", log.tasks), ("worker", log.workers[log.source])):
             if not found.isin(partition.text_of(table, self.columns[role]).index()).all():
-                raise InputError(f"name the {role} column of {self.name} with {option(role)} or, {IN_MEMORY}")
-        if not set(map(labels.key, log.classes)) & labels.keys(
-            partition.text_of(table, self.columns["label"])
-        ):
-            raise InputError(f"name the label column of {self.name} with {option('label')} or, {IN_MEMORY}")
+                raise NeedsMemory(
+                    f"name the {role} column of {self.name} with {option(role)} or, {IN_MEMORY}"
+                )
+        answers = labels.keys(partition.text_of(table, self.columns["label"]))
+        if answers.isdisjoint(map(labels.key, log.classes)):
+            raise NeedsMemory(f"name the label column of {self.name} with {option('label')} or, {IN_MEMORY}")
         return [log.classes]
 
     def stored(self, bucket: int) -> _Read:
-        table, classes = partition.bucket_table(self.files, bucket), len(self.options["classes"])
+        table = partition.bucket_table(self.files, bucket)
         if not len(table):
-            return _Read(
-                [], np.zeros(4, int), np.zeros(classes, int), np.zeros(len(self.gold)), Counter(), [], []
-            )
-        named = {role: found if role == "task" else found[0] for role, found in self.columns.items()}
-
-        def with_gold_on(tasks: pd.Index) -> tuple[VoteLog, list[Any]]:
-            gold = [
-                each if isinstance(each, str) else each.table[each.tasks.isin(tasks)] for each in self.gold
-            ]
-            return self._log(table, {**self.options, **named, "gold": list(filter(len, gold)) or None}), gold
-
+            return _Read([], Counter())
         tasks = partition.text_of(table, self.columns["task"]).index() if self.gold else pd.Index([])
         try:
-            log, gold = with_gold_on(tasks)
+            found = self._with_gold_on(tasks, table)
         except InputError:
             # All of this bucket's gold may be on tasks whose rows are left out, which is no fault in the gold.
-            log, gold = with_gold_on(with_gold_on(tasks[:0])[0].tasks)
+            tasks = self._with_gold_on(tasks[:0], table).log.tasks
+            found = self._with_gold_on(tasks, table)
+        log = found.log
         folder = Path(tempfile.mkdtemp(dir=self.home))
-        write_folder(folder, store.files(replace(log, details=pd.DataFrame(), notes=(), originals={})))
-        return _Read(
-            [folder],
-            np.array([len(log.task), len(log.tasks), log.has_gold.sum(), log.task_votes @ log.has_gold]),
-            np.bincount(log.label, minlength=classes),
-            np.array(list(map(len, gold)), float),
-            Counter(log.workers.tolist()),
-            [log.currency],
-            [note.replace(_FRAME, self.name) for note in log.notes],
+        write_folder(folder, store.files(replace(log, notes=(), originals={})))
+        shard = _Shard(
+            folder=folder,
+            votes=len(log.task),
+            tasks=len(log.tasks),
+            rejected_votes=log.rejected_votes,
+            gold_votes=int(log.task_votes @ log.has_gold),
+            by_class=np.bincount(log.label, minlength=len(log.classes)),
+            matched=[each.tasks[each.tasks.isin(tasks)].nunique() for each in self.gold],
+            currency=log.currency,
+            details=frozenset(log.details),
+            texts=frozenset(name for name, cells in log.details.items() if cells.dtype == "str"),
+            judges=found.judges,
+            notes=found.notes,
+        )
+        return _Read([shard], Counter(log.workers.tolist()))
+
+    def _with_gold_on(self, tasks: pd.Index, table: pa.Table) -> Assembled:
+        gold = [Sheet(each.table, each.name).take(each.tasks.isin(tasks).to_numpy()) for each in self.gold]
+        named = {role: found if role == "task" else found[0] for role, found in self.columns.items()}
+        return self._assembled(
+            self._sheet(table), named | {"gold": [*self.options["gold"], *filter(len, gold)]}
         )
 
-    def _log(self, table: pa.Table, options: Mapping[str, Any]) -> VoteLog:
+    def _sheet(self, table: pa.Table) -> Sheet:
+        return Sheet(*named_table(partition.frame_of(table), self.name))
+
+    def _assembled(self, sheet: Sheet, more: Options) -> Assembled:
+        options = {**_NO_OPTIONS, **self.options, **more, "settled": self.settled}
         try:
-            log = read(partition.frame_of(table), **options)
-            if log.answers != CLASSES:
-                raise InputError(
-                    f"only classes are fitted in shards, and these are {KIND_NAMES[log.answers]}: {IN_MEMORY}"
-                )
-        except InputError as error:
-            gold = " and ".join(each.name for each in self.gold if isinstance(each, _Gold))
-            error.args = (str(error).replace(_FRAME, self.name).replace("the gold frame", gold),)
-            if isinstance(error, ChoiceError):
-                error.doubt = error.doubt.replace(_FRAME, self.name)
-            raise
-        if log.judge.any():
-            raise InputError(f"{self.name} has judges, which a sharded log cannot have: {IN_MEMORY}")
-        return log
+            found = read_sheets(lambda _: [(sheet, True)], options)
+        except NoVotesError as error:
+            raise NeedsMemory(f"in one shard {error}. If others may have votes, then {IN_MEMORY}") from None
+        _check_classes(found.log.answers)
+        return found
+
+    def having(self, **options: Any) -> "_Reader":
+        return replace(self, options={**self.options, **options})
 
 
 @dataclass(frozen=True)
@@ -255,48 +382,91 @@ def _over(buckets: OnDisk[int], work: Any) -> Any:
 
 
 def _read(reader: _Reader, buckets: OnDisk[int], answers: Counter[str]) -> ShardedLog:
-    options = reader.options
-    tried = next(found[0] for at in buckets.sources if (found := _over(buckets[at : at + 1], reader.trial)))
-    missing = list(texts(options.get("missing")))
-    if not (classes := class_names(options.get("classes"))):
+    tried = next(own[0] for at in buckets.sources if (own := _over(buckets[at : at + 1], reader.trial)))
+    if not (classes := class_names(reader.options.get("classes"))):
         # The trial has settled which marks, such as N/A, are classes. One that it did not meet is too rare for that.
-        missing += [
-            name for name in may_be_missing(answers) if labels.key(name) not in map(labels.key, tried)
-        ]
-        classes = _classes(answers, missing, tried)
+        marks = [name for name in may_be_missing(answers) if labels.key(name) not in map(labels.key, tried)]
+        classes = _classes(answers, [*texts(reader.options.get("missing")), *marks], tried)
+        reader = replace(reader, settled=replace(reader.settled, missing=tuple(marks)))
+    return _until_agreed(reader.having(answers=CLASSES, classes=classes), buckets, tried)
 
-    def with_classes(classes: Sequence[str]) -> _Read:
-        own = replace(reader, options={**options, "answers": CLASSES, "classes": classes, "missing": missing})
-        found: _Read = _over(buckets.shown("Reading"), own.stored)
-        return found
 
-    found = with_classes(classes)
-    chosen = tuple(
-        name for name, votes in zip(classes, found.by_class, strict=True) if votes or name in tried
+def _until_agreed(reader: _Reader, buckets: OnDisk[int], tried: Sequence[str]) -> ShardedLog:
+    """A further pass only adds to what is settled or left out, so the passes end."""
+    left_out: list[Fact] = []
+    while True:
+        found: _Read = _over(buckets.shown("Reading"), reader.stored)
+        better = _agreeing(reader, found.shards, tried)
+        if (better.options, better.settled) == (reader.options, reader.settled):
+            return _whole(reader, found, left_out)
+        left_out += _columns_left_out(found.shards)
+        reader = better
+        for each in found.shards:
+            shutil.rmtree(each.folder)
+
+
+def _agreeing(reader: _Reader, shards: Sequence[_Shard], tried: Sequence[str]) -> _Reader:
+    """A reader under which all shards take the log as the whole shows it. Usually that is the same reader."""
+    votes = np.sum([each.by_class for each in shards], axis=0)
+    # Some answers may be only in rows that are left out.
+    used = zip(reader.options["classes"], votes, strict=True)
+    reader = reader.having(classes=tuple(name for name, count in used if count or name in tried))
+    if unusable := {fact.subject[0] for fact in _columns_left_out(shards)}:
+        reader = reader.having(ignore=[*texts(reader.options.get("ignore")), *unusable])
+    if len({(each.details, each.texts, bool(each.judges)) for each in shards}) == 1:
+        return reader
+    settled = replace(
+        reader.settled,
+        details=reader.settled.details.union(*(each.details for each in shards)),
+        texts=reader.settled.texts.union(*(each.texts for each in shards)),
+        judges=reader.settled.judges or any(each.judges for each in shards),
     )
-    if chosen != classes:
-        # Some answers were only in rows that are left out.
-        classes, found = chosen, with_classes(chosen)
-    votes, tasks, with_gold, gold_votes = map(int, found.sizes)
-    notes = _merged(found.notes)
-    for source, rows in zip(reader.gold, found.matched, strict=True):
-        if isinstance(source, _Gold) and not rows:
-            raise InputError(
-                f"{source.name}: the gold matches no task: its tasks are named like {source.tasks[0]!r}"
-            )
-        if isinstance(source, _Gold) and rows < len(source.table):
-            notes.append(
-                f"{source.name} also has gold for {counted(len(source.table) - rows, 'task')} without votes."
-            )
-    if gold_votes > MAX_GOLD_VOTES:
-        raise InputError(
+    return replace(reader, settled=settled)
+
+
+def _columns_left_out(shards: Sequence[_Shard]) -> list[Fact]:
+    notes = (note for each in shards for note in each.notes)
+    return [note for note in notes if isinstance(note, Fact) and note.wording is column_left_out]
+
+
+def _whole(reader: _Reader, found: _Read, left_out: Sequence[Note]) -> ShardedLog:
+    shards = found.shards
+    currencies = {each.currency for each in shards if each.currency}
+    if len(currencies) > 1 or len({each.details for each in shards}) > 1:
+        raise NeedsMemory(
+            f"the columns of {reader.name} mean different things in different rows: {IN_MEMORY}"
+        )
+    if (gold_votes := sum(each.gold_votes for each in shards)) > MAX_GOLD_VOTES:
+        raise NeedsMemory(
             f"{gold_votes:,} votes are on tasks with gold, and a sharded log can have {MAX_GOLD_VOTES:,}: "
             f"give {option('gold', 'none')}, or gold for fewer tasks"
         )
-    notes += [f"Took gold for {with_gold:,} of {counted(tasks, 'task')}."] * bool(with_gold)
-    workers, currencies = in_order(pd.Index(list(found.workers))).index(), set(found.currencies)
-    currency = currencies.pop() if len(currencies) == 1 else None
-    return ShardedLog(found.folders, votes, tasks, workers, classes, currency, tuple(notes))
+    workers = in_order(pd.Index(list(found.workers)))
+    judges.check_patterns(texts(reader.options.get("judges")), workers.names)
+    panel = judges.panel(workers.index(), [judge for each in shards for judge in each.judges])
+    gold = [_rest_of_gold(source, place, shards) for place, source in enumerate(reader.gold)]
+    return ShardedLog(
+        folders=[each.folder for each in shards],
+        votes=sum(each.votes for each in shards),
+        tasks=sum(each.tasks for each in shards),
+        workers=workers.index(),
+        classes=reader.options["classes"],
+        currency=next(iter(currencies), None),
+        notes=sentences([*merged([each.notes for each in shards]), *gold, *left_out]),
+        rejected_votes=sum(each.rejected_votes for each in shards),
+        **panel._asdict(),
+    )
+
+
+def _rest_of_gold(source: _Gold, place: int, shards: Sequence[_Shard]) -> Fact:
+    """What no shard has counted: the tasks of shards that got none of this gold, and the gold that none got."""
+    if not (matched := sum(each.matched[place] for each in shards)):
+        # `read` also matches gold by an input, and ids that have lost their leading zeros.
+        raise NeedsMemory(
+            f"{source.name}: the gold matches no task: its tasks are named like {source.tasks[0]!r}"
+        )
+    tasks = sum(each.tasks for each in shards if not each.matched[place])
+    return golds.taken(source.name, 0, tasks, source.tasks.nunique() - matched)
 
 
 def _classes(answers: Counter[str], missing: Sequence[str], tried: Sequence[str]) -> tuple[str, ...]:
@@ -306,19 +476,3 @@ def _classes(answers: Counter[str], missing: Sequence[str], tried: Sequence[str]
     counts = dict.fromkeys(tried, 0) | kept
     classes = tuple(map(labels.class_name, labels.spelled(counts).values()))
     return tuple(tried) if set(classes) == set(tried) else classes
-
-
-def _merged(notes: Sequence[str]) -> list[str]:
-    """The shards' notes as one log's: counts add up, and examples come from the first."""
-    counts: Counter[tuple[str, str, str]] = Counter()
-    endings: dict[tuple[str, str, str], str] = {}
-    others = []
-    for note in notes:
-        if found := _COUNTED.fullmatch(note):
-            key = found[1], found[3], found[4].partition(": ")[0]
-            counts[key] += int(found[2].replace(",", ""))
-            endings.setdefault(key, found[4])
-        elif not note.startswith(("Votes by class", "Took gold for")):
-            others.append(note)
-    summed = (f"{key[0]} {counted(count, key[1])}{endings[key]}" for key, count in counts.items())
-    return [*dict.fromkeys(others), *summed]

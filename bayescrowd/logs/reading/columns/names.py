@@ -32,6 +32,7 @@ TIME_NAMES = (
 )  # fmt: skip
 SECONDS_NAMES = ("seconds", "work_time_in_seconds", "duration_seconds", "Duration (in seconds)", "lead_time")
 INPUT = "input."
+DETAIL = "detail."
 PERSON = re.compile(
     r"(w|worker|annotator|ann|rater|coder|judge|labell?er|participant|reviewer|user)(id|name)?"
 )
@@ -57,7 +58,9 @@ def people(columns: Sequence[str]) -> set[str]:
 def inside(paths: list[str], names: tuple[str, ...]) -> list[str]:
     """The paths into JSON whose last part is one of these names, in the order of the names."""
     last = {
-        path: folded(path.rpartition(".")[2]) for path in paths if "." in path and not path.startswith(INPUT)
+        path: folded(path.rpartition(".")[2])
+        for path in paths
+        if "." in path and not path.startswith((INPUT, DETAIL))
     }
     return [path for name in map(folded, names) for path in last if last[path] == name]
 

@@ -11,6 +11,7 @@ from bayescrowd.files.tables.cells import cell_text
 from bayescrowd.logs.reading.columns import labels, nested, patterns
 from bayescrowd.logs.reading.columns.names import LABEL_NAMES, LIST_NAMES
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
+from bayescrowd.logs.reading.notes import Fact, Note
 from bayescrowd.logs.reading.request import FILE_NAME, ROW, Condition, Request
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted, listed
@@ -85,9 +86,14 @@ def filtered(layout: Layout, conditions: Sequence[Condition]) -> Layout:
                 keep &= keys.isin(given)[sheet[column].codes] == equal
     if not conditions:
         return layout
-    note = f"Kept {keep.sum():,} of {counted(len(sheet), 'row')} of {sheet.name}, with {listed(conditions)}"
-    note += "." if keep.any() else f"; its {column!r} has {listed(sheet[str(column)].counts())}."
-    return replace(layout, sheet=sheet.take(keep)).with_notes(note)
+    notes: list[Note] = [Fact(_rows_kept, (int(keep.sum()), len(sheet)), (listed(conditions),))]
+    if not keep.any():
+        notes.append(f"In {sheet.name}, {column!r} has {listed(sheet[str(column)].counts())}.")
+    return replace(layout, sheet=sheet.take(keep)).with_notes(*notes)
+
+
+def _rows_kept(conditions: str, kept: int, rows: int) -> str:
+    return f"Kept {kept:,} of {counted(rows, 'row')}, with {conditions}."
 
 
 def _ignoring(layout: Layout, names: Sequence[str]) -> Layout:

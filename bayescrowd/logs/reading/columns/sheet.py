@@ -9,6 +9,7 @@ import pandas as pd
 from bayescrowd.files.tables import as_text, find_column
 from bayescrowd.files.tables.cells import folded
 from bayescrowd.logs.reading.columns.coded import Coded
+from bayescrowd.logs.reading.notes import Note
 from bayescrowd.logs.reading.request import ChoiceError, Options
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
@@ -157,6 +158,10 @@ class Layout:
     """The columns that workers were shown, by the name to give each."""
     extras: tuple[str, ...] = ()
     """Columns that are inputs if they are the same throughout each task."""
+    long: bool = False
+    """Whether this is a user's own table with task and worker columns, whose other extras are details of the votes."""
+    details: Mapping[str, str] = field(default_factory=dict)
+    """The columns that are marked as such details, by the name to give each."""
     golds: Mapping[str, str] = field(default_factory=dict)
     """For an answer column, the column of gold that the platform keeps beside it."""
     planted: bool = False
@@ -181,7 +186,7 @@ class Layout:
     kind_of_answer: str | None = None
     rated: tuple[str, ...] = ()
     """The answer columns that the file says are ratings."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     def find(self, name: str) -> str | None:
         """The column that a user means by a name."""
@@ -189,7 +194,7 @@ class Layout:
             return name
         return self.sheet.find(name, *(prefix + name for prefix in self.prefixes))
 
-    def with_notes(self, *notes: str) -> "Layout":
+    def with_notes(self, *notes: Note) -> "Layout":
         return replace(self, notes=(*self.notes, *notes))
 
     def bare(self, column: str) -> str:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.sheet import Sheet
+from bayescrowd.logs.reading.notes import Fact, Note
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import listed
 
@@ -31,7 +32,7 @@ _SLASHED = r"(\d{1,2})([/.-])(\d{1,2})[/.-]\d{2,4}\b"
 _MISSING = ["", "na", "n/a", "nan", "nat", "null", "none", "-"]
 
 
-def read_times(sheet: Sheet, column: str, month_first: bool, notes: list[str]) -> Times:
+def read_times(sheet: Sheet, column: str, month_first: bool, notes: list[Note]) -> Times:
     """A column as times in UTC, with NaT for an empty cell. A time without a zone is taken to be in UTC."""
     cells = sheet.table[column]
     if pd.api.types.is_datetime64_any_dtype(cells.dtype):
@@ -69,7 +70,7 @@ def _check_all_read(sheet: Sheet, column: str, coded: Coded, failed: NDArray[np.
         )
 
 
-def _from_numbers(values: NDArray[np.float64], column: str, notes: list[str]) -> Times:
+def _from_numbers(values: NDArray[np.float64], column: str, notes: list[Note]) -> Times:
     """Seconds since 1970, or thousandths or smaller parts of them, as the size of the numbers shows."""
     values = np.where(np.isfinite(values), values, np.nan)
     largest = float(np.nanmax(np.abs(values), initial=0))
@@ -82,7 +83,7 @@ def _from_numbers(values: NDArray[np.float64], column: str, notes: list[str]) ->
     return np.rint(values * (1e6 / per_second)).astype(UNIT)
 
 
-def _from_dates(sheet: Sheet, column: str, texts: pd.Series, month_first: bool, notes: list[str]) -> Times:
+def _from_dates(sheet: Sheet, column: str, texts: pd.Series, month_first: bool, notes: list[Note]) -> Times:
     if texts.dropna().str.match(r"\d{4}-\d\d-\d\d[T ]?[\d:.+Z-]*$").all():
         return _from_iso(texts)
     if texts.dropna().str.fullmatch(r"\w{3} \w{3} \d\d [\d:]{8} [A-Z]{3,4} \d{4}").all():
@@ -103,10 +104,15 @@ def _from_dates(sheet: Sheet, column: str, texts: pd.Series, month_first: bool, 
                 f"dates in {column!r} such as {example} may start with the day or with the month, "
                 f"which changes their order: write them as 2024-05-17, or add {option('time', 'none')}"
             )
-        notes.append(
-            f"Took dates such as {example} to start with the month; their order is the same either way."
-        )
+        notes.append(Fact(_month_first, ([example],), (column,)))
     return times
+
+
+def _month_first(column: str, examples: list[str]) -> str:
+    return (
+        f"Took dates such as {examples[0]} in {column!r} to start with the month; "
+        "their order is the same either way."
+    )
 
 
 def _from_mturk(texts: pa.Array) -> Times:

@@ -10,6 +10,7 @@ from bayescrowd.logs.reading.columns.sheet import Layout, Sheet, joint_name
 from bayescrowd.logs.reading.formats import plain, surveys
 from bayescrowd.logs.reading.formats.crowds import appen, mturk, prolific, sagemaker, toloka, zooniverse
 from bayescrowd.logs.reading.formats.tools import argilla, doccano, labelstudio, potato, prodigy
+from bayescrowd.logs.reading.notes import Note
 from bayescrowd.logs.reading.request import FILE_NAME, Request
 
 type Reader = Callable[[Sheet, Request], Layout]
@@ -33,7 +34,7 @@ _PLATFORMS: list[tuple[Callable[[Sheet], bool], Reader]] = [
 ]
 
 
-def layouts(sheets: Iterable[tuple[Sheet, bool]], request: Request, notes: list[str]) -> Iterator[Layout]:
+def layouts(sheets: Iterable[tuple[Sheet, bool]], request: Request, notes: list[Note]) -> Iterator[Layout]:
     """A layout for each plain table, and one for each platform's exports, which share their question.
 
     Each sheet comes with whether the user named it. A platform's folder may hold other files too.
@@ -69,6 +70,11 @@ def _platform(sheet: Sheet, request: Request) -> tuple[Reader, Sheet] | None:
             if recognises(each):
                 return reader, each
     return None
+
+
+def is_export(sheet: Sheet) -> bool:
+    """Whether a platform wrote the table."""
+    return any(recognises(sheet) for recognises, _ in _PLATFORMS)
 
 
 def _is_path(sheet: Sheet, name: str) -> bool:

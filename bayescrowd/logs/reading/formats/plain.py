@@ -43,6 +43,7 @@ def layout(sheets: Sequence[Sheet], request: Request) -> Layout:
     # A nested column that has been opened lives on in its parts.
     used |= {column.rpartition(".")[0] for column in sheet.columns}
     base = replace(base, task=task, extras=tuple(column for column in sheet.columns if column not in used))
+    base = replace(base, long=base.long and bool(task and worker))
     if not (task and worker):
         base = wide.layout(base, request)
     elif not (request.label or paired):
@@ -62,7 +63,7 @@ def _start(sheets: Sequence[Sheet], request: Request) -> Layout:
     sheet = sheets[0] if len(sheets) == 1 else Sheet.concat(sheets)
     if sheet.columns == [OUTER, INNER, "label"]:
         return _mapping(sheet, request)
-    return Layout(sheet, _KIND, worker=None if request.worker else _nested_worker(sheet))
+    return Layout(sheet, _KIND, worker=None if request.worker else _nested_worker(sheet), long=True)
 
 
 def _nested_worker(sheet: Sheet) -> str | None:
@@ -109,6 +110,9 @@ def _roles(base: Layout, asked: set[str | None]) -> Layout:
     return replace(
         base,
         inputs=inputs,
+        details={
+            name: each for name, each in sheet.prefixed(names.DETAIL).items() if each not in {*asked, worker}
+        },
         time=base.time or spare(*names.TIME_NAMES),
         seconds=spare(*names.SECONDS_NAMES),
         status=spare("status", "assignment_status"),
@@ -128,13 +132,18 @@ def _with_judges(base: Layout, worker: str | None, asked: set[str | None], reque
     kind, family = (
         column
         if column
-        and column not in asked
+        and column not in {*asked, *request.settled.details}
         and not (worker and sheet[column].varies_within(sheet[worker].codes))
         else None
         for column in (sheet.find("kind"), sheet.find("family"))
     )
-    kind = kind if kind and sheet[kind].among(*KINDS).any() else None
+    kind = kind if kind and _names_judges(sheet[kind], request) else None
     return replace(base, kind_of_worker=kind, family=family) if kind or request.judges else base
+
+
+def _names_judges(kind: Coded, request: Request) -> bool:
+    """A shard may have only the people of a log whose `kind` names judges, if no option does."""
+    return bool(kind.among(*KINDS).any()) or (request.settled.judges and not request.judges)
 
 
 def _spoken_for(base: Layout) -> set[str | None]:
@@ -145,7 +154,7 @@ def _spoken_for(base: Layout) -> set[str | None]:
         base.sheet.find(KIND_COLUMN),
         base.sheet.find("classes") if base.classes else None,
     }
-    return roles | notes | set(base.inputs.values())
+    return roles | notes | {*base.inputs.values(), *base.details.values()}
 
 
 def _flag(sheet: Sheet, name: str) -> str | None:

@@ -10,6 +10,7 @@ from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.kinds import pairs, ratings, several
+from bayescrowd.logs.reading.notes import Note
 from bayescrowd.logs.reading.request import ChoiceError, Request
 from bayescrowd.logs.reading.votes.gold import Gold
 from bayescrowd.logs.reading.votes.missing import may_be_missing
@@ -26,7 +27,7 @@ def prepared(layout: Layout, request: Request) -> tuple[Layout, Request]:
     )
 
 
-def decided(found: Gathered, request: Request, notes: list[str]) -> Gathered:
+def decided(found: Gathered, request: Request, notes: list[Note]) -> Gathered:
     """With its kind of answer settled, and its labels spelled as that kind's."""
     label = found.answers.text["label"]
     kind = request.answers or found.kind or (CLASSES if found.classes else None)

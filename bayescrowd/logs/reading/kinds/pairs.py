@@ -10,8 +10,9 @@ import pandas as pd
 from bayescrowd.files.tables.cells import folded
 from bayescrowd.logs.reading.columns import coded, labels
 from bayescrowd.logs.reading.columns.coded import Coded
-from bayescrowd.logs.reading.columns.names import GOLD_NAMES, LABEL_NAMES, TASK_NAMES, WORKER_NAMES
+from bayescrowd.logs.reading.columns.names import DETAIL, GOLD_NAMES, LABEL_NAMES, TASK_NAMES, WORKER_NAMES
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
+from bayescrowd.logs.reading.notes import Note
 from bayescrowd.logs.reading.request import Request
 from bayescrowd.logs.reading.votes.gold import Gold
 from bayescrowd.logs.reading.votes.rows import Gathered
@@ -48,7 +49,8 @@ def table(base: Layout, request: Request) -> Layout | None:
         return None
     sheet = _with_winner(base.sheet)
     label = base.find(request.label[0]) if request.label else sheet.find(_WINNER, *_WINNERS)
-    shown = {name.removeprefix("input."): name for name in sheet.columns if name != label}
+    others = [name for name in sheet.columns if name != label and not name.startswith(DETAIL)]
+    shown = {name.removeprefix("input."): name for name in others}
     if not label or not (sides := _sides(sheet, shown, label, request)):
         return None
     worker = base.worker or sheet.find(*WORKER_NAMES)
@@ -188,7 +190,7 @@ def _read(label: Coded, left: Coded, right: Coded, source: str) -> Ints:
     return outcome
 
 
-def spelled(found: Gathered, notes: list[str]) -> Gathered:
+def spelled(found: Gathered, notes: list[Note]) -> Gathered:
     """Each task has one pair, the way round that most of its workers saw it, and the labels are about that."""
     answers = found.answers
     if not set(_SIDES) <= set(answers.inputs):

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
+from bayescrowd.logs.reading.notes import Note
 from bayescrowd.logs.reading.votes.missing import may_be_missing
 from bayescrowd.logs.reading.votes.rows import Gathered
 from bayescrowd.logs.votelog import CLASSES, RATINGS
@@ -28,7 +29,7 @@ _NEAR, _AMPLE = 0.95, 100
 _FEW_PAIRS, _SAMPLE_ROWS = 5, 50_000
 
 
-def spelled(found: Gathered, notes: list[str]) -> Gathered:
+def spelled(found: Gathered, notes: list[Note]) -> Gathered:
     scale, given = found.classes or (), found.answers.text["label"]
     label = numbers(given, scale, found.name)
     if len(label.names) <= labels.MOST_CLASSES and not scale:

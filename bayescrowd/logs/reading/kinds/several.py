@@ -16,6 +16,7 @@ from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.names import GOLD_NAMES
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
+from bayescrowd.logs.reading.notes import Note
 from bayescrowd.logs.reading.questions import choice
 from bayescrowd.logs.reading.request import Request
 from bayescrowd.logs.reading.votes.rows import Gathered
@@ -53,7 +54,7 @@ def are_ticks(label: Coded, why_not_classes: labels.NotClasses | None) -> bool:
     )
 
 
-def spelled(found: Gathered, notes: list[str]) -> Gathered:
+def spelled(found: Gathered, notes: list[Note]) -> Gathered:
     answers, scale = found.answers, found.classes or ()
     given = answers.text["label"]
     label = _joined(given, scale, found.name)

@@ -8,8 +8,10 @@ from bayescrowd.files.tables import numbers
 from bayescrowd.logs.reading.columns.coded import Coded, pairs, ranked
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.columns.times import UNIT, from_zone, read_times
+from bayescrowd.logs.reading.notes import Fact, Note
 from bayescrowd.logs.reading.questions.roles import Fixed, Question, Source
 from bayescrowd.logs.reading.request import Request
+from bayescrowd.logs.reading.votes.details import names_for
 from bayescrowd.logs.reading.votes.gold import sampling_weights
 from bayescrowd.logs.reading.votes.judges import KINDS
 from bayescrowd.logs.reading.votes.offers import read_offers
@@ -46,7 +48,7 @@ class _Stack:
         )
 
 
-def melt(layout: Layout, questions: Sequence[Question], request: Request, notes: list[str]) -> AnswerRows:
+def melt(layout: Layout, questions: Sequence[Question], request: Request, notes: list[Note]) -> AnswerRows:
     stack = _Stack(layout, questions)
     roles = {
         "status": layout.status,
@@ -77,7 +79,28 @@ def melt(layout: Layout, questions: Sequence[Question], request: Request, notes:
         values["control"] = planted | values.get("control", False)
     if any(each.bonus for each in questions):
         values["bonus"] = _bonuses(layout.sheet, questions, stack)
-    return AnswerRows(text, values, _inputs(layout, questions, stack, text["task"]))
+    own = unclaimed(layout, questions)
+    inputs = {
+        name: cells
+        for name, cells in _inputs(layout, questions, stack, text["task"]).items()
+        if own.get(name) not in request.settled.details
+    }
+    details = {name: stack.text([column]) for column, name in own.items() if column not in inputs}
+    return AnswerRows(text, values, inputs, details)
+
+
+def unclaimed(layout: Layout, questions: Sequence[Question]) -> dict[str, str]:
+    """The columns that are details unless they describe the task, each with its name as a detail.
+
+    Only a plain table with a row for each vote has any. An export's other columns are the platform's records.
+    """
+    if not layout.long or sum(not each.control for each in questions) > 1:
+        return {}
+    spare = [
+        name for name in layout.extras if name in questions[0].shared_inputs and name not in layout.inputs
+    ]
+    columns = {column: column for column in spare} | dict(layout.details)
+    return {columns[given]: name for given, name in names_for(columns).items()}
 
 
 def _bonuses(sheet: Sheet, questions: Sequence[Question], stack: _Stack) -> Floats:
@@ -141,7 +164,7 @@ def _questions_on_page(layout: Layout, stack: _Stack, task: Coded) -> Ints:
     return np.bincount(distinct)[page]
 
 
-def _row_values(layout: Layout, notes: list[str]) -> dict[str, Values]:
+def _row_values(layout: Layout, notes: list[Note]) -> dict[str, Values]:
     sheet = layout.sheet
     values: dict[str, Values] = {}
     for name, column in ("seconds", layout.seconds), ("pay", layout.pay):
@@ -157,7 +180,7 @@ def _row_values(layout: Layout, notes: list[str]) -> dict[str, Values]:
     }
 
 
-def _times(layout: Layout, columns: Sequence[str | None], stack: _Stack, notes: list[str]) -> Values:
+def _times(layout: Layout, columns: Sequence[str | None], stack: _Stack, notes: list[Note]) -> Values:
     sheet = layout.sheet
     times = {
         name: read_times(sheet, name, layout.month_first, notes) if name else np.full(len(sheet), "NaT", UNIT)
@@ -166,17 +189,21 @@ def _times(layout: Layout, columns: Sequence[str | None], stack: _Stack, notes: 
     return from_zone(stack.values([times[name] for name in columns]), layout.zone)
 
 
-def _optional_numbers(sheet: Sheet, column: str, notes: list[str]) -> Floats | None:
+def _optional_numbers(sheet: Sheet, column: str, notes: list[Note]) -> Floats | None:
     """A column that the user did not ask for should not stop the read."""
     try:
         found = numbers(sheet.table, column, sheet.name)
     except InputError as error:
-        notes.append(f"Left out the column {column!r}. In {error}.")
+        notes.append(Fact(column_left_out, ([f". In {error}"],), (column,)))
         return None
     if (found < 0).any():
-        notes.append(f"Left out the column {column!r}, which has values below zero.")
+        notes.append(Fact(column_left_out, ([", which has values below zero"],), (column,)))
         return None
     return found
+
+
+def column_left_out(column: str, causes: list[str]) -> str:
+    return f"Left out the column {column!r}{causes[0]}."
 
 
 def _inputs(layout: Layout, questions: Sequence[Question], stack: _Stack, task: Coded) -> dict[str, Coded]:

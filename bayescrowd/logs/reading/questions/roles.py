@@ -9,6 +9,7 @@ from bayescrowd.files.tables.cells import folded
 from bayescrowd.logs.reading.columns import patterns
 from bayescrowd.logs.reading.columns.patterns import STAR
 from bayescrowd.logs.reading.columns.sheet import Layout
+from bayescrowd.logs.reading.notes import Note
 from bayescrowd.logs.reading.questions import choice
 from bayescrowd.logs.reading.request import NONE, Request, names
 from bayescrowd.messages.options import option
@@ -48,7 +49,7 @@ class ColumnRoles:
     label_name: str
     gold_name: str | None
     bonus_name: str | None
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 def column_roles(layout: Layout, request: Request) -> ColumnRoles:
@@ -207,7 +208,7 @@ def _control(layout: Layout, questions: Sequence[Question], column: str, answer:
     )
 
 
-def _notes(layout: Layout, votes: choice.Questions, controls: Collection[str]) -> tuple[str, ...]:
+def _notes(layout: Layout, votes: choice.Questions, controls: Collection[str]) -> tuple[Note, ...]:
     keys = [*map(repr, layout.task), *["the question's column"] * _question_joins_task(layout, votes)]
     worker = repr(layout.worker) if layout.worker else "the column's name"
     label = listed(votes.options, 6) + f" ({len(votes.columns):,} columns)" * votes.several

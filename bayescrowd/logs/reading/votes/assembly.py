@@ -1,6 +1,7 @@
 """From the answers in all the sources to one validated log."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,9 @@ from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.sheet import Sheet
 from bayescrowd.logs.reading.kinds import ratings
-from bayescrowd.logs.reading.request import Request
-from bayescrowd.logs.reading.votes import checks, gold, judges, missing, sifting
+from bayescrowd.logs.reading.notes import Fact, Note, sentences
+from bayescrowd.logs.reading.request import NoVotesError, Request
+from bayescrowd.logs.reading.votes import checks, details, gold, judges, missing, sifting
 from bayescrowd.logs.reading.votes.rows import AnswerRows, Gathered
 from bayescrowd.logs.votelog import CLASSES, NO_GOLD, NOTHING, SEVERAL, VoteLog
 from bayescrowd.messages.errors import InputError
@@ -25,12 +27,21 @@ from bayescrowd.numerics.arrays import Bools, Ints
 # Results and votes.csv put inputs beside columns of these names, so such an input gets a prefix.
 _RESERVED = {"task", "worker", "label", "gold", "suggested", "confidence", "votes", "flag", "bonus"}
 _RESERVED |= {"selection", "samplingweight"}
-_DETAILS = ("time", "seconds", "status", "bonus", "pay", "swapped")
 _CLASSES_SHOWN = 12
+_TASKS_SHOWN = 5
 
 
-def assemble(found: Gathered, golds: Sequence[Sheet], request: Request, notes: list[str]) -> VoteLog:
-    answers, votes = found.answers, _votes(found, request, notes)
+class Assembled(NamedTuple):
+    """A log, and the values behind its notes and its judges, which add up with those of other shards."""
+
+    log: VoteLog
+    notes: list[Note]
+    judges: list[judges.Judge]
+
+
+def assemble(found: Gathered, golds: Sequence[Sheet], request: Request, notes: list[Note]) -> Assembled:
+    answers = found.answers
+    votes, rejected = _votes(found, request, notes)
     task, worker, label = (votes.text[role] for role in ("task", "worker", "label"))
     _note_tasks_without_votes(answers.text["task"], task.names, notes)
     if found.kind == CLASSES:
@@ -48,10 +59,11 @@ def assemble(found: Gathered, golds: Sequence[Sheet], request: Request, notes: l
     if found.kind != CLASSES:
         label, sources = kinds.with_gold(found, label, sources, inputs)
     classes = tuple(label.names.to_pylist())
-    judge, family, source = judges.panel(votes, notes)
+    models = judges.among(votes, notes)
+    panel = judges.panel(worker.index(), models)
     known, weight = gold.settled(sources, task.index(), classes, notes)
-    details = _details(votes)
-    return VoteLog(
+    about_votes = details.table(votes, request.settled)
+    log = VoteLog(
         task=_writable(task),
         worker=_writable(worker),
         label=_writable(label),
@@ -63,16 +75,18 @@ def assemble(found: Gathered, golds: Sequence[Sheet], request: Request, notes: l
         answers=found.kind or CLASSES,
         gold=known,
         control=planted & (known != NO_GOLD),
-        details=details,
+        details=about_votes,
         inputs=inputs,
-        currency=found.currency if "pay" in details else None,
-        notes=tuple(dict.fromkeys(notes)),
-        judge=judge,
-        family=family,
-        source=source,
+        currency=found.currency if "pay" in about_votes else None,
+        notes=sentences(notes),
+        judge=panel.judge,
+        family=panel.family,
+        source=panel.source,
         sampling_weight=weight,
         originals=found.originals,
+        rejected_votes=rejected,
     )
+    return Assembled(log, notes, models)
 
 
 def _writable(column: Coded) -> Ints:
@@ -80,14 +94,14 @@ def _writable(column: Coded) -> Ints:
     return np.require(column.codes, np.int32, ["C", "W"])
 
 
-def _votes(found: Gathered, request: Request, notes: list[str]) -> AnswerRows:
-    """The answers that count, in the log's order and with the classes as their labels."""
+def _votes(found: Gathered, request: Request, notes: list[Note]) -> tuple[AnswerRows, int]:
+    """The answers that count, in the log's order and with the classes as their labels; and how many were rejected."""
     start = len(notes)
     votes = sifting.with_one_name_each(sifting.without_unfilled_ids(found.answers), notes)
-    votes = sifting.without_rejected(sifting.with_final_status(votes), request.keep_rejected, notes)
+    votes, rejected = sifting.without_rejected(sifting.with_final_status(votes), request.keep_rejected, notes)
     votes, nameless = sifting.without_blanks(votes, notes)
     plain = found.kind == CLASSES
-    votes = missing.without_missing(found, votes, request.missing, notes) if plain else votes
+    votes = missing.without_missing(found, votes, request, notes) if plain else votes
     _check_any(found, votes, notes[start:])
     for role in "task", "worker":
         _check_ids(found, role, votes.text[role])
@@ -99,7 +113,7 @@ def _votes(found: Gathered, request: Request, notes: list[str]) -> AnswerRows:
     checks.check_loss(found, request, given=given, kept=len(votes), nameless=nameless, loss=loss)
     _check_any(found, votes, notes[start:])
     if not plain:
-        return votes
+        return votes, rejected
     checks.check_agreement(found, votes, request)
     label = votes.text["label"] if found.classes else votes.text["label"].in_use()
     if len(label.names) < 2:
@@ -107,13 +121,13 @@ def _votes(found: Gathered, request: Request, notes: list[str]) -> AnswerRows:
             f"every vote in {found.name} is {label.at(0)!r}, and a model needs more than one class: "
             f"name them all with {option('classes')}"
         )
-    return votes.with_text(label=label)
+    return votes.with_text(label=label), rejected
 
 
-def _check_any(found: Gathered, votes: AnswerRows, reasons: list[str]) -> None:
+def _check_any(found: Gathered, votes: AnswerRows, reasons: list[Note]) -> None:
     if not len(votes):
         cause = f"there are no votes in {found.name}, with {found.label_name} as the label."
-        raise InputError(" ".join([cause, *reasons]).removesuffix("."))
+        raise NoVotesError(" ".join([cause, *sentences(reasons)]).removesuffix("."))
 
 
 def _check_ids(found: Gathered, role: str, ids: Coded) -> None:
@@ -127,7 +141,7 @@ def _check_ids(found: Gathered, role: str, ids: Coded) -> None:
         )
 
 
-def _classes(found: Gathered, votes: AnswerRows, notes: list[str]) -> tuple[str, ...]:
+def _classes(found: Gathered, votes: AnswerRows, notes: list[Note]) -> tuple[str, ...]:
     if why := labels.why_not_classes(votes.text["label"], votes.text["task"].codes):
         raise InputError(
             f"the label {found.label_name} in {found.name} {why}. A vote is one choice among classes: pick "
@@ -152,26 +166,35 @@ def _by_class(found: Gathered, label: Coded, classes: tuple[str, ...]) -> Coded:
     return Coded(codes, pa.array(classes, pa.large_string()))
 
 
-def _note_classes(label: Coded, task: Coded, notes: list[str]) -> None:
-    counts = zip(label.names.to_pylist(), label.tally, strict=True)
-    shown = [f"{listed([name])} {count:,}" for name, count in counts]
+def _note_classes(label: Coded, task: Coded, notes: list[Note]) -> None:
+    classes = label.names.to_pylist()
+    notes.append(Fact(_votes_by_class, (label.tally,), (tuple(classes),)))
+    if ratings.look_ordered(classes, label.codes, task.codes):
+        notes.append(Fact(_may_be_a_scale))
+
+
+def _votes_by_class(classes: Sequence[str], votes: Ints) -> str:
+    shown = [f"{listed([name])} {count:,}" for name, count in zip(classes, votes, strict=True)]
     more = f" and {len(shown) - _CLASSES_SHOWN} more classes" if len(shown) > _CLASSES_SHOWN else ""
-    notes.append(f"Votes by class: {', '.join(shown[:_CLASSES_SHOWN])}{more}.")
-    if ratings.look_ordered(label.names.to_pylist(), label.codes, task.codes):
-        notes.append(
-            f"Workers who disagree pick neighbouring numbers. If these are a scale, add {option('answers', 'ratings')}."
-        )
+    return f"Votes by class: {', '.join(shown[:_CLASSES_SHOWN])}{more}."
 
 
-def _note_tasks_without_votes(task: Coded, tasks: pa.Array, notes: list[str]) -> None:
+def _may_be_a_scale() -> str:
+    return f"Workers who disagree pick neighbouring numbers. If these are a scale, add {option('answers', 'ratings')}."
+
+
+def _note_tasks_without_votes(task: Coded, tasks: pa.Array, notes: list[Note]) -> None:
     if len(task.names) == len(tasks):
         return
     names = task.in_use().names
     if len(lost := names.filter(pc.and_not(pc.not_equal(names, ""), pc.is_in(names, tasks)))):
-        notes.append(
-            f"Left out {counted(len(lost), 'task')} with no votes, only blank or left-out answers: "
-            f"{listed(lost.sort().to_pylist(), 5)}."
-        )
+        notes.append(Fact(_tasks_without_votes, (len(lost), lost.sort()[:_TASKS_SHOWN].to_pylist())))
+
+
+def _tasks_without_votes(count: int, examples: list[str]) -> str:
+    shown = listed(sorted(examples)[:_TASKS_SHOWN])
+    more = f" and {count - _TASKS_SHOWN:,} more" if count > _TASKS_SHOWN else ""
+    return f"Left out {counted(count, 'task')} with no votes, only blank or left-out answers: {shown}{more}."
 
 
 def _about_tasks(answers: AnswerRows, tasks: pa.Array) -> tuple[pd.DataFrame, Bools]:
@@ -191,13 +214,3 @@ def _about_tasks(answers: AnswerRows, tasks: pa.Array) -> tuple[pd.DataFrame, Bo
 
 def _input_name(name: str) -> str:
     return f"input_{name}" if folded(name) in _RESERVED or name.startswith("p_") else name
-
-
-def _details(votes: AnswerRows) -> pd.DataFrame:
-    known = {name: pd.Series(each, copy=False) for name, each in votes.values.items() if pd.notna(each).any()}
-    if "time" in known:
-        known["time"] = known["time"].dt.tz_localize("UTC")
-    if "status" in votes.text and votes.text["status"].filled.any():
-        known["status"] = votes.text["status"].series()
-    columns = {name: known[name] for name in _DETAILS if name in known}
-    return pd.DataFrame(columns, copy=False) if columns else pd.DataFrame()

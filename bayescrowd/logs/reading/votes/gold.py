@@ -13,6 +13,7 @@ from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.names import GOLD_NAMES, TASK_NAMES
 from bayescrowd.logs.reading.columns.sheet import Sheet
+from bayescrowd.logs.reading.notes import Fact, Note
 from bayescrowd.logs.reading.request import class_list
 from bayescrowd.logs.votelog import NO_GOLD
 from bayescrowd.messages.errors import InputError
@@ -153,7 +154,7 @@ def from_column(source: str, task: Coded, label: Coded, weight: Floats, tasks: p
 
 
 def settled(
-    sources: Sequence[Gold], tasks: pd.Index, classes: Sequence[str], notes: list[str]
+    sources: Sequence[Gold], tasks: pd.Index, classes: Sequence[str], notes: list[Note]
 ) -> tuple[Ints, Floats]:
     """One known label for each task, or NO_GOLD; and its sampling weight, the largest that a source gives."""
     weight = np.full(len(tasks), -1.0)
@@ -164,13 +165,22 @@ def settled(
         found = found.drop_duplicates()
         rows = pd.concat([rows, found.assign(source=place)]).drop_duplicates(["task", "label"])
         _check_agreed(rows, sources, tasks, classes)
-        if len(found) or each.elsewhere:
-            share = f"{len(found):,} of {counted(len(tasks), 'task')}"
-            rest = f"; it also has gold for {counted(each.elsewhere, 'task')} without votes"
-            notes.append(f"Took gold for {share} from {each.source}{rest if each.elsewhere else ''}.")
+        notes.append(taken(each.source, len(found), len(tasks), each.elsewhere))
     gold = np.full(len(tasks), NO_GOLD, np.int32)
     gold[rows["task"]] = rows["label"]
     return gold, np.abs(weight)
+
+
+def taken(source: str, found: int, tasks: int, elsewhere: int) -> Fact:
+    """That a source has gold for `found` of the `tasks`, and for some that are `elsewhere`."""
+    return Fact(_taken, (found, tasks, elsewhere), (source,))
+
+
+def _taken(source: str, found: int, tasks: int, elsewhere: int) -> str:
+    if not (found or elsewhere):
+        return ""
+    rest = f"; it also has gold for {counted(elsewhere, 'task')} without votes" if elsewhere else ""
+    return f"Took gold for {found:,} of {counted(tasks, 'task')} from {source}{rest}."
 
 
 def _by_class(gold: Gold, classes: Sequence[str]) -> pd.DataFrame:

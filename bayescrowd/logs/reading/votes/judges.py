@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayescrowd.logs.reading.columns.coded import Coded, pairs
-from bayescrowd.logs.reading.request import LossError
+from bayescrowd.logs.reading.notes import Fact, Note
+from bayescrowd.logs.reading.request import LossError, Request
 from bayescrowd.logs.reading.votes.rows import AnswerRows
 from bayescrowd.logs.votelog import NO_FAMILY
 from bayescrowd.messages.errors import InputError
@@ -21,6 +23,20 @@ KINDS = ("llm", "model", "judge")
 _SAMPLE = re.compile(r"#\d+$")
 
 
+class Judge(NamedTuple):
+    name: str
+    family: str
+    """As the table gives it, or else blank."""
+
+
+class Panel(NamedTuple):
+    """For each worker, as in `VoteLog`."""
+
+    judge: Bools
+    family: Ints
+    source: Ints
+
+
 def matching(names: pa.Array, patterns: Sequence[str]) -> Bools:
     """Which names fit one of the `*` patterns, in any letter case."""
     shapes = "|".join(r"\Q" + pattern.replace("*", r"\E.*\Q") + r"\E" for pattern in patterns)
@@ -28,23 +44,28 @@ def matching(names: pa.Array, patterns: Sequence[str]) -> Bools:
     return np.asarray(found.to_numpy(zero_copy_only=False) & bool(patterns))
 
 
-def marked(answers: AnswerRows, patterns: Sequence[str]) -> AnswerRows:
+def check_patterns(patterns: Sequence[str], workers: pa.Array) -> None:
+    for pattern in patterns:
+        if not matching(workers, [pattern]).any():
+            named = filter(None, workers.to_pylist())
+            raise InputError(f"{option('judges', pattern)} matches no worker; there are {listed(named)}")
+
+
+def with_judges(answers: AnswerRows, request: Request) -> AnswerRows:
     """With `judge` set on every answer of a worker whom a pattern or the table's `kind` calls a model."""
+    patterns = request.judges
     if not patterns and "judge" not in answers.values:
         return answers
     worker = answers.text["worker"].in_use()
-    for pattern in patterns:
-        if not matching(worker.names, [pattern]).any():
-            raise InputError(
-                f"{option('judges', pattern)} matches no worker; there are {listed(worker.counts())}"
-            )
+    if not request.settled.sharded:
+        check_patterns(patterns, worker.names)
     judge = matching(worker.names, patterns)
     if "judge" in answers.values:
         judge[worker.codes[answers.values["judge"]]] = True
     return answers.with_values(judge=judge[worker.codes])
 
 
-def with_samples(votes: AnswerRows, notes: list[str]) -> AnswerRows:
+def with_samples(votes: AnswerRows, notes: list[Note]) -> AnswerRows:
     """A judge's second vote on a task is by NAME#2, and so on, in order of time or else of the rows."""
     if "judge" not in votes.values:
         return votes
@@ -69,36 +90,61 @@ def with_samples(votes: AnswerRows, notes: list[str]) -> AnswerRows:
             f"the judge {taken.iloc[0]!r} is in the log, and is also the name for a repeated vote: "
             "give each sample a name of its own, or none"
         )
-    notes.append(
-        f"Kept {counted(len(later), 'repeated vote')} of judges as further samples, as {listed(names[:1])}."
-    )
+    notes.append(Fact(_samples, (len(later), [names.min()])))
     source = np.arange(len(worker))
     source[later.index] = len(worker) + np.arange(len(later))
     return votes.with_text(worker=Coded.concat([worker, Coded.of(names)])[source])
 
 
-def panel(votes: AnswerRows, notes: list[str]) -> tuple[Bools, Ints, Ints]:
-    """For each worker: whether she is a judge, her family, and the worker that she is a sample of."""
-    worker = votes.text["worker"]
-    judge = np.zeros(len(worker.names), bool)
-    family, source = np.full(len(judge), NO_FAMILY, np.int32), np.arange(len(judge), dtype=np.int32)
+def _samples(count: int, examples: list[str]) -> str:
+    return (
+        f"Kept {counted(count, 'repeated vote')} of judges as further samples, as {listed([min(examples)])}."
+    )
+
+
+def among(votes: AnswerRows, notes: list[Note]) -> list[Judge]:
+    """The judges that gave some of these votes."""
     if "judge" not in votes.values or not votes.values["judge"].any():
-        return judge, family, source
-    judge[worker.codes[votes.values["judge"]]] = True
-    names = worker.index()[judge]
+        return []
+    worker = votes.text["worker"]
+    codes = np.unique(worker.codes[votes.values["judge"]])
+    given = [""] * len(codes)
+    if "family" in votes.text:
+        given = votes.text["family"].per_group(worker.codes, len(worker.names))[codes].series().tolist()
+    judges = list(map(Judge, worker.index()[codes], given))
+    notes.append(Fact(_judges, (judges,)))
+    return judges
+
+
+def _judges(judges: list[Judge]) -> str:
+    families = _families(judges)
+    names = Coded.of(pd.Series(list(families))).in_order().index()
+    return (
+        f"Took {counted(len(names), 'worker')} as {'a judge' if len(names) == 1 else 'judges'}, "
+        f"by family {listed(dict.fromkeys(families[name] for name in names))}: {listed(names, 4)}."
+    )
+
+
+def _families(judges: Sequence[Judge]) -> dict[str, str]:
+    """Each judge's family, which for a further sample is that of the first. Shards may each list a judge."""
+    given = dict(sorted(judges))
+    return {
+        name: given.get(_SAMPLE.sub("", name), own).casefold() or family_name(name)
+        for name, own in given.items()
+    }
+
+
+def panel(workers: pd.Index, judges: Sequence[Judge]) -> Panel:
+    """For each worker: whether she is a judge, her family, and the worker that she is a sample of."""
+    families = _families(judges)
+    judge = np.asarray(workers.isin(list(families)))
+    names = workers[judge]
+    family = np.full(len(workers), NO_FAMILY, np.int32)
+    family[judge] = pd.factorize(pd.Index([families[name] for name in names]))[0]
+    source = np.arange(len(workers), dtype=np.int32)
     first = names.get_indexer([_SAMPLE.sub("", name) for name in names])
     source[judge] = np.where(first < 0, source[judge], source[judge][first])
-    given = [""] * len(names)
-    if "family" in votes.text:
-        given = votes.text["family"].per_group(worker.codes, len(judge))[source[judge]].series().tolist()
-    family[judge], families = pd.factorize(
-        pd.Index([own.casefold() or family_name(name) for name, own in zip(names, given, strict=True)])
-    )
-    notes.append(
-        f"Took {counted(len(names), 'worker')} as {'a judge' if len(names) == 1 else 'judges'}, "
-        f"by family {listed(families)}: {listed(names, 4)}."
-    )
-    return judge, family, source
+    return Panel(judge, family, source)
 
 
 def family_name(judge: str) -> str:

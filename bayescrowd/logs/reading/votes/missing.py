@@ -1,5 +1,6 @@
 """Answers that stand for no answer."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from decimal import Decimal
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
-from bayescrowd.logs.reading.request import ChoiceError, class_list
+from bayescrowd.logs.reading.notes import Fact, Note
+from bayescrowd.logs.reading.request import ChoiceError, Request, class_list
 from bayescrowd.logs.reading.votes.rows import AnswerRows, Gathered
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted, listed
@@ -29,13 +31,14 @@ def may_be_missing(names: Collection[str]) -> list[str]:
     return [name for name, key in keys.items() if key in words or name == "None" or (apart and key in _CODES)]
 
 
-def without_missing(found: Gathered, votes: AnswerRows, named: Sequence[str], notes: list[str]) -> AnswerRows:
+def without_missing(found: Gathered, votes: AnswerRows, request: Request, notes: list[Note]) -> AnswerRows:
     """Without the answers that the user names, or that plainly mark a missing one. Doubt is a question."""
     label = votes.text["label"]
     if np.count_nonzero(label.tally) > labels.MOST_ANSWERS:
         return votes
-    counts, asked = label.counts(), set(map(labels.key, named))
-    dropped = [name for name in counts if labels.key(name) in asked]
+    counts = label.counts()
+    named = set(map(labels.key, (*request.missing, *request.settled.missing)))
+    dropped = [name for name in counts if labels.key(name) in named]
     rest = [name for name in counts if name not in dropped]
     marks = may_be_missing(rest)
     verdicts = {name: _is_missing(found, votes, name, set(rest) - set(marks)) for name in marks}
@@ -50,11 +53,14 @@ def without_missing(found: Gathered, votes: AnswerRows, named: Sequence[str], no
         )
     if not dropped:
         return votes
-    cure = "" if asked else f"; {option('classes')} can list one as a class"
-    notes.append(
-        f"Left out {counted(sum(map(counts.__getitem__, dropped)), 'answer')} of {listed(dropped)} as no vote{cure}."
-    )
+    gone = Counter({name: counts[name] for name in dropped})
+    notes.append(Fact(_no_vote, (gone,), (bool(request.missing),)))
     return votes.without(_among(label, dropped))
+
+
+def _no_vote(asked: bool, gone: Counter[str]) -> str:
+    cure = "" if asked else f"; {option('classes')} can list one as a class"
+    return f"Left out {counted(gone.total(), 'answer')} of {listed(sorted(gone))} as no vote{cure}."
 
 
 def _is_missing(found: Gathered, votes: AnswerRows, name: str, others: set[str]) -> bool | None:

@@ -6,6 +6,7 @@ import pandas as pd
 from bayescrowd.files.tables import numbers
 from bayescrowd.logs.reading.columns.names import TASK_NAMES, WORKER_NAMES
 from bayescrowd.logs.reading.columns.sheet import Sheet
+from bayescrowd.logs.reading.notes import Note
 from bayescrowd.logs.reading.votes.rows import AnswerRows
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted, listed
@@ -28,7 +29,7 @@ def read_offers(sheet: Sheet, column: str) -> Floats:
     return offers
 
 
-def offers_from(sheet: Sheet, answers: AnswerRows, notes: list[str]) -> Floats:
+def offers_from(sheet: Sheet, answers: AnswerRows, notes: list[Note]) -> Floats:
     """Each answer's offer from a table that lists them by worker, task, both, or worker and step."""
     column = sheet.find("bonus", "offer")
     if not column:

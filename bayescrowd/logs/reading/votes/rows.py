@@ -22,6 +22,8 @@ class AnswerRows:
     values: Mapping[str, Values]
     """Those of time, seconds, bonus, pay, control and keep_rejected that the source has."""
     inputs: Mapping[str, Coded] = field(default_factory=dict)
+    details: Mapping[str, Coded] = field(default_factory=dict)
+    """The table's own columns about each vote."""
 
     def __len__(self) -> int:
         return len(self.text["task"])
@@ -29,7 +31,9 @@ class AnswerRows:
     def __getitem__(self, rows: Ints | Bools) -> "AnswerRows":
         """Some of the rows. Inputs belong to tasks, so they are dropped here."""
         text = {name: column[rows] for name, column in self.text.items()}
-        return AnswerRows(text, {name: column[rows] for name, column in self.values.items()})
+        values = {name: column[rows] for name, column in self.values.items()}
+        details = {name: column[rows] for name, column in self.details.items()}
+        return AnswerRows(text, values, details=details)
 
     def without(self, rows: Bools) -> "AnswerRows":
         return self[~rows] if rows.any() else self
@@ -55,6 +59,7 @@ class AnswerRows:
             _stacked([part.text for part in parts], sizes),
             _stacked([part.values for part in parts], sizes),
             _stacked([part.inputs for part in parts], sizes),
+            _stacked([part.details for part in parts], sizes),
         )
 
 
@@ -78,6 +83,8 @@ class Gathered:
     clicked: bool
     confirming: Options | None
     """These two are as in `Layout`."""
+    unclaimed: Mapping[str, str]
+    """The columns with no role, which are inputs or else details; and the name that each would have as a detail."""
     kind: str | None = None
     """The kind of answer, once it is known."""
     scale: tuple[str, ...] = ()

@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 
 from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded, pairs
+from bayescrowd.logs.reading.columns.names import DETAIL
+from bayescrowd.logs.reading.notes import Fact, Note
 from bayescrowd.logs.reading.votes.rows import AnswerRows
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted
@@ -35,17 +37,25 @@ def is_placeholder(ids: Coded) -> Bools:
     return np.asarray(found[ids.codes] if found.any() else np.zeros(len(ids), bool))
 
 
-def without_blanks(answers: AnswerRows, notes: list[str]) -> tuple[AnswerRows, int]:
+def without_blanks(answers: AnswerRows, notes: list[Note]) -> tuple[AnswerRows, int]:
     """The answers that have a task, a worker and a label; and how many had only the label."""
     task, worker, label = (answers.text[name].filled for name in ("task", "worker", "label"))
     if blank := np.count_nonzero(task & worker & ~label):
-        notes.append(f"Left out {counted(blank, 'blank answer')}.")
+        notes.append(Fact(_blank, (blank,)))
     if nameless := np.count_nonzero(label & ~(task & worker)):
-        notes.append(f"Left out {counted(nameless, 'answer')} without a task or a worker.")
+        notes.append(Fact(_nameless, (nameless,)))
     return answers.without(~(task & worker & label)), int(nameless)
 
 
-def with_one_name_each(answers: AnswerRows, notes: list[str]) -> AnswerRows:
+def _blank(count: int) -> str:
+    return f"Left out {counted(count, 'blank answer')}."
+
+
+def _nameless(count: int) -> str:
+    return f"Left out {counted(count, 'answer')} without a task or a worker."
+
+
+def with_one_name_each(answers: AnswerRows, notes: list[Note]) -> AnswerRows:
     """Exports may name one person by number or by email, which shows where they hold the same answer."""
     worker = answers.text["worker"]
     if "assignment" not in answers.text or not pc.any(pc.match_substring(worker.names, "@")).as_py():
@@ -82,21 +92,28 @@ def is_rejected(status: Coded) -> Bools:
     return np.array([labels.key(name) in _REJECTED for name in status.names.to_pylist()], bool)[status.codes]
 
 
-def without_rejected(answers: AnswerRows, keep: bool, notes: list[str]) -> AnswerRows:
+def without_rejected(answers: AnswerRows, keep: bool, notes: list[Note]) -> tuple[AnswerRows, int]:
+    """The answers that are not left out as rejected work, and how many are."""
     if "status" not in answers.text:
-        return answers
+        return answers, 0
     rejected = is_rejected(answers.text["status"])
     dropped = rejected & ~(answers.values.get("keep_rejected", np.False_) | keep)
-    if dropped.any():
-        notes.append(
-            f"Left out {counted(dropped.sum(), 'rejected answer')}; {option('keep_rejected', True)} {KEEPS_REJECTED}"
-        )
+    if left_out := int(dropped.sum()):
+        notes.append(Fact(_rejected_left_out, (left_out,)))
     if kept := np.count_nonzero(rejected & ~dropped):
-        notes.append(f"Kept {counted(kept, 'rejected answer')}.")
-    return answers.without(dropped)
+        notes.append(Fact(_rejected_kept, (kept,)))
+    return answers.without(dropped), left_out
 
 
-def once_each(answers: AnswerRows, notes: list[str]) -> tuple[AnswerRows, LostAnswers]:
+def _rejected_left_out(count: int) -> str:
+    return f"Left out {counted(count, 'rejected answer')}; {option('keep_rejected', True)} {KEEPS_REJECTED}"
+
+
+def _rejected_kept(count: int) -> str:
+    return f"Kept {counted(count, 'rejected answer')}."
+
+
+def once_each(answers: AnswerRows, notes: list[Note]) -> tuple[AnswerRows, LostAnswers]:
     """One vote for each task and worker, in that order. Labels must be coded by class."""
     answers = _numbered(answers)
     key = pairs(answers.text["task"].codes, answers.text["worker"].codes)
@@ -135,12 +152,14 @@ def _sort(key: Ints, stable: bool) -> Ints:
     return order
 
 
-def _survivors(repeats: AnswerRows, key: Ints, notes: list[str]) -> tuple[Bools, LostAnswers]:
+def _survivors(repeats: AnswerRows, key: Ints, notes: list[Note]) -> tuple[Bools, LostAnswers]:
     """Of a worker's answers to one task, the earliest; or none, if those that may be so disagree."""
     rows = pd.DataFrame({"key": key, "label": repeats.text["label"].codes, **repeats.values})
     distinct = rows.drop_duplicates(rows.columns.intersection(["key", "label", "time"]))["key"]
     if "status" in repeats.text:
         rows["status"] = repeats.text["status"].in_order().codes
+    for name, cells in repeats.details.items():
+        rows[DETAIL + name] = cells.in_use().in_order().codes
     if "time" in rows:
         earliest = rows.groupby("key")["time"].transform("min")
         rows = rows[(rows["time"] == earliest) | earliest.isna()]
@@ -149,13 +168,21 @@ def _survivors(repeats: AnswerRows, key: Ints, notes: list[str]) -> tuple[Bools,
     # The other columns settle which of two equal votes stays, so that the order of the rows does not.
     kept = agreed.sort_values(list(agreed)).drop_duplicates("key")
     if torn := np.count_nonzero(~np.isin(key, kept["key"])):
-        notes.append(
-            f"Left out {counted(torn, 'answer')} where a worker repeated a task and disagreed, "
-            "with no time to say which came first."
-        )
+        notes.append(Fact(_torn, (torn,)))
     if spare := len(key) - torn - len(kept):
-        which = "earliest answer counts" if "time" in rows else "answer counts once"
-        notes.append(f"Left out {counted(spare, 'repeat')} of a task by the same worker; the {which}.")
+        notes.append(Fact(_repeats, (spare,), ("time" in rows,)))
     settled = int(distinct.isin(kept["key"]).sum())
     loss = LostAnswers(torn=len(distinct) - settled, later=settled - len(kept))
     return np.asarray(np.bincount(kept.index, minlength=len(key)) > 0), loss
+
+
+def _torn(count: int) -> str:
+    return (
+        f"Left out {counted(count, 'answer')} where a worker repeated a task and disagreed, "
+        "with no time to say which came first."
+    )
+
+
+def _repeats(timed: bool, count: int) -> str:
+    which = "earliest answer counts" if timed else "answer counts once"
+    return f"Left out {counted(count, 'repeat')} of a task by the same worker; the {which}."
