@@ -10,6 +10,7 @@ from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.kinds import pairs, ratings, several
+from bayescrowd.logs.reading.notes import Note
 from bayescrowd.logs.reading.request import ChoiceError, Request
 from bayescrowd.logs.reading.votes.gold import Gold
 from bayescrowd.logs.reading.votes.missing import may_be_missing
@@ -26,7 +27,7 @@ def prepared(layout: Layout, request: Request) -> tuple[Layout, Request]:
     )
 
 
-def decided(found: Gathered, request: Request, notes: list[str]) -> Gathered:
+def decided(found: Gathered, request: Request, notes: list[Note]) -> Gathered:
     """With its kind of answer settled, and its labels spelled as that kind's."""
     label = found.answers.text["label"]
     kind = request.answers or found.kind or (CLASSES if found.classes else None)
@@ -54,7 +55,7 @@ def _by_votes(found: Gathered, request: Request, kind: str | None) -> tuple[Gath
     marked = Coded(np.arange(len(label.names)), label.names).among("", *marks)
     given = label.blanked(marked[label.codes]) if marked.any() else label
     filled = given.filled if marked.any() else slice(None)
-    why = labels.why_not_classes(given[filled], task.codes[filled]) or ""
+    why = labels.why_not_classes(given[filled], task.codes[filled])
     if why and (numbered := labels.numbered_classes(given)):
         if not (kind := kind or ratings.kind_of_numbers(given, task, worker)):
             raise ChoiceError(
@@ -66,7 +67,7 @@ def _by_votes(found: Gathered, request: Request, kind: str | None) -> tuple[Gath
         return replace(found, classes=classes if kind == CLASSES else None), kind
     if kind:
         return found, kind
-    if why.startswith(labels.SCALE) or ((why or len(given.names) > 20) and ratings.are_grouped(given)):
+    if labels.is_scale(why) or ((why or len(given.names) > 20) and ratings.are_grouped(given)):
         return found, RATINGS
     return found, SEVERAL if several.are_ticks(given, why) else CLASSES
 
