@@ -158,19 +158,17 @@ def analyze(
     Decimal('50.00')
     """
     check_amounts(vote_cost, error_cost, value_high, bonus_cost)
-    if isinstance(log, inference.ShardedFit):
-        raise log.refusal()
     # An analysis needs the whole log at once, so a folder of Parquet files is read into memory.
     log = read(log) if isinstance(log, str | Path) else log
     fit = log if isinstance(log, Fitted | FormFit) else inference.fit(log, seed=seed)
     if isinstance(fit, FormFit):
-        judged = all(each.log.judge.all() for each in fit.fits.values())
+        judged = all(each.whole.judge.all() for each in fit.fits.values())
         found = {name: estimates.estimate(each, seed=seed) for name, each in fit.fits.items()}
         return FormAnalysis(fit, found, UNPAID if judged else rewards.compute(fit, budget, **(paying or {})))
     # A slip in the options must stop the run; only what the log lacks may leave a part out.
-    processes.Costs.of(fit.log, vote_cost, error_cost)
+    processes.Costs.of(fit.whole.outline, vote_cost, error_cost)
     paid: Rewards | Missing = UNPAID
-    if not fit.log.judge.all():
+    if not fit.whole.judge.all():
         paid = rewards.compute(fit, budget, **(paying or {}))
     states = paid if isinstance(paid, Missing) else _if_supported(lambda: bonuses.fit(fit, seed=seed))
     plan: bonuses.BonusPlan | Missing

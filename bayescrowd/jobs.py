@@ -70,6 +70,10 @@ def stream[A, R](function: Callable[[A], R], arguments: Iterable[A]) -> Iterator
                 future.cancel()
 
 
+def on_cluster() -> bool:
+    return _cluster_threads.get()() > 0
+
+
 def _job[A, R](function: Callable[[A], R], argument: A) -> R:
     token = _in_job.set(True)
     try:

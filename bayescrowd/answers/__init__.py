@@ -5,7 +5,7 @@ import numpy as np
 from bayescrowd.answers.classes import Classes
 from bayescrowd.answers.interface import Answers, Compared, Labelled
 from bayescrowd.answers.pairs import Pairs
-from bayescrowd.answers.ratings import Ratings
+from bayescrowd.answers.ratings import ratings_of
 from bayescrowd.answers.scales import as_voted
 from bayescrowd.answers.several import Several
 from bayescrowd.logs import VoteLog
@@ -19,8 +19,9 @@ def answers_of(log: VoteLog) -> Answers:
         return Classes(log.classes)
     if log.answers == PAIRS:
         return Pairs(log.classes)
-    given = np.bincount(log.label, minlength=len(log.classes))
-    return Ratings(log.numbers, given) if log.answers == RATINGS else Several(log.options, log.ticks, given)
+    if log.answers == RATINGS:
+        return ratings_of(log)
+    return Several(log.options, log.ticks, np.bincount(log.label, minlength=len(log.classes)))
 
 
 def coarsened(log: VoteLog) -> VoteLog:

@@ -19,6 +19,11 @@ MAX_COLUMNS = 256
 MAX_FEATURES = 32
 
 
+def likeliest(belief: Floats, tie: float = 1e-9) -> Ints:
+    """(task,): of tied classes the first, since rounding error must not be what breaks a tie."""
+    return np.asarray((belief >= belief.max(axis=1, keepdims=True) - tie).argmax(axis=1))
+
+
 @dataclass(frozen=True)
 class Classes(Answers):
     names: tuple[str, ...]
@@ -36,8 +41,7 @@ class Classes(Answers):
         confidence = by_class.max(axis=0)
         tied = (by_class >= confidence - TIE).sum(axis=0) > 1
         columns = {
-            # Rounding error must not be what breaks a tie.
-            "label": log.typed("label", self.names).take((by_class >= confidence - 1e-9).argmax(axis=0)),
+            "label": log.typed("label", self.names).take(likeliest(by_class.T)),
             "confidence": confidence,
             "votes": log.task_votes,
             **self._others(log, by_class),

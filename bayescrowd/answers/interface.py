@@ -111,6 +111,10 @@ class Answers(ABC):
     def coarse_belief(self, belief: Floats) -> Floats:
         """(row, class): probabilities of those classes."""
 
+    def admits(self, other: "Answers") -> bool:
+        """Whether a fit of these answers can read those."""
+        return type(other) is type(self)
+
     @property
     @abstractmethod
     def reading(self) -> dict[str, Any]:

@@ -138,6 +138,10 @@ class Ratings(Answers):
         return _between(belief, self._edges)
 
 
+def ratings_of(log: VoteLog) -> Ratings:
+    return Ratings(log.numbers, np.bincount(log.label, minlength=len(log.classes)))
+
+
 def _between(belief: Floats, edges: Floats) -> Floats:
     """(row, edge + 1): the probability below the first edge, between each two, and above the last."""
     return np.diff(

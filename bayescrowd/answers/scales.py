@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayescrowd.answers.ratings import Ratings
+from bayescrowd.answers.ratings import ratings_of
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import RATINGS
 from bayescrowd.messages.errors import InputError
@@ -36,7 +36,7 @@ def gold_scale(log: VoteLog) -> Scale:
     """The line that gives the tasks' middle ratings the gold's mean and spread, if those are far from their own."""
     if log.answers != RATINGS or log.has_gold.sum() < SCALE_GOLD:
         return SAME
-    ratings = Ratings(log.numbers, np.bincount(log.label, minlength=len(log.classes)))
+    ratings = ratings_of(log)
     # In rising order, with a tenth at each end brought in, so that a slip moves nothing.
     both = np.sort(_gold_and_middle(log))
     ends = max(1, both.shape[1] // 10)
@@ -60,7 +60,7 @@ def as_voted(log: VoteLog) -> VoteLog:
 
 def check_gold(log: VoteLog) -> None:
     """Refuse gold that no rating could match. One such number would move every score, and the mean."""
-    if log.answers != RATINGS or not log.has_gold.any():
+    if not log.has_gold.any():
         return
     (gold, middle), scale = _gold_and_middle(log), gold_scale(log)
     ends = scale.origin + scale.stretch * log.numbers[[log.label.min(), log.label.max()]]

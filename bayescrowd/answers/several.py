@@ -10,8 +10,8 @@ import pandas as pd
 
 from bayescrowd.answers.classes import TIE
 from bayescrowd.answers.inputs import task_table
-from bayescrowd.logs import VoteLog
 from bayescrowd.answers.interface import Answers, as_classes
+from bayescrowd.logs import VoteLog
 from bayescrowd.logs.reading.kinds.several import MAX_BLANKS, unticked
 from bayescrowd.logs.votelog import JOINT, NOTHING, SEVERAL
 from bayescrowd.numerics.arrays import Bools, Floats, Ints, distinct_rows
@@ -46,6 +46,9 @@ class Several(Answers):
     def scales(self, given: Ints, ordered: bool) -> Mapping[tuple[str, str], Floats]:
         each = {("class_alpha", box): self.features[:, [place]] for place, box in enumerate(self.boxes)}
         return {("krippendorff_alpha", ""): self.features} | each
+
+    def admits(self, other: Answers) -> bool:
+        return other.reading == self.reading
 
     @property
     def reading(self) -> dict[str, Any]:

@@ -1,14 +1,14 @@
 """How likely each vote of a log is to be right, in a form that does not shrink the effect of an offer."""
 
 from dataclasses import dataclass, replace
+from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
 
 from bayescrowd.answers import answers_of
-from bayescrowd.inference import Fit, KindFit
+from bayescrowd.inference import Fit, Fitted, KindFit
 from bayescrowd.inference.engines.em import iterate
-from bayescrowd.logs.votelog import RATINGS
 from bayescrowd.models.votes import (
     Shard,
     Votes,
@@ -32,24 +32,31 @@ ROUNDS = 10
 CHANCE_STEPS = 10
 
 
+@singledispatch
+def grades(fit: Fitted, bonus: Ints) -> Floats:
+    """(vote,), given the code of each one's offer."""
+    raise NotImplementedError
+
+
+@grades.register
+def _of_classes(fit: Fit, bonus: Ints) -> Floats:
+    # Where offers never varied there is no effect to protect, and the fit's own matrices are the better ones.
+    return soft_grades(fit, bonus) if bonus.any() else drawn_grades(fit)
+
+
 def drawn_grades(fit: Fit) -> Floats:
     """Whether each vote matches gold, or else a truth drawn from the fit's probabilities for its task."""
     log, truth = fit.log, drawn(fit.probabilities, np.random.default_rng(0))
     return np.asarray(np.where(log.has_gold, log.gold, truth)[log.task] == log.label, float)
 
 
-def matching_grades(fit: KindFit) -> Floats:
+@grades.register
+def matching_grades(fit: KindFit, bonus: Ints) -> Floats:
     """Whether each vote matches gold, or else what the other workers say. A rating is allowed its worker's bias.
 
     Her own vote has no part in what it is held against, so the others' errors can shrink an effect but not make one.
     """
-    log = fit.log
-    if log.answers == RATINGS:
-        # Gold is in this belief already, and on the scale of the votes.
-        reference = np.c_[fit.without_vote[:, 0] + fit.traits["bias"][log.worker], np.zeros(len(log.task))]
-    else:
-        reference = np.where(log.has_gold[log.task, None], fit.settled[log.task], fit.without_vote)
-    return np.asarray(fit.answers.score(log.label, reference) >= 0.5, float)
+    return np.asarray(fit.answers.score(fit.log.label, fit.expected_of_votes) >= 0.5, float)
 
 
 def soft_grades(fit: Fit, bonus: Ints) -> Floats:

@@ -1,26 +1,18 @@
 """Sequences from a vote log: the order of each worker's tasks, and a grade for each vote."""
 
-from typing import cast
-
 import numpy as np
 import pandas as pd
 
+from bayescrowd.answers import answers_of
 from bayescrowd.bonuses.design import HOW_TO_COLLECT
-from bayescrowd.bonuses.grades import drawn_grades, independence, matching_grades, soft_grades
+from bayescrowd.bonuses.grades import grades, independence
 from bayescrowd.bonuses.sequences import UNGRADED, Sequences
-from bayescrowd.inference import Fit, Fitted, KindFit
+from bayescrowd.inference import Fitted
 from bayescrowd.logs import VoteLog
-from bayescrowd.logs.votelog import PAIRS, RATINGS, SEVERAL
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted
 from bayescrowd.numerics.arrays import Floats, Ints
-
-_QUALITY = {
-    RATINGS: "a rating near the truth",
-    PAIRS: "naming the winner",
-    SEVERAL: "ticks that match the truth",
-}
 
 
 def sequences_of(fit: Fitted) -> Sequences:
@@ -45,12 +37,7 @@ def sequences_of(fit: Fitted) -> Sequences:
     offered = log.details["bonus"].fillna(0) if "bonus" in log.details else np.zeros(len(log.task))
     levels, bonus = np.unique(np.asarray(offered, float), return_inverse=True)
     order, step = _steps(log, bonus)
-    # Where offers never varied there is no effect to protect, and the fit's own matrices are the better ones.
-    if isinstance(fit, KindFit):
-        quality = matching_grades(fit)
-    else:
-        classes = cast(Fit, fit)
-        quality = soft_grades(classes, bonus) if len(levels) > 1 else drawn_grades(classes)
+    quality = grades(fit, bonus)
     # A vote that stands alone on its task is no evidence of its own quality.
     quality[~log.checkable[log.task]] = UNGRADED
     if (quality == UNGRADED).all():
@@ -101,7 +88,7 @@ def _notes(log: VoteLog, order: Ints, step: Floats, worker: Ints) -> tuple[str, 
         else "With no gold"
     )
     notes = [
-        f"High quality here means {_QUALITY.get(log.answers, 'a right answer')}. {graded}, that is an "
+        f"High quality here means {answers_of(log).good_answer}. {graded}, that is an "
         "estimate from how all the workers voted."
     ]
     if len(order) < len(log.task):

@@ -116,8 +116,7 @@ class Reading:
         from bayescrowd.logs.reading.sources import is_result
 
         if len(paths) > 1 or not is_result(paths[0]):
-            fitted: Fitted | FormFit = fit(self.read_all(paths), seed=seed)
-            return fitted
+            return fit(self.read_all(paths), seed=seed)
         if self != READING:
             raise InputError(
                 f"{paths[0]} is already fitted, so reading options cannot apply: give the logs instead"

@@ -4,26 +4,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayescrowd.estimates import kinds
-from bayescrowd.estimates.agreement import agreement, agreement_over
+from bayescrowd.estimates.agreement import agreement
 from bayescrowd.estimates.checking import margin_after
-from bayescrowd.estimates.groups import groups_of
-from bayescrowd.estimates.sharded import sharded_quantities
-from bayescrowd.estimates.shares import mean_of, quantities
+from bayescrowd.estimates.groups import Groups
 from bayescrowd.files.results import Result, records
 from bayescrowd.files.storage import Files
-from bayescrowd.inference import AnyFit, Fit, KindFit, ShardedFit, fit_of
+from bayescrowd.inference import AnyFit, fit_of
 from bayescrowd.inference.forms import CHECK_TASKS
-from bayescrowd.logs import VoteLog
-from bayescrowd.numerics.arrays import Bools, Floats
-from bayescrowd.numerics.means import Quantities, beyond_these_tasks
+from bayescrowd.inference.measures import Measure
+from bayescrowd.logs.whole import WholeLog
+from bayescrowd.numerics.means import Mean, Quantities, beyond_these_tasks
 from bayescrowd.numerics.probability import interval
-from bayescrowd.shards import Shards
 
 COLUMNS = ["quantity", "class", "group", "estimate", "low", "high", "basis"]
 
@@ -55,20 +51,17 @@ class Estimates(Result):
     checked: int
     margin_after_check: float
     by: str | None
-    log: VoteLog
+    unknown: int
+    """The real tasks without gold."""
+    log: WholeLog
     ordered: bool
-    sharded: tuple[Shards[VoteLog], int] | None = None
-    """Where `log` is an outline: the whole log, and its real tasks without gold."""
 
     @property
-    def unknown(self) -> int:
-        """The real tasks without gold."""
-        return self.sharded[1] if self.sharded else int((~self.log.has_gold & ~self.log.control).sum())
+    def quantities(self) -> set[str]:
+        return set(self.table["quantity"])
 
     @cached_property
     def agreement(self) -> pd.DataFrame:
-        if self.sharded:
-            return agreement_over(self.sharded[0], self.log.classes, self.ordered)
         return agreement(self.log, self.ordered)
 
     def files(self) -> Files:
@@ -104,80 +97,43 @@ def estimate(fit: AnyFit, by: str | None = None, *, ordered: bool = False, seed:
     2     share  positive  gold
     3  accuracy            gold
     """
-    fit, rng = fit_of(fit), np.random.default_rng(seed)
-    if isinstance(fit, KindFit):
-        table = pd.DataFrame(
-            _kind_rows(fit, {} if by is None else groups_of(fit.log, by), rng), columns=COLUMNS
-        )
-        margin = kinds.unit_of(fit) * margin_after(kinds.quantities(fit), CHECK_TASKS)
-        return Estimates(table, len(fit.sample.gold), margin, by, fit.log, ordered)
-    if isinstance(fit, ShardedFit):
-        tasks, groups = sharded_quantities(fit, by)
-        sharded = fit.sharded_log.shards.shown("Measuring agreement"), tasks.totals.unknown
-        fit = fit.fitted
-    else:
-        tasks, sharded = quantities(cast(Fit, fit)), None
-        groups = (
-            {} if by is None else {name: tasks.among(rows) for name, rows in groups_of(fit.log, by).items()}
-        )
-    log = fit.log
-    table = pd.DataFrame(_rows(log.classes, tasks, groups, rng), columns=COLUMNS)
-    margin = margin_after(tasks, CHECK_TASKS)
-    return Estimates(table, len(fit.sample.gold), margin, by, log, ordered, sharded)
+    fit = fit_of(fit)
+    groups = None if by is None else Groups.of(fit.whole, by)
+    rows = [row for measure in fit.measures for row in _rows(measure, groups, seed)]
+    table = pd.DataFrame(sorted(rows, key=lambda row: row[0] == "difference"), columns=COLUMNS)
+    margin = margin_after(fit.checked_measures, CHECK_TASKS)
+    unknown = fit.checked_measures[0].overall.totals.unknown
+    return Estimates(table, len(fit.sample.gold), margin, by, unknown, fit.whole, ordered)
 
 
-def _rows(
-    classes: tuple[str, ...], whole: Quantities, groups: dict[str, Quantities], rng: np.random.Generator
-) -> Iterator[tuple[Any, ...]]:
-    means = {name: mean_of(tasks, rng) for name, tasks in {"": whole, **groups}.items()}
-    named = [*(("share", name) for name in classes), ("accuracy", "")]
-    for group, mean in means.items():
-        yield from (
-            (*key, group, *ends, mean.basis)
-            for key, ends in zip(named, _ends(mean.estimate, mean.draws), strict=True)
-        )
-    wider = {name: beyond_these_tasks(means[name], tasks, rng) for name, tasks in groups.items()}
-    for first, second in combinations(groups, 2):
+def _rows(measure: Measure, groups: Groups | None, seed: int) -> Iterator[tuple[Any, ...]]:
+    rng = np.random.default_rng(seed)
+    parts: dict[str, Quantities] = {}
+    if groups:
+        found = zip(groups.names, measure.among(groups), strict=True)
+        parts = {name: tasks for name, tasks in found if tasks.totals.tasks}
+    means = {name: measure.mean(tasks, rng) for name, tasks in {"": measure.overall, **parts}.items()}
+    for name, mean in means.items():
+        yield from _described(measure, measure.quantity, name, mean, lowest=0)
+    if not measure.compared:
+        return
+    wider = {
+        name: means[name].draws if measure.like_these else beyond_these_tasks(means[name], tasks.totals, rng)
+        for name, tasks in parts.items()
+    }
+    for first, second in combinations(parts, 2):
         basis = "gold" if means[first].basis == means[second].basis == "gold" else "votes"
-        found = _ends(
-            means[first].estimate - means[second].estimate, (wider[first] - wider[second]).clip(-1, 1)
-        )
-        yield from (
-            ("difference", name, f"{first} - {second}", *ends, basis)
-            for name, ends in zip(classes, found, strict=False)
-        )
+        gap = Mean(means[first].estimate - means[second].estimate, wider[first] - wider[second], basis)
+        yield from _described(measure, "difference", f"{first} - {second}", gap, lowest=-1)
 
 
-def _kind_rows(fit: KindFit, groups: dict[str, Bools], rng: np.random.Generator) -> Iterator[tuple[Any, ...]]:
-    for measure in kinds.measures(fit):
-        parts = {
-            name: measure.tasks.among(rows[measure.rows])
-            for name, rows in groups.items()
-            if rows[measure.rows].any()
-        }
-        means = {name: kinds.mean_of(fit, tasks, rng) for name, tasks in {"": measure.tasks, **parts}.items()}
-        found = [
-            (measure.quantity, name, mean.estimate, mean.draws, mean.basis) for name, mean in means.items()
-        ]
-        wider = {
-            name: means[name].draws
-            if measure.quantity == "win_rate"
-            else beyond_these_tasks(means[name], tasks, rng)
-            for name, tasks in parts.items()
-        }
-        for first, second in combinations(parts, 2):
-            basis = "gold" if means[first].basis == means[second].basis == "gold" else "votes"
-            gap = means[first].estimate - means[second].estimate
-            found.append(("difference", f"{first} - {second}", gap, wider[first] - wider[second], basis))
-        for quantity, group, middle, draws, basis in found:
-            ends = measure.unit * _ends(middle, draws)
-            ends = ends if measure.quantity == "mean" else ends.clip(-(quantity == "difference"), 1)
-            yield from (
-                (quantity, name, group, *row, basis) for name, row in zip(measure.names, ends, strict=True)
-            )
-
-
-def _ends(estimate: Floats, draws: Floats) -> Floats:
-    """(quantity, 3): the estimate, and an interval that holds it."""
-    low, high = interval(draws)
-    return np.asarray(np.c_[estimate, np.minimum(low, estimate), np.maximum(high, estimate)])
+def _described(measure: Measure, quantity: str, group: str, mean: Mean, lowest: int) -> list[tuple[Any, ...]]:
+    """A row for each name, with the estimate and an interval that holds it."""
+    low, high = interval(mean.draws)
+    numbers = (
+        measure.unit * np.c_[mean.estimate, np.minimum(low, mean.estimate), np.maximum(high, mean.estimate)]
+    )
+    numbers = numbers.clip(lowest, 1) if measure.bounded else numbers
+    return [
+        (quantity, name, group, *row, mean.basis) for name, row in zip(measure.names, numbers, strict=True)
+    ]

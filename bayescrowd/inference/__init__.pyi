@@ -1,13 +1,14 @@
 from .aggregator import Aggregator
-from .checks.comparison import Comparison, compare, predictive_check
+from .checks.comparison import Comparison, compare
 from .fitted import Fitted
 from .fitting import fit
 from .kinds.form import FormFit
-from .kinds.result import KindFit, PairFit
-from .labeller.additive import Labeller
+from .kinds.pairs import PairFit
+from .kinds.result import KindFit
+from .labeller.labeller import Labeller
 from .loading import AnyFit, class_fit, fit_of, load, opened
 from .result import Fit
-from .sharded.result import ShardedFit
+from .sharded import ShardedFit
 
 __all__ = [
     "Aggregator",
@@ -26,5 +27,4 @@ __all__ = [
     "fit_of",
     "load",
     "opened",
-    "predictive_check",
 ]

@@ -29,13 +29,13 @@ def with_shared_errors(expected: float, unchecked: float = 1.0) -> Floats:
     return np.asarray(expit(logit(expected) - log_factor) * (1 - misled))
 
 
-def accuracy_of(right: Quantities) -> Mean:
+def accuracy_of(right: Quantities, rng: np.random.Generator) -> Mean:
     """From the one quantity of whether a task's label is right."""
     totals = right.totals
     if not right.weight.any():
         draws = with_shared_errors(float(totals.mean[0]), totals.unknown / totals.tasks)
         return Mean(totals.mean, draws[:, None], "votes")
-    mean = from_gold(right, np.random.default_rng(0))
+    mean = from_gold(right, rng)
     draws = mean.draws.clip(0, 1)
     # A sample without an error does not show that there is none, so what bounds the draws bounds their mean too.
     estimate = mean.estimate + (draws - mean.draws).mean(axis=0)

@@ -2,24 +2,24 @@
 
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from bayescrowd.answers import answers_of
+from bayescrowd.answers.classes import likeliest
 from bayescrowd.files.tables.cells import folded
-from bayescrowd.inference.fitting import check_log
-from bayescrowd.inference.labeller.learning import Learner
+from bayescrowd.inference.classes import check_log, learner_for
+from bayescrowd.inference.fitting import fit
 from bayescrowd.inference.loading import check_classes
-from bayescrowd.inference.many.fitting import has_many_classes
-from bayescrowd.inference.many.labeller import learn_many
 from bayescrowd.logs import read
 from bayescrowd.logs.reading.columns.names import GOLD_NAMES
 from bayescrowd.logs.votelog import CLASSES
+from bayescrowd.logs.whole import WholeLog
+from bayescrowd.models import GoldModel
 from bayescrowd.workers.copies import originals, with_copies
 
 
 class Aggregator:
-    """The default labeller, in the place of a crowd-kit aggregator. It samples nothing, so it is quick.
+    """The default labeller, in the place of a crowd-kit aggregator. Its labels need no sampling, so it is quick.
 
     Parameters
     ----------
@@ -33,7 +33,7 @@ class Aggregator:
     probas_ : pandas.DataFrame
         A row a task and a column a label.
     skills_ : pandas.Series
-        Each worker's expected share of right answers.
+        Each worker's share of right answers: the `accuracy` of a fit's `workers`. It is sampled when first asked for.
 
     Examples
     --------
@@ -71,20 +71,23 @@ class Aggregator:
             data.drop(columns=spare), **{"gold": true_labels, "answers": CLASSES, **named, **self.reading}
         )
         check_classes(log, "Aggregator")
-        check_log(log, many := has_many_classes(log))
-        belief = answers_of(log).settled(
-            log,
-            (learn_many if many else Learner().learn)(with_copies(log, originals(log))).labeller.label(log),
-        )
-        tasks, classes = (
-            log.typed("task", log.tasks).rename("task"),
-            log.typed("label", log.classes).rename("label"),
-        )
+        whole = WholeLog.of(log)
+        check_log(whole)
+        learned = learner_for(whole, None, False, GoldModel()).learn(with_copies(whole, originals(whole)))
+        belief = answers_of(log).settled(log, learned.labeller.label(log))
+        tasks = log.typed("task", log.tasks).rename("task")
+        classes = log.typed("label", log.classes).rename("label")
         self.probas_ = pd.DataFrame(belief, tasks, classes)
-        self.labels_ = pd.Series(classes.take(belief.argmax(axis=1)), tasks, name="agg_label")
-        right = np.bincount(log.worker, belief[log.task, log.label]) / log.worker_votes
-        self.skills_ = pd.Series(right, log.typed("worker", log.workers).rename("worker"), name="skill")
+        self.labels_ = pd.Series(classes.take(likeliest(belief)), tasks, name="agg_label")
+        self._log = log
+        self._skills: pd.Series | None = None
         return self
+
+    @property
+    def skills_(self) -> pd.Series:
+        if self._skills is None:
+            self._skills = fit(self._log).workers.set_index("worker")["accuracy"].rename("skill")
+        return self._skills
 
     def fit_predict(self, data: pd.DataFrame, true_labels: pd.Series | None = None) -> pd.Series:
         """Fit, and give each task's likeliest label.

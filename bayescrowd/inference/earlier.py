@@ -13,8 +13,6 @@ from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.words import counted
 from bayescrowd.numerics.arrays import Bools
 
-COUNTED_BEFORE = "also came in the earlier batch"
-
 
 def without_repeats(log: VoteLog, earlier: VoteLog) -> tuple[VoteLog, VoteLog]:
     """Drop the earlier tasks that the log holds again, and hand their gold over to it."""
@@ -23,16 +21,20 @@ def without_repeats(log: VoteLog, earlier: VoteLog) -> tuple[VoteLog, VoteLog]:
             f"the earlier fit has the classes {', '.join(earlier.classes)}, but this log has {', '.join(log.classes)}"
         )
     repeated = _repeated(earlier, log)
-    known, gold, weight = repeated & earlier.has_gold, log.gold.copy(), log.sampling_weight.copy()
-    weight[log.tasks.get_indexer(earlier.tasks[known])] = earlier.sampling_weight[known]
-    gold[log.tasks.get_indexer(earlier.tasks[known])] = pd.Index(log.classes).get_indexer(earlier.classes)[
-        earlier.gold[known]
-    ]
-    again = f"{counted(earlier.task_votes[repeated].sum(), 'vote')} of this log {COUNTED_BEFORE}."
-    notes = (*log.notes, again) if repeated.any() else log.notes
-    gold, weight = np.where(log.has_gold, log.gold, gold), np.where(log.has_gold, log.sampling_weight, weight)
-    log = replace(_with_judges_of(log, earlier), gold=gold, sampling_weight=weight, notes=notes)
-    return log, earlier.keep_tasks(~repeated)
+    known = repeated & earlier.has_gold
+    place = log.tasks.get_indexer(earlier.tasks[known])
+    new = ~log.has_gold[place]
+    gold = log.gold.copy()
+    gold[place[new]] = pd.Index(log.classes).get_indexer(earlier.classes)[earlier.gold[known][new]]
+    weight = log.sampling_weight.copy()
+    weight[place[new]] = earlier.sampling_weight[known][new]
+    again = int(earlier.task_votes[repeated].sum())
+    notes = (
+        *log.notes,
+        *[f"{counted(again, 'vote')} of this log also came in the earlier batch."] * bool(again),
+    )
+    log = replace(log, gold=gold, sampling_weight=weight, notes=notes, repeated_votes=again)
+    return _with_judges_of(log, earlier), earlier.keep_tasks(~repeated)
 
 
 def _with_judges_of(log: VoteLog, earlier: VoteLog) -> VoteLog:
@@ -67,9 +69,7 @@ def joined(log: VoteLog, earlier: VoteLog | None) -> VoteLog:
             [log.gold, np.where(earlier.has_gold, labels[earlier.gold], earlier.gold)], dtype=np.int32
         ),
         control=np.concatenate([log.control, earlier.control]),
-        details=pd.concat([each.details[["time"]] for each in (log, earlier)], ignore_index=True)
-        if "time" in log.details and "time" in earlier.details
-        else pd.DataFrame(),
+        details=_details(log, earlier),
         sampling_weight=np.concatenate([log.sampling_weight, earlier.sampling_weight]),
         judge=np.concatenate([log.judge, earlier.judge[gone]]),
         family=np.concatenate(
@@ -77,6 +77,17 @@ def joined(log: VoteLog, earlier: VoteLog | None) -> VoteLog:
         ),
         source=np.concatenate([log.source, workers.get_indexer(earlier.workers)[earlier.source[gone]]]),
     )
+
+
+def _details(log: VoteLog, earlier: VoteLog) -> pd.DataFrame:
+    """The log's times and statuses, which are blank where the earlier batch has none."""
+    names = log.details.columns.intersection(["time", "status"])
+    if not len(names):
+        return pd.DataFrame()
+    theirs = earlier.details.reindex(
+        index=range(len(earlier.task)), columns=names.intersection(earlier.details)
+    )
+    return pd.concat([log.details[names], theirs], ignore_index=True)
 
 
 def _repeated(earlier: VoteLog, log: VoteLog) -> Bools:

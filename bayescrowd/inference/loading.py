@@ -2,28 +2,32 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 from bayescrowd.files import documents
 from bayescrowd.files.results import FIT_FILE
-from bayescrowd.inference import stored
+from bayescrowd.inference import stored, upgrading
 from bayescrowd.inference.fitted import Fitted
+from bayescrowd.inference.kinds.fitting import load_kind
 from bayescrowd.inference.kinds.form import FormFit, folders_of
-from bayescrowd.inference.kinds.result import load_kind
-from bayescrowd.inference.result import Fit, load_classes
-from bayescrowd.inference.sharded.result import load_sharded
-from bayescrowd.logs import VoteLog
+from bayescrowd.inference.labeller.storing import load_labeller
+from bayescrowd.inference.own import OwnFit
+from bayescrowd.inference.result import EARLIER, Description, Fit
+from bayescrowd.inference.sharded import ShardedFit
+from bayescrowd.logs import ShardedLog, VoteLog, store
 from bayescrowd.logs.votelog import CLASSES, KIND_NAMES
+from bayescrowd.logs.whole import WholeLog, stored_log
 from bayescrowd.messages.errors import InputError
+from bayescrowd.models.custom import VARIABLE
 
 type AnyFit = Fitted | FormFit | str | Path
 
 
 @dataclass(frozen=True)
 class _Contents:
-    answers: str = CLASSES
+    format: int
+    answers: str | None = None
     questions: tuple[str, ...] = ()
-    sharded: bool = False
 
 
 def load(folder: str | Path) -> Fitted | FormFit:
@@ -47,12 +51,30 @@ def load(folder: str | Path) -> Fitted | FormFit:
     folder = Path(folder)
     if not (folder / FIT_FILE).is_file():
         raise InputError(f"{folder} holds no fit: give a folder that `fit` or `analyze` wrote")
-    held = documents.read_document(folder / FIT_FILE, "a fit", _Contents, version=stored.KINDS_FORMAT)
+    held = documents.read_document(folder / FIT_FILE, "a fit", _Contents, version=stored.FORMAT)
     if held.questions:
         return FormFit({name: fit_of(folder / own) for name, own in folders_of(list(held.questions)).items()})
-    if held.sharded:
-        return cast(Fit, load_sharded(folder))
-    return load_classes(folder) if held.answers == CLASSES else load_kind(folder)
+    found = load_kind(folder) if held.answers else _load_classes(folder)
+    return found if held.format == stored.FORMAT else upgrading.upgraded(found, folder)
+
+
+def _load_classes(folder: Path) -> Fit:
+    held = documents.read_document(folder / FIT_FILE, "a fit", Description, version=stored.FORMAT)
+    log = stored_log(folder)
+    made: dict[str, Any] = {
+        "whole": WholeLog.of(log),
+        "posterior": stored.read_tree(folder / "posterior.nc"),
+        "earlier": store.load(folder / EARLIER) if held.has_earlier else None,
+        "model": held.model,
+        "engine": held.engine,
+        "convergence": held.convergence,
+        "em_converged": held.em_converged,
+    }
+    if VARIABLE in made["posterior"]["posterior_mean"]:
+        return OwnFit(**made, learned=None)
+    if isinstance(log, ShardedLog):
+        return ShardedFit(**made, learned=load_labeller(folder), sharded_log=log, folder=folder.absolute())
+    return Fit(**made, learned=load_labeller(folder))
 
 
 def opened(given: AnyFit) -> Fitted | FormFit:
@@ -72,8 +94,9 @@ def fit_of(given: AnyFit) -> Fitted:
 def class_fit(given: AnyFit, what: str) -> Fit:
     """For something that only classes have."""
     found = fit_of(given)
-    check_classes(found.log, what)
-    return cast(Fit, found)
+    check_classes(found.whole.outline, what)
+    assert isinstance(found, Fit)
+    return found
 
 
 def check_classes(log: VoteLog, what: str) -> None:

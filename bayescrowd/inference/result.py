@@ -1,45 +1,56 @@
-"""The result of fitting, and its folder."""
+"""The fit of classes."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from bayescrowd.answers import answers_of
-from bayescrowd.files import documents, storage
+from bayescrowd.answers import Compared, Labelled, answers_of
+from bayescrowd.files import storage
 from bayescrowd.files.results import FIT_FILE
 from bayescrowd.files.storage import Files
 from bayescrowd.inference import stored
 from bayescrowd.inference.accuracy import accuracy_of
 from bayescrowd.inference.checks import caveats
 from bayescrowd.inference.checks.diagnostics import Convergence
+from bayescrowd.inference.checks.prediction import on_prediction
 from bayescrowd.inference.checks.scores import credit, scores
-from bayescrowd.inference.description import Description
-from bayescrowd.inference.earlier import joined
 from bayescrowd.inference.fitted import Fitted
-from bayescrowd.inference.labeller.additive import Labeller
-from bayescrowd.inference.labeller.learning import Learner
-from bayescrowd.inference.labeller.storing import labeller_files, load_labeller
-from bayescrowd.inference.many.labeller import ManyLabeller, learn_many
-from bayescrowd.logs import VoteLog, read, store
-from bayescrowd.logs.votelog import CLASSES
+from bayescrowd.inference.folds import without_worker
+from bayescrowd.inference.forms import Confidences
+from bayescrowd.inference.labeller.labeller import Labeller
+from bayescrowd.inference.labeller.storing import labeller_files
+from bayescrowd.inference.measures import SHARE_WIDTH, Measure, TaskValues, share_of
+from bayescrowd.logs import VoteLog, store
+from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.errors import InputError
-from bayescrowd.models import GoldModel, WorkerModel
-from bayescrowd.models.votes import coded, vote_shares
+from bayescrowd.models import Confusion, GoldModel, Spammer, WorkerModel
+from bayescrowd.models.votes import MAX_MATRIX_CELLS, coded, vote_shares
 from bayescrowd.numerics.arrays import Bools, Floats
 from bayescrowd.numerics.means import Mean, Quantities
-from bayescrowd.workers.gold import corrected
+from bayescrowd.shards import Shards
+from bayescrowd.workers.watching import with_gold
 
 AUTO = "auto"
 EARLIER = "earlier"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
+class Description:
+    """fit.json."""
+
+    format: int
+    model: str
+    engine: str
+    convergence: Convergence | None
+    has_earlier: bool
+    em_converged: bool = True
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit(Fitted):
     """Votes, one worker model with its posterior, and a labeller.
 
@@ -71,145 +82,143 @@ class Fit(Fitted):
     ['task', 'label', 'confidence', 'votes']
     """
 
-    log: VoteLog
-    labeller: Labeller
-    posterior: Any
+    learned: Labeller | None
+    """None for a model of the user's, which labels only the tasks that it was sampled on."""
     model: str
-    worker_model: WorkerModel
     engine: str
-    convergence: Convergence | None
-    earlier: VoteLog | None = None
-    """The votes of the batches that served as the prior."""
+    convergence: Convergence | None = None
     em_converged: bool = True
-    gold_model: GoldModel = field(default_factory=GoldModel)
+    labels_file = "labels.csv"
 
     def __repr__(self) -> str:
-        return f"<Fit of {self.log}; model {self.model}, engine {self.engine}>"
+        return f"<Fit of {self.size}; model {self.model}, engine {self.engine}>"
 
     @property
-    def is_custom(self) -> bool:
-        return "label_probability" in self.posterior["posterior_mean"]
+    def labeller(self) -> Labeller:
+        if self.learned is None:
+            raise InputError(
+                f"the model {self.model} can label only the tasks that it was fitted to, and this needs to weigh "
+                "other votes: fit them with that model, or use a fit of a built-in one"
+            )
+        return self.learned
+
+    @property
+    def worker_model(self) -> WorkerModel:
+        return self.learned.learner.model if self.learned else Confusion()
+
+    @property
+    def gold_model(self) -> GoldModel:
+        return self.learned.learner.gold_model if self.learned else GoldModel()
 
     @property
     def approximate(self) -> bool:
         """Whether the workers' intervals take the labels' probabilities as known."""
-        return self.engine == "map" or self.is_custom
+        return self.engine == "map"
 
     @cached_property
     def probabilities(self) -> Floats:
-        if self.is_custom:
-            return np.asarray(self.posterior["posterior_mean"]["label_probability"].values)
         return self.labeller.label(self.log)
+
+    @property
+    def belief(self) -> Floats:
+        return self.probabilities
+
+    @property
+    def class_shares(self) -> Floats:
+        """(class,): the belief about a task without votes."""
+        return self.labeller.people.prior
 
     @cached_property
     def without_vote(self) -> Floats:
         """(vote, class): the probabilities of each vote's task from the other workers' votes."""
         return self.labeller.without_vote(self.log)
 
-    @property
-    def belief(self) -> Floats:
-        return self.probabilities
+    def without_worker(self) -> Shards[Compared]:
+        """Each vote beside gold, or else what the others say by a labeller that never saw its worker or her ring."""
+        compared = without_worker(self.all_votes, self.labeller)
+        if self.earlier is None:
+            return compared
+        return compared.map(lambda both: Compared(self.log, both.peers[: len(self.log.task)]))
+
+    def belief_about(self, log: VoteLog) -> Floats:
+        return self.labeller.label(log)
+
+    def _compared(self) -> Shards[Compared]:
+        return self.all_votes.shards.map(partial(_compared, self.labeller)).kept()
 
     @cached_property
-    def worker_draws(self) -> Mapping[str, Floats]:
-        """(draw, worker) arrays of accuracy and skill: the worker model's, as a check corrects them."""
-        posterior, workers = self.posterior["posterior"], len(self.log.workers)
-        draws = {name: posterior[name].values.reshape(-1, workers) for name in ("accuracy", "skill")}
-        if isinstance(self.labeller, ManyLabeller):
-            return corrected(self.log, draws, self.labeller.matrices.recall)
-        return corrected(self.log, draws, np.einsum("wkk->wk", self.confusion))
-
-    def _peers(self, marked: VoteLog) -> Floats:
-        return self.labeller.without_vote(marked)
-
-    @property
     def confusion(self) -> Floats:
-        if isinstance(self.labeller, ManyLabeller):
-            return self.labeller.matrices[: len(self.log.workers)]
-        return np.asarray(self.posterior["posterior_mean"]["confusion"].values)
+        means = self.posterior["posterior_mean"]
+        matrices = means["confusion"].values if "confusion" in means else _spammers(means)
+        if "judges" in self.posterior:
+            matrices = matrices.copy()
+            matrices[self.all_votes.judge[: len(matrices)]] = self.posterior["judges"]["confusion"].values
+        return np.asarray(matrices)
 
     @cached_property
     def validated(self) -> Floats:
         """(task, class) for the tasks of `sample`, each from a labeller that did not see its gold."""
-        if "validation" not in self.posterior:
-            return self.labeller.label(self.sample)
-        return np.asarray(self.posterior["validation"]["probability"].values)
+        if "validation" in self.posterior:
+            return np.asarray(self.posterior["validation"]["probability"].values)
+        return np.zeros((0, len(self.whole.classes)))
+
+    @cached_property
+    def measures(self) -> tuple[Measure, Measure]:
+        """Each class's share, and whether the label is right."""
+        sample = self.sample
+        missed = self.answers.certain(sample.gold) - self.validated
+        right = (credit(self.validated, sample.gold) - self.validated.max(axis=1))[:, None]
+        return (
+            Measure("share", self.whole.classes, self.labelled.map(_shares), sample, missed, class_shares_of),
+            Measure("accuracy", ("",), self.labelled.map(_right), sample, right, accuracy_of, compared=False),
+        )
 
     @cached_property
     def accuracy(self) -> Mean:
         """The share of `labels` that is right, gold tasks included and control questions aside."""
-        log = self.log
-        expected = np.where(log.has_gold, 1, self.probabilities.max(axis=1))[:, None]
-        residual = np.zeros_like(expected)
-        residual[log.check > 0, 0] = credit(self.validated, self.sample.gold) - self.validated.max(axis=1)
-        right = Quantities(expected, expected * (1 - expected), residual, log.has_gold, log.check)
-        return accuracy_of(right.among(~log.control))
+        return accuracy_of(self.measures[1].overall, np.random.default_rng(0))
+
+    @cached_property
+    def confidences(self) -> Confidences:
+        return self.tabled.total(Confidences.of)
 
     @cached_property
     def warnings(self) -> tuple[Caveat, ...]:
         return (
-            *caveats.on_the_log(joined(self.log, self.earlier), self.beyond_chance),
-            *caveats.on_labels(self.log, self.probabilities),
-            *caveats.on_suspects(
-                self.marked, self.not_trying, self.log.details, self.probabilities, self.relearn
-            ),
+            *caveats.on_the_log(self.all_votes, self.beyond_chance),
+            *caveats.on_majorities(self.labelled.total(caveats.against_majority), self.whole.classes),
             *(caveats.on_reused_ids(self.log, self.earlier) if self.earlier else ()),
-            *self.on_the_model(),
+            *self._on_the_labeller(),
+            *caveats.on_em(self.em_converged),
+            *(caveats.on_sampling(self.convergence) if self.convergence else ()),
+            *on_prediction(self.posterior, blended=bool(self.learned and not self.learned.learner.alone)),
         )
 
-    def on_the_model(self) -> Iterator[Caveat]:
-        """The warnings that need no votes but those on gold."""
-        yield from caveats.on_gold(
-            replace(self.labeller, correction=None).label(self.sample), self.sample.gold
-        )
-        if len(self.labeller.people.parts) == 1 and not self.labeller.correction:
-            yield from caveats.on_one_model(self.model, self.labeller.correlation)
-        yield from caveats.on_em(self.em_converged)
-        yield from caveats.on_sampling(self.convergence) if self.convergence else ()
-
-    def label(self, votes: Any, **reading: Any) -> pd.DataFrame:
-        """Label new votes, from known and new workers, without refitting.
-
-        Parameters
-        ----------
-        votes : VoteLog, or anything that `read` takes
-        **reading
-            Options of `read`.
-
-        Returns
-        -------
-        pandas.DataFrame with the columns of `labels`.
-        """
-        log = votes if isinstance(votes, VoteLog) else read(votes, **self.reading | reading)
-        if log.answers != CLASSES:
-            raise InputError(f"the fit is of {self.log}, but these are {log}")
-        return answers_of(self.log).table(log, self.labeller.label(log))
+    def _on_the_labeller(self) -> Iterator[Caveat]:
+        labeller = self.labeller
+        yield from caveats.on_suspects(self.all_votes, self.not_trying, labeller, self.labelled)
+        yield from caveats.on_gold(replace(labeller, correction=None).label(self.sample), self.sample.gold)
+        if labeller.learner.alone and not labeller.correction:
+            yield from caveats.on_one_model(self.model, labeller.correlation)
 
     def labeller_from(self, keep: Bools) -> Labeller:
         """A labeller that has seen only the marked tasks, and any earlier batch."""
-        keep = np.append(keep, np.ones(len(self.marked.tasks) - len(keep), bool))
-        return self.relearn(self.marked.keep_tasks(keep))
+        log = self.all_votes.in_memory
+        return self.relearn(log.keep_tasks(np.append(keep, np.ones(len(log.tasks) - len(keep), bool))))
 
-    def relearn(self, log: VoteLog) -> Labeller:
-        """A labeller like this fit's, from part of `marked`."""
-        if isinstance(self.labeller, ManyLabeller):
-            return learn_many(log).labeller
-        named = self.model != AUTO and not self.is_custom
-        anchor = self.probabilities[self.log.tasks.get_indexer(log.tasks)] if self.is_custom else None
-        return (
-            Learner(self.worker_model if named else None, gold_model=self.gold_model)
-            .learn(log, anchor)
-            .labeller
-        )
+    def relearn(self, log: VoteLog | WholeLog) -> Labeller:
+        """A labeller that is learned as this fit's was, from part of `all_votes`."""
+        return self.labeller.learner.learn(log).labeller
 
     def draw(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """One posterior draw of the class shares and the matrices; a large fit has only the matrices' mean."""
         posterior = self.posterior["posterior"]
         place = rng.integers(posterior.sizes["chain"]), rng.integers(posterior.sizes["draw"])
         prevalence = posterior["prevalence"].values[place].astype(float)
-        confusion = (
-            posterior["confusion"].values[place].astype(float) if "confusion" in posterior else self.confusion
-        )
+        confusion = self.confusion
+        if "confusion" in posterior:
+            judges = self.all_votes.judge[: len(confusion), None, None]
+            confusion = np.where(judges, confusion, posterior["confusion"].values[place])
         return prevalence / prevalence.sum(), confusion / confusion.sum(axis=2, keepdims=True)
 
     def gold_check(self) -> dict[str, float] | None:
@@ -223,44 +232,74 @@ class Fit(Fitted):
             "majority_accuracy": scores(vote_shares(coded(self.sample)), gold)["accuracy"],
         }
 
+    @property
+    def part_weights(self) -> dict[str, float]:
+        """Of the labeller's parts, on a task with the log's mean number of votes."""
+        if self.learned is None:
+            return {self.model: 1.0}
+        people = self.learned.people
+        weights = people.first_weights + people.weights * self.whole.census.votes / self.whole.census.tasks
+        return {
+            part.name: float(weight / weights.sum())
+            for part, weight in zip(people.parts, weights, strict=True)
+        }
+
     def summary(self) -> dict[str, Any]:
-        correlation, people = self.labeller.correlation, self.labeller.people
+        correlation = self.learned.correlation if self.learned else np.nan
         return super().summary() | {
-            "classes": list(self.log.classes),
+            "classes": list(self.whole.classes),
             "model": self.model,
             "engine": self.engine,
             "convergence": asdict(self.convergence) if self.convergence else None,
             "error_correlation": None if np.isnan(correlation) else correlation,
-            "labeller": {
-                part.name: weight for part, weight in zip(people.parts, people.weights, strict=True)
-            },
-            "mean_confidence": self.labels["confidence"].mean(),
+            "labeller": self.part_weights,
+            "mean_confidence": self.confidences.summed / self.whole.census.tasks,
         }
 
     def files(self) -> Files:
-        model = self.worker_model
-        made = self.engine, self.convergence, self.earlier is not None, self.em_converged, self.gold_model
-        log_files = store.files(self.log)
-        earlier = store.files(self.earlier) if self.earlier else dict.fromkeys(log_files, storage.REMOVE)
+        made = self.model, self.engine, self.convergence, self.earlier is not None, self.em_converged
+        earlier = store.files(self.earlier) if self.earlier else dict.fromkeys(store.FILES, storage.REMOVE)
         return {
             **super().files(),
-            **labeller_files(self.labeller),
+            **(labeller_files(self.learned) if self.learned else {"labeller.nc": storage.REMOVE}),
             **{f"{EARLIER}/{name}": content for name, content in earlier.items()},
-            FIT_FILE: asdict(Description(stored.FORMAT, self.model, model.name, asdict(model), *made)),
+            FIT_FILE: asdict(Description(stored.FORMAT, *made)),
         }
 
 
-def load_classes(folder: Path, log: VoteLog | None = None) -> Fit:
-    made = documents.read_document(folder / FIT_FILE, "a fit", Description, version=stored.FORMAT)
-    return Fit(
-        log=log or store.load(folder),
-        labeller=load_labeller(folder),
-        posterior=stored.read_tree(folder / "posterior.nc"),
-        model=made.model,
-        worker_model=made.built(),
-        engine=made.engine,
-        convergence=made.convergence,
-        earlier=store.load(folder / EARLIER) if made.has_earlier else None,
-        em_converged=made.em_converged,
-        gold_model=made.gold_model,
-    )
+def class_shares_of(tasks: Quantities, rng: np.random.Generator, width: float = SHARE_WIDTH) -> Mean:
+    mean = share_of(tasks, rng, width)
+    shares = mean.estimate.clip(0)
+    return Mean(shares / shares.sum(), mean.draws.clip(0, 1), mean.basis)
+
+
+def recall_of(means: Any) -> Floats:
+    """(worker, class): the diagonals of the matrices, from the group `posterior_mean`."""
+    if "confusion" in means:
+        return np.asarray(np.einsum("wkk->wk", means["confusion"].values))
+    proficiency = means["proficiency"].values[:, None]
+    return np.asarray(proficiency + (1 - proficiency) * means["habit"].values)
+
+
+def _spammers(means: Any) -> Floats:
+    habit = means["habit"].values
+    classes = habit.shape[1]
+    if habit.size * classes > MAX_MATRIX_CELLS:
+        raise InputError(f"this needs each worker's matrix, and {classes:,} classes are too many for that")
+    return np.asarray(Spammer().expected_rows(means["proficiency"].values[:, None], habit, classes))
+
+
+def _compared(labeller: Labeller, log: VoteLog) -> Compared:
+    return with_gold(log, labeller.without_vote(log))
+
+
+def _shares(labelled: Labelled) -> TaskValues:
+    log = labelled.log
+    value = answers_of(log).settled(*labelled)
+    return TaskValues(log, value, value * (1 - value), ~log.control)
+
+
+def _right(labelled: Labelled) -> TaskValues:
+    log, belief = labelled
+    value = np.where(log.has_gold, 1, belief.max(axis=1))[:, None]
+    return TaskValues(log, value, value * (1 - value), ~log.control)

@@ -8,8 +8,7 @@ import numpy as np
 
 from bayescrowd.files import documents
 
-# Fits of classes keep their format. The other kinds have one that earlier releases refuse.
-FORMAT, KINDS_FORMAT = 2, 3
+FORMAT = 4
 CURE = "fit the log again"
 
 
@@ -19,4 +18,4 @@ def names(values: Iterable[str]) -> Any:
 
 
 def read_tree(path: Path) -> Any:
-    return documents.read_tree(path, CURE, KINDS_FORMAT)
+    return documents.read_tree(path, CURE, FORMAT)

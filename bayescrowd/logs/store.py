@@ -16,6 +16,7 @@ from bayescrowd.logs.migration import stored_count
 from bayescrowd.logs.votelog import CLASSES, KINDS, RATINGS, VoteLog
 from bayescrowd.messages.errors import InputError
 
+FILES = "log/votes.parquet", "log/tasks.parquet", "log/log.json"
 _CODES = ["task", "worker", "label"]
 # Input columns have the user's names, so a prefix keeps them apart from ours.
 _INPUT = "input."

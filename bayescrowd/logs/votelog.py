@@ -203,6 +203,13 @@ class VoteLog:
         return np.asarray(self.gold != NO_GOLD)
 
     @property
+    def rejected(self) -> Bools:
+        """For each vote, whether its work was rejected. A log has such votes only if it was read to keep them."""
+        if "status" not in self.details:
+            return np.zeros(len(self.task), bool)
+        return np.asarray(self.details["status"].astype("str").str.lower() == "rejected")
+
+    @property
     def check(self) -> Floats:
         """For each task the sampling weight of its gold: 0 without gold, or with gold that is no sample."""
         return np.asarray(self.sampling_weight * (self.has_gold & ~self.control))

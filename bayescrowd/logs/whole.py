@@ -7,11 +7,14 @@ storage changes no result.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from bayescrowd.logs import store
+from bayescrowd.logs.sharded import log as sharded
 from bayescrowd.logs.sharded.log import ShardedLog, in_order
 from bayescrowd.logs.votelog import VoteLog
 from bayescrowd.messages.errors import InputError
@@ -29,8 +32,13 @@ class Census(NamedTuple):
 
     tasks: int
     real_tasks: int
+    checkable_tasks: int
     real_votes: int
     checkable_real_votes: int
+    pairs: int
+    """Of votes on one task, a vote with itself included."""
+    label_votes: Ints
+    """(label,), with pairs the way round that they were seen."""
     worker_votes: Ints
     checkable_votes: Ints
     """(worker,), like `worker_votes`."""
@@ -121,6 +129,11 @@ class WholeLog:
         return parts[0] if isinstance(self.shards, InMemory) else _joined(self.outline, parts)
 
 
+def stored_log(folder: Path) -> VoteLog | ShardedLog:
+    """The log in a fit's folder."""
+    return sharded.load(folder) if (folder / sharded.FOLDER / "log.json").is_file() else store.load(folder)
+
+
 def task_chances(log: VoteLog, *salts: int) -> Floats:
     """(task,): a random number that depends on its name alone."""
     return uniform(keys_of(log.tasks), *salts)
@@ -152,8 +165,11 @@ def _census(log: VoteLog) -> Census:
     return Census(
         tasks=len(log.tasks),
         real_tasks=int((~log.control).sum()),
+        checkable_tasks=int(log.checkable.sum()),
         real_votes=int(real.sum()),
         checkable_real_votes=int(real[log.checkable].sum()),
+        pairs=int(log.task_votes @ log.task_votes),
+        label_votes=np.bincount(log.seen(log.label), minlength=len(log.classes)),
         worker_votes=log.worker_votes,
         checkable_votes=log.checkable_votes,
     )
@@ -165,7 +181,9 @@ def _signatures(log: VoteLog) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _sums(starts: Ints, worker: Ints, label: Ints, keys: Ints, workers: int, labels: int) -> tuple[Ints, Ints]:
+def _sums(
+    starts: Ints, worker: Ints, label: Ints, keys: Ints, workers: int, labels: int
+) -> tuple[Ints, Ints]:
     """For each worker, the votes that agree with hers, and a hash of her answers."""
     agreeing = np.zeros(workers, np.int64)
     signature = np.zeros(workers, np.uint64)

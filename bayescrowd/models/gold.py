@@ -1,6 +1,6 @@
 """What gold says that votes cannot: who is really right, which classes the crowd overuses, and how sure to be."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -139,7 +139,9 @@ class GoldModel:
         )
         if not design.patterns:
             shapes = shapes._replace(**dict.fromkeys(PATTERNS, 0))
-        sd = Effects(*(np.full(shape, float(getattr(self, name))) for name, shape in shapes._asdict().items()))
+        sd = Effects(
+            *(np.full(shape, float(getattr(self, name))) for name, shape in shapes._asdict().items())
+        )
         return sd._replace(weight=sd.weight * traits.latitude)
 
     def build(self, design: Design) -> Any:
@@ -167,7 +169,9 @@ class GoldModel:
 
 def trust_of(effects: Effects, traits: Traits) -> Any:
     """(worker,), of arrays or tensors."""
-    return effects.weight + effects.family[traits.family] * traits.kinship + traits.standing @ effects.standing
+    return (
+        effects.weight + effects.family[traits.family] * traits.kinship + traits.standing @ effects.standing
+    )
 
 
 def log_odds(effects: Effects, design: Design) -> Any:

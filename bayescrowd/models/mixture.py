@@ -6,7 +6,7 @@ worker's habit. Both rows are read off the model's own `expected_rows`, so no en
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from scipy.special import expit
 from bayescrowd.models.abilities import Hierarchy
 from bayescrowd.models.parameters import Parameters
 from bayescrowd.models.votes import Counts, Shard, as_matrices, as_table, expected_counts
-from bayescrowd.numerics.arrays import Floats
+from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.kernels import inlined, kernel
 from bayescrowd.numerics.probability import dirichlet, normalised
 
@@ -36,6 +36,14 @@ class Estimate:
     """(worker, level): of each ability."""
     guesses: Floats
     """(worker, label): the votes expected to have come from her habit."""
+
+    def of_workers(self, workers: Ints) -> "Estimate":
+        old = self.parameters
+        habit = None if old.habit is None else old.habit[workers]
+        parameters = replace(old, matrices=old.matrices[workers], ability=old.ability[workers], habit=habit)
+        return Estimate(
+            parameters, self.counts[workers], self.sizes, self.variance[workers], self.guesses[workers]
+        )
 
 
 class Mixture(NamedTuple):
@@ -76,7 +84,9 @@ class Mixture(NamedTuple):
         ability, habit = np.tile(self.centre, (workers, 1)), np.full((workers, classes), 1 / classes)
         spread = self.hierarchy.typical_spread
         matrices = self.rows(expit(ability), habit)
-        parameters = Parameters(np.full(subtypes, 1 / subtypes), matrices, ability, self.centre, spread, habit)
+        parameters = Parameters(
+            np.full(subtypes, 1 / subtypes), matrices, ability, self.centre, spread, habit
+        )
         return Estimate(parameters, 0 * matrices, np.zeros(subtypes), 0 * ability + spread**2, 0 * habit)
 
     def e_step(self, estimate: Estimate, shard: Shard) -> Counts:
@@ -208,5 +218,8 @@ def _moved(old: Floats, new: Floats) -> float:
     moved = total = 0.0
     for answer in range(len(new)):
         for subtype in range(new.shape[1]):
-            moved, total = moved + abs(new[answer, subtype] - old[answer, subtype]), total + new[answer, subtype]
+            moved, total = (
+                moved + abs(new[answer, subtype] - old[answer, subtype]),
+                total + new[answer, subtype],
+            )
     return moved / max(total, 1e-12)

@@ -90,7 +90,9 @@ class SparseSpammer:
         abilities = self.hierarchy.m_step(
             statistics.known, statistics.trials, estimate.ability, estimate.crowd, estimate.spread
         )
-        return SparseEstimate(*abilities, normalised(self.model.habit_weight + statistics.guesses), statistics)
+        return SparseEstimate(
+            *abilities, normalised(self.model.habit_weight + statistics.guesses), statistics
+        )
 
     def converged(self, old: SparseEstimate, new: SparseEstimate, slack: float = 1.0) -> bool:
         return bool(np.abs(new.ability - old.ability).mean() < slack * ABILITY_TOLERANCE / 10)

@@ -27,6 +27,14 @@ class Bootstrap:
         random = rng.standard_exponential((draws, min(len(weight), BUNDLES)))
         return cls(bundle, weight, random / random.mean(axis=0))
 
+    @classmethod
+    def by_name(cls, chances: Floats, draws: int) -> Self:
+        """With each task's bundle from its random number, so that sums add across shards. The first draw is all ones."""
+        random = np.random.default_rng(0).standard_exponential((draws, BUNDLES))
+        random /= random.mean(axis=0)
+        random[0] = 1
+        return cls((chances * BUNDLES).astype(int), np.ones(len(chances)), random)
+
     def sums(self, task: Ints, column: Ints, values: Floats, columns: int) -> Floats:
         """(draw, column): the weighted sums of entries, each of which belongs to a task and a column."""
         from scipy.sparse import csr_array

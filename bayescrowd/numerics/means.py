@@ -4,9 +4,8 @@ With gold this is prediction-powered inference (Angelopoulos and others, 2023): 
 predictions, corrected by their mean error on the sample. It holds however wrong the predictions are.
 """
 
-from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +30,15 @@ class Totals(NamedTuple):
     variance: Floats
     """(quantity,), like `value` and its `squares`."""
 
+    @staticmethod
+    def of(value: Floats, variance: Floats, known: Bools, counted: Bools) -> "Totals":
+        """From (task, quantity) arrays, over the `counted` tasks. Those with gold are `known`."""
+        weight = counted.astype(float)
+        squares = np.einsum("t,tq,tq->q", weight, value, value)
+        return Totals(
+            int(counted.sum()), int((counted & ~known).sum()), weight @ value, squares, weight @ variance
+        )
+
     @property
     def mean(self) -> Floats:
         return self.value / self.tasks
@@ -40,32 +48,12 @@ class Totals(NamedTuple):
         return self.variance / self.tasks
 
 
-@dataclass(frozen=True, eq=False)
-class Quantities:
-    """Each array is (task, quantity), unless it says otherwise."""
-
-    value: Floats
-    """The truth where there is gold, and elsewhere what the labeller expects."""
-    variance: Floats
-    """What the labeller thinks of its own error."""
+class Quantities(NamedTuple):
+    totals: Totals
     residual: Floats
-    """On sampled tasks, the truth less what a labeller that did not see it expected."""
-    known: Bools
-    """(task,)."""
+    """(sampled task, quantity): the truth, less what a labeller that did not see it expected."""
     weight: Floats
-    """(task,): the sampling weight, which is 0 outside the sample."""
-
-    def among(self, tasks: Bools) -> Self:
-        return type(self)(*(getattr(self, each.name)[tasks] for each in fields(self)))
-
-    @cached_property
-    def totals(self) -> Totals:
-        sums = (
-            self.value.sum(axis=0),
-            np.einsum("tq,tq->q", self.value, self.value),
-            self.variance.sum(axis=0),
-        )
-        return Totals(len(self.known), int((~self.known).sum()), *sums)
+    """(sampled task,): the sampling weights."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,16 +65,17 @@ class Mean:
     basis: str
 
 
-def from_gold(tasks: Quantities, rng: np.random.Generator, span: float = 1.0) -> Mean:
-    """`span` is the largest error that a task can have."""
-    sampled, unknown = tasks.weight > 0, tasks.totals.unknown
-    residual, weight = tasks.residual[sampled], tasks.weight[sampled] / tasks.weight[sampled].mean()
+def from_gold(tasks: Quantities, rng: np.random.Generator) -> Mean:
+    """No task's error may be above 1."""
+    totals, residual, weight = tasks
+    weight = weight / weight.mean()
+    unknown = totals.unknown
     bias = weight @ residual / len(weight)
     sums = Bootstrap.of(weight, DRAWS, int(rng.integers(2**31))).totals(
         np.c_[residual - bias, np.ones(len(weight))]
     )
     above, below = rng.standard_gamma(UNSEEN, (2, DRAWS, len(bias)))
-    error = (sums[:, :-1] + span * (above - below)) / (sums[:, -1:] + above + below)
+    error = (sums[:, :-1] + above - below) / (sums[:, -1:] + above + below)
     # The tasks without gold have a mean error of their own, around that of all such tasks.
     error *= np.sqrt(1 + len(weight) / max(unknown, 1))
     share = unknown / tasks.totals.tasks
@@ -101,10 +90,9 @@ def from_votes(tasks: Quantities, half_width: Floats, rng: np.random.Generator) 
     return Mean(estimate, estimate + np.concatenate([noise, -noise]), "votes")
 
 
-def beyond_these_tasks(mean: Mean, tasks: Quantities, rng: np.random.Generator) -> Floats:
+def beyond_these_tasks(mean: Mean, totals: Totals, rng: np.random.Generator) -> Floats:
     """Draws for tasks like these, of which these are a sample too. A comparison of groups is about those."""
     # One task more, at the greatest distance, keeps a small group whose tasks all agree from looking certain.
-    totals, span = tasks.totals, max(1, np.ptp(tasks.value) if tasks.value.size else 1)
     between = np.maximum(totals.squares / totals.tasks - totals.mean**2, 0)
-    variance = between + totals.mean_variance + span**2 / (totals.tasks + 3)
+    variance = between + totals.mean_variance + 1 / (totals.tasks + 3)
     return np.asarray(mean.draws + rng.standard_normal(mean.draws.shape) * np.sqrt(variance / totals.tasks))

@@ -9,15 +9,9 @@ import pandas as pd
 from bayescrowd.files.results import Result, records
 from bayescrowd.files.storage import Files
 from bayescrowd.inference.kinds.result import KindFit
-from bayescrowd.logs.votelog import PAIRS, RATINGS, SEVERAL
 from bayescrowd.processes.choice.costs import Costs
 
 VOTES = np.array([*range(1, 11), 12, 15, 20, 30])
-ERRORS = {
-    RATINGS: "mean distance of a score from the truth",
-    PAIRS: "mean distance of an item's score from the truth",
-    SEVERAL: "number of wrong boxes in a task",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +34,8 @@ class Precision(Result):
     """
 
     table: pd.DataFrame
-    answers: str
+    error: str
+    """What the error is, in words."""
     costs: Costs
     basis: str
     votes_now: float
@@ -55,29 +50,17 @@ class Precision(Result):
     def summary(self) -> dict[str, Any]:
         return {
             "best_votes": self.best,
-            "error": ERRORS[self.answers],
+            "error": self.error,
             "basis": self.basis,
             "precision": records(self.table),
         }
 
 
 def precision(fit: KindFit, costs: Costs, seed: int) -> Precision:
-    kind, found, rng = fit.log.answers, fit.solution, np.random.default_rng(seed)
-    expected = [
-        fit.worker_model.with_votes(found.parameters, found.votes, found.state, count, rng) for count in VOTES
-    ]
-    if kind == SEVERAL:
-        errors = [
-            np.minimum(belief, 1 - belief).sum(axis=1).mean() for belief in map(fit.calibrated, expected)
-        ]
-    elif kind == RATINGS:
-        errors = [np.sqrt(2 / np.pi) * fit.calibrated(belief)[:, 1].mean() for belief in expected]
-    else:
-        errors = [np.sqrt(2 / np.pi) * sd.mean() for sd in expected]
-    table = pd.DataFrame({"votes": VOTES, "cost": VOTES * costs.vote, "error": np.minimum.accumulate(errors)})
+    rng = np.random.default_rng(seed)
+    errors = np.minimum.accumulate([fit.error_with(int(votes), rng) for votes in VOTES])
+    table = pd.DataFrame({"votes": VOTES, "cost": VOTES * costs.vote, "error": errors})
     if costs.error is not None:
-        # An item's error is paid for once, and not on each of its tasks.
-        share = len(fit.log.items) / len(fit.log.tasks) if kind == PAIRS else 1
-        table["total"] = table["cost"] + costs.error * share * table["error"]
-    basis = "gold" if len(fit.calibration) and kind == RATINGS else "votes"
-    return Precision(table, kind, costs, basis, float(fit.log.task_votes.mean()))
+        table["total"] = table["cost"] + costs.error * fit.errors_a_task * table["error"]
+    basis = "gold" if fit.error_is_checked else "votes"
+    return Precision(table, fit.error_name, costs, basis, float(fit.log.task_votes.mean()))

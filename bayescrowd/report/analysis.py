@@ -39,7 +39,7 @@ def sections(analysis: Analysis | FormAnalysis) -> list[Section]:
 
 def _bonuses(analysis: Analysis) -> list[Section]:
     states, plan = analysis.states, analysis.plan
-    if analysis.fit.log.judge.all():
+    if analysis.fit.whole.judge.all():
         return []
     if isinstance(states, Missing):
         return [Section("Bonuses", states.why)]

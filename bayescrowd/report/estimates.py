@@ -9,7 +9,6 @@ import pandas as pd
 
 from bayescrowd.estimates import Estimates
 from bayescrowd.inference.forms import CHECK_TASKS
-from bayescrowd.logs.votelog import PAIRS, RATINGS
 from bayescrowd.messages.words import counted, shorten
 from bayescrowd.report.charts import COLOURS, chart, wrapped
 from bayescrowd.report.page import Block, Section, Text, table
@@ -109,13 +108,13 @@ def _draw(rows: pd.DataFrame, classes: list[str], groups: list[str], axis: str, 
 def differences(estimates: Estimates) -> list[Section]:
     if (rows := _gaps(estimates.table)).empty:
         return []
-    rated = estimates.log.answers == RATINGS
+    rated = "mean" in estimates.quantities
     if not rated:
         rows[list(_INTERVAL)] *= 100
     spec = number_format(float((rows["high"] - rows["low"]).median()))
     decision, row = f"No two groups of {estimates.by!r} clearly differ.", rows.iloc[0]
     if row.clear:
-        what = "the mean" if rated else f"the {'win rate' if estimates.log.answers == PAIRS else 'share'}"
+        what = "the mean" if rated else f"the {'win rate' if 'win_rate' in estimates.quantities else 'share'}"
         decision = (
             f"The largest clear difference is in {what}{'' if rated else f' of {shorten(row["class"], 40)!r}'}: "
             f"{shorten(row.higher, 40)!r} is {row.estimate:{spec}}{'' if rated else ' points'} "

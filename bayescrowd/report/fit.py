@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import singledispatch
 
 from bayescrowd.estimates import Estimates, estimate
-from bayescrowd.inference import Fit, Fitted, FormFit, KindFit, ShardedFit
-from bayescrowd.logs.votelog import CLASSES
+from bayescrowd.inference import Fit, Fitted, FormFit, KindFit
 from bayescrowd.messages.words import counted, shorten
-from bayescrowd.report import estimates, judges, labels, workers
+from bayescrowd.report import basis, estimates, judges, labels, workers
 from bayescrowd.report.kinds import estimates as kind_estimates
 from bayescrowd.report.kinds import results
 from bayescrowd.report.page import Section, Text, table
@@ -16,49 +16,35 @@ from bayescrowd.report.page import Section, Text, table
 def sections(fit: Fitted | FormFit, found: Estimates | None = None) -> list[Section]:
     if isinstance(fit, FormFit):
         return of_form(fit)
-    found = found or estimate(fit)
-    if isinstance(fit, ShardedFit):
-        labelled = labels.section(fit.outline, found, fit.survey.confidences)
-        return [labelled, estimates.shares(found), workers.section(fit.outline), method(fit.outline)]
-    if isinstance(fit, KindFit):
-        first = [results.section(fit), kind_estimates.overall(found)]
-        decision = f"All this rests on {fit.log}, fitted by expectation propagation, whose intervals are approximate."
-        last = Section("Basis", decision, [*map(Text, fit.log.notes)])
-    else:
-        assert isinstance(fit, Fit)
-        first, last = [labels.section(fit, found), estimates.shares(found)], method(fit)
+    *first, last = _results_and_basis(fit, found or estimate(fit))
     return [
         *first,
-        *([] if fit.log.judge.all() else [workers.section(fit)]),
-        *([judges.section(fit)] if fit.log.judge.any() else []),
+        *([] if fit.whole.judge.all() else [workers.section(fit)]),
+        *([judges.section(fit)] if fit.whole.judge.any() else []),
         last,
     ]
 
 
-def method(fit: Fit) -> Section:
-    model = fit.model if fit.is_custom else fit.worker_model.name
-    approximate = " That engine's intervals on workers are approximate." if fit.engine == "map" else ""
-    decision = f"All this rests on {fit.log}, fitted with the `{fit.engine}` engine.{approximate}"
-    blocks = [*map(Text, fit.log.notes), Text(f"The worker model is `{model}`.")]
-    if fit.earlier and len(fit.earlier.task):
-        blocks.append(Text(f"The prior is an earlier fit of {fit.earlier}."))
-    if fit.convergence:
-        blocks.append(
-            Text(
-                f"The sampler's checks: R-hat is at most {fit.convergence.r_hat:.3f} (it should be under 1.05), and "
-                f"the draws are worth at least {fit.convergence.ess:,.0f} independent ones (100 are needed)."
-            )
-        )
-    if len(fit.labeller.people.parts) > 1 and not fit.is_custom and not fit.log.judge.all():
-        shares = fit.labeller.people.weights[0]
-        blocks.append(
-            Text(
-                f"We put the correlation between two workers' errors on one task at {fit.labeller.correlation:.2f}. "
-                f"The higher it is, the less the worker models can be trusted alone, so {shares:.0%} of each "
-                "confidence comes from the weighted share of the votes."
-            )
-        )
-    return Section("Basis", decision, blocks)
+@singledispatch
+def _results_and_basis(fit: Fitted, found: Estimates) -> list[Section]:
+    raise NotImplementedError
+
+
+@_results_and_basis.register
+def _of_classes(fit: Fit, found: Estimates) -> list[Section]:
+    return [labels.section(fit, found), estimates.shares(found), basis.section(fit, found)]
+
+
+@_results_and_basis.register
+def _of_other_kinds(fit: KindFit, found: Estimates) -> list[Section]:
+    decision = (
+        f"All this rests on {fit.log}, fitted by expectation propagation, whose intervals are approximate."
+    )
+    return [
+        results.section(fit),
+        kind_estimates.overall(found),
+        Section("Basis", decision, [*map(Text, fit.log.notes)]),
+    ]
 
 
 def of_form(form: FormFit, found: Mapping[str, Estimates] | None = None) -> list[Section]:
@@ -98,4 +84,4 @@ def of_form(form: FormFit, found: Mapping[str, Estimates] | None = None) -> list
 
 
 def of_estimates(found: Estimates) -> list[Section]:
-    return estimates.sections(found) if found.log.answers == CLASSES else kind_estimates.sections(found)
+    return estimates.sections(found) if "accuracy" in found.quantities else kind_estimates.sections(found)

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.inference import Fitted
-from bayescrowd.inference.forms import UNSURE
+from bayescrowd.inference.forms import UNSURE, Tabled
+from bayescrowd.logs.voters import is_original
 from bayescrowd.messages.words import counted, shorten
 from bayescrowd.report.charts import BLUE, ORANGE, chart
 from bayescrowd.report.page import Block, Section, Text, table
@@ -17,16 +18,19 @@ _COLUMNS = {"task": ("Task", ""), "label": ("Likeliest label", ""), "confidence"
 
 
 def section(fit: Fitted) -> Section:
-    log = fit.log
-    judges = fit.workers[log.judge & (log.source == np.arange(len(log.workers)))]
+    log = fit.whole
+    judges = fit.workers[log.judge & is_original(log.outline)]
     # Only classes have an accuracy, and only a label has a confidence.
     name, spec, verb = (
         ("accuracy", ".0%", "is right on") if "accuracy" in judges else ("skill", "z.2f", "has a skill of")
     )
-    judges, labels = judges.sort_values(name, ascending=False), fit.labels.reindex(columns=list(_COLUMNS))
-    people = None if log.judge.all() else np.average(fit.workers[name], weights=log.worker_votes * ~log.judge)
-    unseen = np.bincount(log.task, ~log.judge[log.worker], len(log.tasks)) == 0
-    needy = labels[unseen & (labels["confidence"] < UNSURE)].sort_values("confidence")
+    judges = judges.sort_values(name, ascending=False)
+    people = (
+        None
+        if log.judge.all()
+        else np.average(fit.workers[name], weights=log.census.worker_votes * ~log.judge)
+    )
+    needy = pd.concat(fit.tabled.map(_needing_people).collected()).sort_values("confidence")
     best = judges.iloc[0]
     who = shorten(str(best.worker), 60)
     opening = (
@@ -62,6 +66,13 @@ def section(fit: Fitted) -> Section:
             table("Tasks that need a person", needy, _COLUMNS, "The least sure are in `review.csv`.", most=8)
         )
     return Section("Judges", decision, blocks)
+
+
+def _needing_people(tabled: Tabled) -> pd.DataFrame:
+    log = tabled.log
+    labels = tabled.labels.reindex(columns=list(_COLUMNS))
+    unseen = np.bincount(log.task, ~log.judge[log.worker], len(log.tasks)) == 0
+    return labels[unseen & (labels["confidence"] < UNSURE)]
 
 
 def _draw(judges: pd.DataFrame, name: str, people: float | None, figure: Any) -> None:

@@ -18,13 +18,13 @@ from bayescrowd.report.estimates import accuracy, basis
 from bayescrowd.report.page import Block, Caution, Section, Text, table
 
 
-def section(fit: Fit, estimates: Estimates, sharded: Confidences | None = None) -> Section:
-    real = sharded or Confidences.of(fit.labels, fit.log.control)
+def section(fit: Fit, estimates: Estimates) -> Section:
+    real = fit.confidences
     blocks: list[Block] = [
         *(Caution(caveat.message) for caveat in fit.warnings),
         Text(
             "Each task's label is its likeliest class, and its confidence is the chance that this label is right. "
-            f"They are all in `{'labels/' if sharded else 'labels.csv'}`."
+            f"They are all in `{fit.labels_file}`."
         ),
         chart(
             "Confidence",
@@ -39,7 +39,7 @@ def section(fit: Fit, estimates: Estimates, sharded: Confidences | None = None) 
 
 
 def _decision(fit: Fit, estimates: Estimates, real: Confidences) -> str:
-    histogram, unsure, ties = real
+    histogram, unsure, ties, _ = real
     tasks = f"{counted(histogram.sum(), 'task')} {'is' if histogram.sum() == 1 else 'are'}"
     words = f"{basis(estimates)} {tasks} labelled. {accuracy(estimates)}"
     if unsure:

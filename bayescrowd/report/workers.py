@@ -1,7 +1,7 @@
 """The report on a fit's workers."""
 
-from functools import partial
-from typing import Any
+from functools import partial, singledispatch
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from bayescrowd.report.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, cha
 from bayescrowd.report.estimates import MAX_CLASSES_DRAWN
 from bayescrowd.report.kinds import traits
 from bayescrowd.report.page import Block, Section, Text, table
-from bayescrowd.workers.table import record
 
 MAX_WORKERS_DRAWN = 80
 _FLAGS = {
@@ -36,7 +35,7 @@ _COLUMNS = {
 
 
 def section(fit: Fitted) -> Section:
-    workers = fit.workers[~fit.log.judge].sort_values("votes", ascending=False, kind="stable")
+    workers = fit.workers[~fit.whole.judge].sort_values("votes", ascending=False, kind="stable")
     poor = workers[fit.not_trying[workers.index]]
     invited = workers[workers["flag"] == "invite"].sort_values("skill_low", ascending=False)
     which = (
@@ -44,19 +43,7 @@ def section(fit: Fitted) -> Section:
     )
     caption = f"{which}, with {'an approximate' if fit.approximate else 'a'} 90% interval. Few votes make a long bar."
     columns = {name: column for name, column in _COLUMNS.items() if name in workers}
-    if isinstance(fit, Fit):
-        title, height, more = "Accuracy and skill", 4.4, _confusion(fit, workers)
-        skill = (
-            "Accuracy is the share of tasks that a worker gets right. Where one class is common, always giving it "
-            "is accurate too, so we judge by skill"
-        )
-    else:
-        title, height, more = (
-            "Skill",
-            3.0,
-            traits.blocks(fit.log.answers, workers.head(10 * MAX_WORKERS_DRAWN)),
-        )
-        skill = f"A worker's skill is {traits.SKILL[fit.log.answers]}"
+    title, height, skill, more = _of_the_kind(fit, workers)
     blocks: list[Block] = [
         Text(f"{skill}: 0 for any way of guessing, 1 for perfect work. Every worker is in `workers.csv`."),
         chart(title, caption, partial(_draw_intervals, workers.head(MAX_WORKERS_DRAWN)), height),
@@ -71,6 +58,30 @@ def section(fit: Fitted) -> Section:
         *more,
     ]
     return Section("Workers", _decision(workers, poor, invited, fit.beyond_chance) + _alerts(workers), blocks)
+
+
+class _Shown(NamedTuple):
+    title: str
+    height: float
+    """Of the chart of intervals, like `title`."""
+    skill: str
+    """What it is, in words."""
+    blocks: list[Block]
+
+
+@singledispatch
+def _of_the_kind(fit: Fitted, workers: pd.DataFrame) -> _Shown:
+    words, blocks = traits.described(fit, workers.head(10 * MAX_WORKERS_DRAWN))
+    return _Shown("Skill", 3.0, f"A worker's skill is {words}", blocks)
+
+
+@_of_the_kind.register
+def _of_classes(fit: Fit, workers: pd.DataFrame) -> _Shown:
+    words = (
+        "Accuracy is the share of tasks that a worker gets right. Where one class is common, always giving it "
+        "is accurate too, so we judge by skill"
+    )
+    return _Shown("Accuracy and skill", 4.4, words, _confusion(fit, workers))
 
 
 def _alerts(workers: pd.DataFrame) -> str:
@@ -104,7 +115,7 @@ def _watched(workers: pd.DataFrame) -> list[Block]:
 
 
 def _controls(fit: Fitted, workers: pd.DataFrame) -> list[Block]:
-    tried, passed = (count[workers.index] for count in record(fit.log, fit.log.control))
+    tried, passed = (count[workers.index] for count in fit.record.controls)
     if not tried.any():
         return []
     rows = workers.assign(tried=tried, rate=passed / np.maximum(tried, 1))[tried > 0]
@@ -165,12 +176,14 @@ def _draw_intervals(workers: pd.DataFrame, figure: Any) -> None:
 
 
 def _confusion(fit: Fit, workers: pd.DataFrame) -> list[Block]:
-    classes = fit.log.classes
+    classes = fit.whole.classes
     if len(classes) > MAX_CLASSES_DRAWN:
         return [Text("There are too many classes to draw the confusion matrices.")]
     busy = workers.head(max(5, len(workers) // 4)).sort_values("skill")
     matrices = {
-        "The whole crowd": np.average(fit.confusion, axis=0, weights=fit.log.worker_votes * ~fit.log.judge)
+        "The whole crowd": np.average(
+            fit.confusion, axis=0, weights=fit.whole.census.worker_votes * ~fit.whole.judge
+        )
     }
     if len(busy) > 1 and len(classes) <= 6:
         for words, row in (("Best", busy.index[-1]), ("Worst", busy.index[0])):

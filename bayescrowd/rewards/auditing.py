@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescrowd import inference, progress
+from bayescrowd import progress
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
 from bayescrowd.inference import AnyFit, Fitted, fit_of
+from bayescrowd.inference.fitting import refit
+from bayescrowd.inference.posterior import Sampling
 from bayescrowd.logs import VoteLog
-from bayescrowd.logs.votelog import SEVERAL
 from bayescrowd.messages.errors import InputError
-from bayescrowd.numerics.arrays import Bools
+from bayescrowd.numerics.arrays import Bools, Floats
 from bayescrowd.rewards.mechanisms import MECHANISMS, prepare
 from bayescrowd.rewards.mechanisms.scoring import Scorer, refusal_of, repeats
-from bayescrowd.rewards.payouts import claims_of
-from bayescrowd.rewards.strategies import STRATEGIES, with_ring
+from bayescrowd.rewards.scores import claims_of, paid_votes
+from bayescrowd.rewards.strategies import strategies_for, with_ring
 
 # A mechanism is safe if no way of cheating gets more than these shares of honest pay,
 MAX_FOR_CHEATING, MAX_FOR_PART_EFFORT = 0.25, 0.75
@@ -77,18 +78,18 @@ def audit(fit: AnyFit, seed: int = 0) -> Audit:
     >>> "posterior" in bc.rewards.audit(fit).safe
     True
     """
-    fit = fit_of(fit)
+    fit = fit_of(fit).in_memory()
     if refusal := refusal_of(fit):
         raise InputError(f"there is nothing to audit: {refusal}")
     # Those who already guess have no honest answers to compare with.
     honest = ~fit.not_trying & ~fit.log.judge
     # Copies are found, or not, when a log is fitted, so this strategy needs a fit of its own.
-    ringed = inference.fit(with_ring(fit.log, np.random.default_rng(seed)), engine="map", draws=25, seed=seed)
+    ringed = refit(fit, with_ring(fit.log, np.random.default_rng(seed)), Sampling(draws=25, seed=seed))
     tables, verdicts = [], []
     with progress.bar("Auditing mechanisms", len(MECHANISMS)) as advance:
         for name in MECHANISMS:
             try:
-                table, covered = _try_strategies(fit.log, prepare(fit, name), honest, seed)
+                table, covered = _try_strategies(fit, prepare(fit, name), honest, seed)
                 table.loc[len(table)] = _copying(ringed, prepare(ringed, name), honest)
                 fault = _fault(table, covered)
                 tables.append(table.assign(mechanism=name, safe=fault is None))
@@ -101,39 +102,41 @@ def audit(fit: AnyFit, seed: int = 0) -> Audit:
     return Audit(table, pd.DataFrame(verdicts, columns=["mechanism", "safe", "why"]))
 
 
-def _try_strategies(log: VoteLog, scorer: Scorer, honest: Bools, seed: int) -> tuple[pd.DataFrame, float]:
+def _try_strategies(fit: Fitted, scorer: Scorer, honest: Bools, seed: int) -> tuple[pd.DataFrame, float]:
     """The strategies' results, and the share of the honest votes whose workers are paid."""
+    log = fit.log
     own = scorer.score(log.label)
-    earned = claims_of(log, scorer, own, 0)
+    earned = _claims(log, scorer, own)
     if not earned[honest].any():
         raise InputError("it pays no honest worker of this log")
     tried = honest & ~np.isnan(own)
     weights = log.worker_votes[tried] / log.worker_votes[tried].sum()
     rows = []
-    for name, strategy in STRATEGIES.items():
-        # Sets of ticks have no opposite among those that occur.
-        if (name == "controls-only" and not log.control.any()) or (name, log.answers) == ("swap", SEVERAL):
-            continue
+    for name, strategy in strategies_for(log).items():
         # Every mechanism meets the same answers.
         rng = np.random.default_rng(seed)
         varies = name in (*_PART_EFFORT, "random", "frequency")
         scores = np.stack(
             [
                 scorer.score(strategy(log, rng))
-                for _ in range(repeats(log, VOTES_DRAWN, MAX_REPEATS) if varies else 1)
+                for _ in range(repeats(fit.whole.census, VOTES_DRAWN, MAX_REPEATS) if varies else 1)
             ]
         )
         means = scores.mean(axis=0)[tried]
         error = np.sqrt(weights**2 @ (means - weights @ means) ** 2)
-        pay = claims_of(log, scorer, scores, 0).mean(axis=0)[tried].sum() / earned[tried].sum()
+        pay = _claims(log, scorer, scores).mean(axis=0)[tried].sum() / earned[tried].sum()
         rows.append((name, weights @ means, error, pay))
     covered = log.worker_votes[honest & (earned > 0)].sum() / log.worker_votes[honest].sum()
     return pd.DataFrame(rows, columns=["strategy", "score", "score_error", "pay"]), float(covered)
 
 
+def _claims(log: VoteLog, scorer: Scorer, scores: Floats) -> Floats:
+    return claims_of(log.worker_votes, paid_votes(log.worker_votes, scorer), scores, scorer.flat)
+
+
 def _copying(ringed: Fitted, scorer: Scorer, honest: Bools) -> tuple[str, float, float, float]:
     scores = scorer.score(ringed.log.label)
-    claims = claims_of(ringed.log, scorer, scores, 0)
+    claims = _claims(ringed.log, scorer, scores)
     work = np.ones(len(claims)) if scorer.flat else ringed.log.worker_votes
     real = np.flatnonzero(honest & ~np.isnan(scores[: len(honest)]))
     rate = (claims[real].sum() + 1e-9) / (work[real].sum() + 1e-9)

@@ -1,6 +1,6 @@
 """Who earns what."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,31 +11,17 @@ import pandas as pd
 from bayescrowd import money, progress
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
-from bayescrowd.inference import AnyFit, Fit, Fitted, FormFit, ShardedFit, opened
-from bayescrowd.inference.earlier import COUNTED_BEFORE
-from bayescrowd.inference.sharded.result import NOT_LOOKED_FOR
-from bayescrowd.logs import VoteLog
-from bayescrowd.logs.reading.votes.sifting import KEEPS_REJECTED
-from bayescrowd.logs.votelog import label_counts
+from bayescrowd.inference import AnyFit, opened
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
+from bayescrowd.messages.words import counted
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.rewards.amounts import Purse
-from bayescrowd.rewards.forms import combined
 from bayescrowd.rewards.mechanisms import DEFAULT, prepare
-from bayescrowd.rewards.mechanisms.scoring import Scored, Scorer, refusal_of, repeats, vote_mean
-from bayescrowd.rewards.reasons import reason
-from bayescrowd.rewards.sharded import scored_in_shards
-from bayescrowd.rewards.strategies import by_frequency
-from bayescrowd.workers.record import facts
-from bayescrowd.workers.table import unerring, wrong_votes
-
-# A score from a few votes is mostly luck, so it pays for at most this many times the votes that it usually covers.
-MAX_STRETCH = 3
-# A worker who is flagged as not trying scores at most this share of the middle score.
-FLAGGED = 0.2
-OFFSETS = (0.0, 0.1, 0.25, 0.5)
+from bayescrowd.rewards.reasons import reasons
+from bayescrowd.rewards.scores import Scored, claims_of
+from bayescrowd.workers.table import NOT_TRYING
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,160 +135,107 @@ def compute(
     Decimal('50.00')
     """
     fit = opened(fit)
-    sharded = fit if isinstance(fit, ShardedFit) else None
-    fit = sharded.outline if sharded else fit
-    log = next(iter(fit.fits.values())).log if isinstance(fit, FormFit) else fit.log
+    log = next(iter(fit.questions.values())).whole.outline
     purse = Purse.of(budget, rate, floor, cap, currency or log.currency or "USD")
     wage = None if minimum_wage is None else float(money.amount(minimum_wage, "the minimum wage"))
     if not 0 <= offset <= 10:
         raise InputError(f"the offset must be between 0 and 10, not {offset}")
-    if log.judge.all():
+    if (fit.workers["kind"] == "judge").all():
         raise InputError("every worker in this log is a judge, and judges are not paid")
-    if isinstance(fit, FormFit):
-        if mechanism == "threshold":
-            raise InputError("the threshold mechanism takes one question at a time")
-        terms: dict[str, Any] = {
-            "mechanism": mechanism,
-            "currency": currency,
-            "minimum_wage": minimum_wage,
-            "level": level,
-            "certainty": certainty,
-        }
-        return combined(
-            fit, {name: compute(each, **terms) for name, each in fit.fits.items()}, purse, offset, wage
-        )
-    if sharded:
-        scored = scored_in_shards(sharded, mechanism, (wage, level, certainty) != (None, None, None))
-    else:
-        scored = _scored(fit, prepare(fit, mechanism, level, certainty))
-    scorer, people = scored.scorer, ~log.judge
     with progress.bar("Working out rewards"):
-        scores = np.where(people, np.round(scored.scores, 9) + 0.0, np.nan)
-        refusal = scored.refusal
-        invited = np.zeros(len(scores), bool)
-        if mechanism == DEFAULT:
-            scores, invited = _held_to_flags(fit, scores), np.asarray(fit.workers["flag"] == "invite")
-        claims = claims_of(log, scorer, scores, offset) * (refusal is None) * people
-        paid = purse.pay(
-            claims[people], (((claims > 0) & ~fit.not_trying) | (invited & (refusal is None)))[people]
-        )
-        cents = (
-            None if paid is None else np.bincount(np.flatnonzero(people), paid, len(people)).astype(np.int64)
-        )
-        weights = claims if cents is None else cents
-        shares = fit.workers[["worker", "votes"]].assign(
-            paid_votes=paid_votes(log, scorer).astype(int),
-            score=scores,
-            share=weights / (weights.sum() or 1),
-            review=scored.unerring & (scores < 0.5),
-            **_hourly(log, cents, purse, wage),
-        )
+        questions = {
+            name: Scored(each, mechanism, prepare(each, mechanism, level, certainty))
+            for name, each in fit.questions.items()
+        }
+        first, *others = questions.values()
+        if others and first.scorer.flat:
+            raise InputError(f"the {mechanism} mechanism takes one question at a time")
+        refusal = first.refusal if all(each.refusal for each in questions.values()) else None
+        table = _combined(questions, refusal)
+        votes, paid, scores = (table[name].to_numpy() for name in ("votes", "paid_votes", "score"))
+        claims = claims_of(votes, paid, scores, first.scorer.flat, offset) * (refusal is None)
+        flags = fit.workers.set_index("worker")["flag"][table.index]
+        cents = purse.pay(claims, _deserving(claims, flags, mechanism == DEFAULT and refusal is None))
+        shares = _shares(table, claims, cents, wage, log.currency in (None, purse.currency), purse)
         payouts = (
             None
             if cents is None
-            else _payouts(fit, shares, cents, purse, scorer, refusal)[people].reset_index(drop=True)
+            else _payouts(shares, cents, purse, reasons(questions, table, cents, purse, refusal))
         )
-        offsets = None if refusal or scorer.flat else _offsets(log, scored.guesses(), scores, offset)
-    shares = shares[people].reset_index(drop=True)
-    warnings = *_warnings(log), *[NOT_LOOKED_FOR] * bool(sharded)
+        offsets = None if others else first.offsets(offset)
+    warnings = tuple(dict.fromkeys(_warnings(questions)))
     return Rewards(mechanism, purse, offset, shares, payouts, offsets, refusal, wage, warnings)
 
 
-def _scored(fit: Fitted, scorer: Scorer) -> Scored:
-    log, rng = fit.log, np.random.default_rng(0)
+def _combined(questions: Mapping[str, Scored], refusal: str | None) -> pd.DataFrame:
+    """A person's score is the mean over her answers, so guessing on one question costs her that question's share."""
 
-    def guesses() -> Floats:
-        return np.stack([scorer.score(by_frequency(log, rng)) for _ in range(repeats(log, 100_000, 20))])
+    def by_question(column: str) -> pd.DataFrame:
+        return pd.concat({name: each.table[column] for name, each in questions.items()}, axis=1)
 
-    return Scored(scorer, scorer.score(log.label), refusal_of(fit), _unerring(fit), guesses)
-
-
-def _warnings(log: VoteLog) -> Iterator[Caveat]:
-    for note in log.notes:
-        if note.endswith(f"{COUNTED_BEFORE}."):
-            cure = f"pay with {option('top_up', True)} if you paid for them on this study"
-            yield Caveat("rewarded-before", f"{note} They are rewarded here again, so {cure}.")
-        if note.endswith(KEEPS_REJECTED):
-            yield Caveat(
-                "rejected-left-out", "Rejected work was left out, so it neither earns nor lowers a score."
-            )
-
-
-def _held_to_flags(fit: Fitted, scores: Floats) -> Floats:
-    """Pay must not contradict workers.csv."""
-    usual = scores[~fit.not_trying & ~np.isnan(scores)]
-    return np.where(
-        fit.not_trying, np.minimum(scores, FLAGGED * np.median(usual) if len(usual) else 0), scores
+    score = by_question("score")
+    score[[name for name, each in questions.items() if each.refusal and not refusal]] = np.nan
+    paid = by_question("paid_votes").where(score.notna())
+    table = pd.DataFrame(
+        {
+            "votes": by_question("votes").sum(axis=1).astype(int),
+            "paid_votes": paid.sum(axis=1).astype(int),
+            "score": (score * paid.div(paid.sum(axis=1), axis=0)).sum(axis=1, min_count=1),
+            "review": by_question("review").all(axis=1),
+        }
     )
+    if all("hours" in each.table for each in questions.values()):
+        table = table.assign(
+            **{name: by_question(name).sum(axis=1, min_count=1) for name in ("hours", "base_pay")}
+        )
+    return table.join(score.add_suffix(".score")) if len(questions) > 1 else table
 
 
-def claims_of(log: VoteLog, scorer: Scorer, scores: Floats, offset: float) -> Floats:
-    """What each worker has earned, in perfect votes. One with no score still gets the offset."""
-    if scorer.flat:
-        return np.asarray(np.maximum(np.nan_to_num(scores) + offset, 0))
-    return np.asarray(
-        np.maximum(paid_votes(log, scorer) * np.nan_to_num(scores) + log.worker_votes * offset, 0)
-    )
+def _deserving(claims: Floats, flags: pd.Series, pays_invited: bool) -> Bools:
+    """Those whom rounding may not leave with nothing."""
+    return np.asarray(((claims > 0) & ~flags.isin(NOT_TRYING)) | ((flags == "invite") & pays_invited))
 
 
-def paid_votes(log: VoteLog, scorer: Scorer) -> Floats:
-    usual = int(log.worker_votes[scorer.checked > 0].sum()) / max(int(scorer.checked.sum()), 1)
-    return np.asarray(np.minimum(log.worker_votes, np.ceil(MAX_STRETCH * usual * scorer.checked)))
-
-
-def _unerring(fit: Fitted) -> Bools:
-    log = fit.log
-    if not isinstance(fit, Fit):
-        settled = fit.answers.settled(*fit.on_votes_scale)
-        wrong = np.bincount(log.worker, fit.answers.score(log.label, settled[log.task]) < 0.5)
-        alike = pd.Series(log.seen(log.label)).groupby(log.worker).nunique() == 1
-        return np.asarray(alike & (wrong == 0) & (log.worker_votes >= 3))
-    given = label_counts(log.worker, log.label, (len(log.workers), len(log.classes)))
-    return unerring(given, wrong_votes(log, fit.probabilities))
-
-
-def _hourly(log: VoteLog, cents: Ints | None, purse: Purse, wage: float | None) -> dict[str, Any]:
-    """Base pay and reward over the time worked. Rejected work took time and got no base pay."""
-    if not {"seconds", "pay"} <= set(log.details) or log.currency not in (None, purse.currency):
-        if wage is not None:
-            raise InputError(f"a minimum wage needs a log with work times and base pay in {purse.currency}")
-        return {}
-    details = log.details
-    rejected = details["status"].astype("str").str.lower() == "rejected" if "status" in details else False
-    base = np.bincount(log.worker, np.where(rejected, 0, details["pay"].fillna(0)), len(log.workers))
-    hours = (
-        details["seconds"].groupby(log.worker).mean().reindex(range(len(base))).to_numpy()
-        * log.worker_votes
-        / 3600
-    )
-    hourly = (base + (0 if cents is None else cents / 100)) / np.where(hours > 0, hours, np.nan)
-    return {"hours": hours, "base_pay": base, "hourly": hourly} | (
-        {} if wage is None else {"under_minimum": hourly < wage}
-    )
-
-
-def _payouts(
-    fit: Fitted, shares: pd.DataFrame, cents: Ints, purse: Purse, scorer: Scorer, refusal: str | None
+def _shares(
+    table: pd.DataFrame,
+    claims: Floats,
+    cents: Ints | None,
+    wage: float | None,
+    same_currency: bool,
+    purse: Purse,
 ) -> pd.DataFrame:
-    rows = shares.assign(
-        cents=cents, checked=scorer.checked, matches=scorer.matches, facts=list(facts(fit.log, fit.workers))
+    weights = claims if cents is None else cents
+    shares = table[["votes", "paid_votes", "score"]].assign(
+        share=weights / (weights.sum() or 1), review=table["review"]
     )
-    table = shares.assign(
-        amount=[money.decimal(amount) for amount in cents],
-        currency=purse.currency,
-        reason=[reason(row, scorer, purse, refusal) for row in rows.itertuples()],
-    )
+    if "hours" in table and same_currency:
+        hours = table["hours"]
+        hourly = (table["base_pay"] + (0 if cents is None else cents / 100)) / hours.where(hours > 0)
+        shares = shares.assign(hours=hours, base_pay=table["base_pay"], hourly=hourly)
+        if wage is not None:
+            shares = shares.assign(under_minimum=hourly < wage)
+    elif wage is not None:
+        raise InputError(f"a minimum wage needs a log with work times and base pay in {purse.currency}")
+    return shares.join(table.filter(regex=r"\.score$")).rename_axis("worker").reset_index()
+
+
+def _payouts(shares: pd.DataFrame, cents: Ints, purse: Purse, why: list[str]) -> pd.DataFrame:
+    table = shares.assign(amount=[money.decimal(each) for each in cents], currency=purse.currency, reason=why)
     return table[["worker", "amount", "currency", "votes", "score", "reason"]]
 
 
-def _offsets(log: VoteLog, guesses: Floats, scores: Floats, chosen: float) -> pd.DataFrame | None:
-    """Clipping at zero pays lucky guessers and narrows the gain from effort; an offset restores it, at a cost."""
-    unclipped = vote_mean(log, scores) - vote_mean(log, guesses.mean(axis=0))
-    if not unclipped > 0:
-        return None
-    rows = []
-    for offset in sorted({*OFFSETS, chosen}):
-        real = vote_mean(log, np.maximum(scores + offset, 0))
-        guesser = vote_mean(log, np.maximum(guesses + offset, 0).mean(axis=0))
-        rows.append((offset, real, guesser, (real - guesser) / unclipped, int((scores + offset <= 0).sum())))
-    return pd.DataFrame(rows, columns=["offset", "real_pay", "guesser_pay", "incentive_kept", "unpaid"])
+def _warnings(questions: Mapping[str, Scored]) -> Iterator[Caveat]:
+    for name, each in questions.items():
+        log = each.fit.whole.outline
+        if log.repeated_votes:
+            yield Caveat(
+                "rewarded-before",
+                f"{counted(log.repeated_votes, 'vote')} of this log also came in the earlier batch. They are rewarded "
+                f"here again, so pay with {option('top_up', True)} if you paid for them on this study.",
+            )
+        if log.rejected_votes:
+            yield Caveat(
+                "rejected-left-out", "Rejected work was left out, so it neither earns nor lowers a score."
+            )
+        if each.refusal and len(questions) > 1:
+            yield Caveat("question-not-paid", f"{name!r} earns nothing: {each.refusal}.")

@@ -1,17 +1,48 @@
 """The reason for each payout, in words that the worker could be sent."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from bayescrowd.messages.words import counted
+import pandas as pd
+
+from bayescrowd.messages.words import counted, shorten
+from bayescrowd.numerics.arrays import Ints
 from bayescrowd.rewards.amounts import Purse
 from bayescrowd.rewards.mechanisms.scoring import Scorer
+from bayescrowd.rewards.scores import Scored
 
 
-def reason(row: Any, scorer: Scorer, purse: Purse, refusal: str | None) -> str:
-    """`row` has her `votes`, `checked`, `matches`, `paid_votes`, `score`, `review`, `facts` and `cents`."""
-    limit = " Your amount is the least that every worker gets." * bool(0 < row.cents == purse.floor)
-    limit = " Your amount is the most that one worker can get." if row.cents == purse.cap else limit
-    return (f"No scores are paid: {refusal}." if refusal else _scored(row, scorer)) + limit
+def reasons(
+    questions: Mapping[str, Scored], table: pd.DataFrame, cents: Ints, purse: Purse, refusal: str | None
+) -> list[str]:
+    """For each row of `table`, which has a person's `votes` and, for several questions, her score on each."""
+    first, *others = questions.values()
+    if refusal:
+        words = [f"No scores are paid: {refusal}."] * len(table)
+    elif others:
+        scores = table[[f"{name}.score" for name in questions]].set_axis(list(questions), axis=1)
+        words = [
+            _on_each(votes, row) for votes, (_, row) in zip(table["votes"], scores.iterrows(), strict=True)
+        ]
+    else:
+        words = [_scored(row, first.scorer) for row in first.table.itertuples()]
+    return [own + _limit(amount, purse) for own, amount in zip(words, cents, strict=True)]
+
+
+def _limit(cents: int, purse: Purse) -> str:
+    if cents == purse.cap:
+        return " Your amount is the most that one worker can get."
+    return " Your amount is the least that every worker gets." if 0 < cents == purse.floor else ""
+
+
+def _on_each(votes: int, scores: pd.Series) -> str:
+    each = ", ".join(f"{score:z.2f} on {shorten(str(name), 40)}" for name, score in scores.dropna().items())
+    if not each:
+        return f"Your {counted(votes, 'answer')} could not be scored: too few could be held against other workers'."
+    return (
+        f"Against what the other workers said, your {counted(votes, 'answer')} scored {each}; guessing "
+        "expects 0 and perfect work 1."
+    )
 
 
 def _scored(row: Any, scorer: Scorer) -> str:

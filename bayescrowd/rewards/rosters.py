@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
-from bayescrowd.inference import AnyFit, ShardedFit, fit_of
+from bayescrowd.inference import AnyFit, fit_of
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.words import counted
 from bayescrowd.workers.record import facts
@@ -74,24 +74,24 @@ def roster(fit: AnyFit) -> Roster:
     40
     """
     fit = fit_of(fit)
-    fit = fit.outline if isinstance(fit, ShardedFit) else fit
-    workers, flag = fit.workers, fit.workers["flag"]
-    if fit.log.judge.all():
+    workers = fit.workers
+    flag = workers["flag"]
+    if fit.whole.judge.all():
         raise InputError("every worker in this log is a judge, so there is nobody to invite or block")
-    if (broken := fit.log.workers.str.contains("[\r\n]")).any():
+    if (broken := fit.whole.workers.str.contains("[\r\n]")).any():
         raise InputError(
-            f"the worker {fit.log.workers[broken][0]!r} has a line break, and so cannot go on a list"
+            f"the worker {fit.whole.workers[broken][0]!r} has a line break, and so cannot go on a list"
         )
     poor = flag.isin([*NOT_TRYING, "declining"])
     unsure = (flag == "declining") & (workers["recent_skill"] > (1 - SURE_OF_DECLINE) * workers["skill"])
     # Where nobody agrees, the task or its instructions are as likely at fault as any worker.
     marks = [flag == "invite", poor & ~unsure & fit.beyond_chance, poor | (flag == "copies")]
     rows = workers.assign(
-        decision=np.select(marks, DECISIONS[:3], DECISIONS[3]), facts=list(facts(fit.log, workers))
+        decision=np.select(marks, DECISIONS[:3], DECISIONS[3]), facts=list(facts(fit.record, flag))
     )
     shown = ["flag", "votes", "skill", "recent_skill", "gold_votes", "gold_right", "copies"]
     table = rows[["worker", "decision", *shown]].assign(reason=list(map(_reason, rows.itertuples())))
-    return Roster(table[~fit.log.judge].reset_index(drop=True))
+    return Roster(table[~fit.whole.judge].reset_index(drop=True))
 
 
 def _reason(row: Any) -> str:

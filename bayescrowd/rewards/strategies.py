@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bayescrowd.answers import answers_of
 from bayescrowd.logs import VoteLog
-from bayescrowd.logs.votelog import CLASSES
 from bayescrowd.numerics.arrays import Ints
 
 RING_TASKS = 300
@@ -34,9 +34,9 @@ def by_frequency(log: VoteLog, rng: np.random.Generator) -> Ints:
 
 
 def swapped(log: VoteLog, rng: np.random.Generator) -> Ints:
-    if log.answers != CLASSES:
-        return np.asarray(len(log.classes) - 1 - log.label)
-    return np.asarray((log.label + 1) % len(log.classes))
+    opposite = answers_of(log).opposite(log.label)
+    assert opposite is not None
+    return opposite
 
 
 def overusing_rare(log: VoteLog, rng: np.random.Generator) -> Ints:
@@ -86,3 +86,9 @@ STRATEGIES: dict[str, Callable[[VoteLog, np.random.Generator], Ints]] = {
     "swap": swapped,
     "controls-only": controls_only,
 }
+
+
+def strategies_for(log: VoteLog) -> dict[str, Callable[[VoteLog, np.random.Generator], Ints]]:
+    """Those that its workers could follow."""
+    possible = {"controls-only": log.control.any(), "swap": answers_of(log).opposite(log.label) is not None}
+    return {name: strategy for name, strategy in STRATEGIES.items() if possible.get(name, True)}

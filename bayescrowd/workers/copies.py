@@ -83,7 +83,9 @@ def with_copies(log: WholeLog, original: Ints) -> WholeLog:
     """The log in which each copy is a further sample of her original, and so a judge if that is one."""
     if (original == np.arange(len(original))).all():
         return log
-    return log.with_fields(**{name: getattr(log.outline, name)[original] for name in ("source", "judge", "family")})
+    return log.with_fields(
+        **{name: getattr(log.outline, name)[original] for name in ("source", "judge", "family")}
+    )
 
 
 def _without_controls(log: VoteLog) -> VoteLog:
@@ -178,7 +180,9 @@ def _groups(log: WholeLog, links: Ints) -> list[Ints]:
 def _on_their_tasks(kappas: Kappas, groups: list[Ints], log: VoteLog) -> Any:
     """A sparse row for each group: on its tasks, the `Agreement` with everyone and that with outsiders."""
     everyone = np.ones(len(log.workers), bool)
-    tasks_of = csr_array((np.ones(len(log.task), bool), (log.worker, log.task)), (len(everyone), len(log.tasks)))
+    tasks_of = csr_array(
+        (np.ones(len(log.task), bool), (log.worker, log.task)), (len(everyone), len(log.tasks))
+    )
     rows = []
     for group in groups:
         tasks = np.unique(tasks_of[group].indices)

@@ -64,7 +64,9 @@ def _votes(latest_tasks: int, compared: Compared) -> _Votes:
     # Earlier batches lie newest first, and any order within one will do.
     tie = np.where(latest, keys_of(log.tasks).view(np.int64)[task], -task)
     label = log.label[used].astype(np.int32)
-    return _Votes(log.worker[used].astype(np.int32), label, peers[used, label].astype(float), tie, time, latest)
+    return _Votes(
+        log.worker[used].astype(np.int32), label, peers[used, label].astype(float), tie, time, latest
+    )
 
 
 def _lapsed(habit: Floats, guessing: Floats, votes: _Votes) -> Floats:

@@ -8,10 +8,10 @@ import numpy as np
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import label_counts
+from bayescrowd.logs.whole import WholeLog
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import normalised
-from bayescrowd.logs.whole import WholeLog
 
 # She gives one answer if she departs from it under this share as often as her peers do.
 ONE_ANSWER = 0.1

@@ -93,7 +93,9 @@ def _against_habit(favourite: Ints, labelled: Labelled) -> tuple[Ints, Ints]:
     other = answers.misses(habit, answers.settled(log, belief)[log.task[theirs]])
     missed = other & (log.label[theirs] == habit)
     worker = log.worker[theirs]
-    return np.bincount(worker[other], minlength=len(favourite)), np.bincount(worker[missed], minlength=len(favourite))
+    return np.bincount(worker[other], minlength=len(favourite)), np.bincount(
+        worker[missed], minlength=len(favourite)
+    )
 
 
 def facts(record: Record, flags: pd.Series) -> Iterator[str]:

@@ -30,7 +30,7 @@ def check(
     """Draw tasks at random for an expert to label."""
     from bayescrowd import estimates
     from bayescrowd.files.storage import write_file
-    from bayescrowd.inference import ShardedFit, fit_of
+    from bayescrowd.inference import fit_of
     from bayescrowd.inference.forms import keeping_answers
 
     fitted = fit_of(reading.fit(fit, seed))
@@ -38,8 +38,7 @@ def check(
     if table.empty:
         print("Nothing more needs checking, so no file was written.")
         return
-    log = fitted.fitted.log if isinstance(fitted, ShardedFit) else fitted.log
-    write_file(out, partial(keeping_answers, log, table))
+    write_file(out, partial(keeping_answers, fitted.whole, table))
     print(
         f"Wrote {counted(len(table), 'task')} to {out}. Have an expert fill in `gold` from the top, skipping none, "
         f"and fit again with {option('gold', out)}."

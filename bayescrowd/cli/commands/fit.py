@@ -1,11 +1,11 @@
 """`bayescrowd fit`."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from cyclopts import App, Parameter
 
@@ -15,6 +15,7 @@ from bayescrowd.cli.reading import READING, Logs, Reading
 
 if TYPE_CHECKING:
     from bayescrowd.inference import Fitted, FormFit
+    from bayescrowd.logs import ShardedLog
 
 app = App(name="fit")
 
@@ -33,22 +34,15 @@ class Fitting:
     draws: int = 250
     """Draws to keep of each chain."""
 
-    def run(self, logs: Sequence[Path], reading: Reading, seed: int) -> "Fitted | FormFit":
+    def run(
+        self, logs: Sequence[Path], reading: Reading, seed: int, sharded: "ShardedLog | None" = None
+    ) -> "Fitted | FormFit":
+        """`sharded` has the logs, if they were read in shards."""
         from bayescrowd.inference import class_fit, fit
 
         prior = class_fit(self.prior, "--prior") if self.prior else None
-        log = reading.read(logs, prior.log.classes) if prior else reading.read_all(logs)
-        fitted: Fitted | FormFit = fit(
-            log, self.model, self.engine, prior=prior, chains=self.chains, draws=self.draws, seed=seed
-        )
-        return fitted
-
-    def run_sharded(self, folder: Path, reading: Reading, seed: int, scratch: str) -> Any:
-        from bayescrowd.inference.fitting import fit, sharded_learner
-
-        sharded_learner(self.model, self.engine, self.prior)
-        log = reading.read_shards(folder, scratch)
-        return fit(log, self.model, self.engine, chains=self.chains, draws=self.draws, seed=seed)
+        log = sharded or (reading.read(logs, prior.whole.classes) if prior else reading.read_all(logs))
+        return fit(log, self.model, self.engine, prior=prior, chains=self.chains, draws=self.draws, seed=seed)
 
 
 FITTING = Fitting()
@@ -66,20 +60,20 @@ def fit(
     reading: Reading = READING,
     computing: Computing = COMPUTING,
 ) -> None:
-    """Infer the true labels and each worker's quality. A folder of Parquet files is fitted in shards."""
+    """Infer the true labels and each worker's quality. A large folder of Parquet files is fitted in shards."""
     from bayescrowd.files.results import DECISIONS
-    from bayescrowd.logs.sharded.reading import parquet_files
+    from bayescrowd.logs.sharded.reading import NeedsMemory, calls_for_shards
     from bayescrowd.report.fit import sections
 
     with ExitStack() as stack:
         stack.enter_context(computing.executor())
-        if len(logs) == 1 and parquet_files(logs[0], reading.gold):
+        sharded = None
+        if len(logs) == 1 and not fitting.prior and calls_for_shards(logs[0], reading.gold):
             # Where the results go there is room for the shards, and a cluster can be expected to reach them.
             place = next(path for path in (out, *out.absolute().parents) if path.is_dir())
-            scratch = stack.enter_context(
-                TemporaryDirectory(prefix=".shards-", dir=place, ignore_cleanup_errors=True)
-            )
-            result = fitting.run_sharded(logs[0], reading, seed, scratch)
-        else:
-            result = fitting.run(logs, reading, seed)
-        publish(result, sections, "Labels and workers", out, report, stale=DECISIONS)
+            scratch = TemporaryDirectory(prefix=".shards-", dir=place, ignore_cleanup_errors=True)
+            with suppress(NeedsMemory):
+                sharded = reading.read_shards(logs[0], stack.enter_context(scratch))
+        publish(
+            fitting.run(logs, reading, seed, sharded), sections, "Labels and workers", out, report, DECISIONS
+        )

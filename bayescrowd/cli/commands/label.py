@@ -1,7 +1,7 @@
 """`bayescrowd label`."""
 
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 from cyclopts import App, Parameter
 
@@ -22,15 +22,10 @@ def label(
 ) -> None:
     """Label new votes, from known and new workers, without refitting."""
     from bayescrowd.files.storage import write_file
-    from bayescrowd.inference import Fit, KindFit, fit_of
+    from bayescrowd.inference import fit_of
 
     saved = fit_of(fit)
     log = reading.read(logs, **saved.reading)
     write_file(out, saved.label(log))
-    known = (
-        log.workers.isin(saved.log.workers)
-        if isinstance(saved, KindFit)
-        else cast(Fit, saved).labeller.codes(log.workers) >= 0
-    )
-    new = int((~known).sum())
+    new = int((~saved.knows(log.workers)).sum())
     print(f"Wrote {out}. Workers who were new to the fit: {new:,}.")

@@ -1,27 +1,31 @@
 """Reasons to doubt a fit."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
-import pandas as pd
 
+from bayescrowd.answers import Labelled
 from bayescrowd.inference.checks.diagnostics import MAX_R_HAT, MIN_ESS, Convergence
 from bayescrowd.inference.checks.scores import credit
-from bayescrowd.inference.labeller import Labelling
+from bayescrowd.inference.labeller.labeller import Labeller
 from bayescrowd.logs import VoteLog
+from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.options import option
 from bayescrowd.models.votes import coded, vote_shares
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
+from bayescrowd.shards import Shards
 
 # Above this, a model that takes errors as independent is clearly too sure.
 NOTABLE_CORRELATION = 0.02
 # From this share of suspect votes, the labels are learned again without them. It is said if that share changes.
-SUSPECT_VOTES, OVERTURNED = 0.2, 0.15
+SUSPECT_VOTES = 0.2
+OVERTURNED = 0.15
 
 
-def on_the_log(log: VoteLog, beyond_chance: bool) -> Iterator[Caveat]:
-    if np.mean(~log.checkable) > 0.9 and log.has_gold.sum() < 10:
+def on_the_log(log: WholeLog, beyond_chance: bool) -> Iterator[Caveat]:
+    if log.census.checkable_tasks < 0.1 * log.census.tasks and len(log.gold_tasks.tasks) < 10:
         yield Caveat(
             "one-vote",
             "Nearly every task has one vote, so workers cannot be checked against one another: confidences and "
@@ -35,12 +39,9 @@ def on_the_log(log: VoteLog, beyond_chance: bool) -> Iterator[Caveat]:
         )
 
 
-def on_labels(log: VoteLog, probabilities: Floats) -> Iterator[Caveat]:
-    return on_majorities(against_majority(log, probabilities), log.classes)
-
-
-def against_majority(log: VoteLog, probabilities: Floats) -> Ints:
+def against_majority(labelled: Labelled) -> Ints:
     """(voted, labelled): the real tasks on which most votes agree."""
+    log, probabilities = labelled
     shares = vote_shares(coded(log))
     clear = (shares.max(axis=1) > 0.5) & ~log.control
     classes = len(log.classes)
@@ -50,7 +51,8 @@ def against_majority(log: VoteLog, probabilities: Floats) -> Ints:
 
 def on_majorities(table: Ints, classes: tuple[str, ...]) -> Iterator[Caveat]:
     """Signs that the labels have collapsed into one class, or that classes have changed places."""
-    majority, ours = table.sum(axis=1), table.sum(axis=0)
+    majority = table.sum(axis=1)
+    ours = table.sum(axis=0)
     commonest = int(ours.argmax())
     others = majority.sum() - majority[commonest]
     if others >= max(10, 0.05 * majority.sum()) and ours.sum() - ours[commonest] <= 0.05 * others:
@@ -70,36 +72,48 @@ def on_majorities(table: Ints, classes: tuple[str, ...]) -> Iterator[Caveat]:
 
 
 def on_suspects(
-    log: VoteLog,
-    not_trying: Bools,
-    details: pd.DataFrame,
-    labelled: Floats,
-    relearn: Callable[[VoteLog], Labelling],
+    log: WholeLog, not_trying: Bools, labeller: Labeller, labelled: Shards[Labelled]
 ) -> Iterator[Caveat]:
     """Whether rejected work and the accounts that guess decide many labels. `log` may go on with earlier batches."""
-    suspect = np.isin(log.worker, np.flatnonzero(not_trying))
-    if "status" in details:
-        suspect[: len(details)] |= np.asarray(details["status"].astype("str").str.lower() == "rejected")
-    if suspect.mean() < SUSPECT_VOTES or suspect.all():
+    workers = np.flatnonzero(not_trying)
+    votes = log.total(partial(_count_suspects, workers))
+    if not SUSPECT_VOTES * log.census.votes <= votes < log.census.votes:
         return
-    rest = log.keep_votes(~suspect)
-    compared = ((rest.task_votes > 0) & ~log.has_gold)[: len(labelled)]
-    changed = compared & (
-        relearn(rest).label(rest)[: len(labelled)].argmax(axis=1) != labelled.argmax(axis=1)
-    )
-    if changed.sum() > max(10, OVERTURNED * compared.sum()):
+    without = labeller.learner.learn(log.map(partial(_without_suspects, workers))).labeller
+    changed, compared = labelled.total(partial(_changed, workers, without))
+    if changed > max(10, OVERTURNED * compared):
         yield Caveat(
             "few-accounts",
-            f"{changed.sum():,} labels would change without the {suspect.sum():,} votes that were rejected or come "
+            f"{changed:,} labels would change without the {votes:,} votes that were rejected or come "
             "from accounts that are not trying. Leave those votes out, or let a check decide.",
         )
+
+
+def _suspects(workers: Ints, log: VoteLog) -> Bools:
+    return np.isin(np.arange(len(log.workers)), workers)[log.worker] | log.rejected
+
+
+def _count_suspects(workers: Ints, log: VoteLog) -> int:
+    return int(_suspects(workers, log).sum())
+
+
+def _without_suspects(workers: Ints, log: VoteLog) -> VoteLog:
+    return log.keep_votes(~_suspects(workers, log))
+
+
+def _changed(workers: Ints, labeller: Labeller, labelled: Labelled) -> tuple[int, int]:
+    rest = _without_suspects(workers, labelled.log)
+    compared = (rest.task_votes > 0) & ~rest.has_gold
+    differs = labeller.label(rest).argmax(axis=1) != labelled.belief.argmax(axis=1)
+    return int((compared & differs).sum()), int(compared.sum())
 
 
 def on_gold(from_votes: Floats, gold: Ints) -> Iterator[Caveat]:
     """Gold that is far from what the votes say is more often another batch's than a sign of a misled crowd."""
     if not len(gold):
         return
-    expected, found = from_votes.max(axis=1).mean(), credit(from_votes, gold).mean()
+    expected = from_votes.max(axis=1).mean()
+    found = credit(from_votes, gold).mean()
     if expected - found >= max(0.15, 3 * np.sqrt(expected * (1 - expected) / len(gold))):
         yield Caveat(
             "gold-disagrees",
@@ -118,7 +132,7 @@ def on_reused_ids(log: VoteLog, earlier: VoteLog) -> Iterator[Caveat]:
 
 
 def on_one_model(name: str, correlation: float) -> Iterator[Caveat]:
-    if not correlation < NOTABLE_CORRELATION:
+    if correlation >= NOTABLE_CORRELATION:
         yield Caveat(
             "too-sure",
             f"The {name} model alone is usually too sure of its labels, since workers tend to err on the "

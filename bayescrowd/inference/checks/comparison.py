@@ -10,13 +10,13 @@ import pandas as pd
 
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
+from bayescrowd.inference.checks.prediction import predictive_check
 from bayescrowd.inference.fitting import fit
-from bayescrowd.inference.loading import check_classes
+from bayescrowd.inference.loading import check_classes, class_fit
 from bayescrowd.inference.result import Fit
 from bayescrowd.logs import VoteLog, read
 from bayescrowd.messages.errors import InputError
 from bayescrowd.models import BUILT_IN, ModelChoice
-from bayescrowd.numerics.probability import interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +71,12 @@ def compare(log: Any, models: Sequence[ModelChoice] = tuple(BUILT_IN), *, seed: 
     check_classes(log, "comparing worker models")
     # Every vote is to be predicted, so judges are not merged into a panel.
     log = replace(log, judge=np.zeros(len(log.workers), bool))
-    fits = {result.model: result for result in (fit(log, model, seed=seed) for model in models)}
+    fits = {
+        result.model: result for result in (class_fit(fit(log, model, seed=seed), "") for model in models)
+    }
     if len(fits) < 2:
         raise InputError("a comparison needs at least two models with different names")
-    checks = [predictive_check(result).assign(model=name) for name, result in fits.items()]
+    checks = [predictive_check(result.posterior).assign(model=name) for name, result in fits.items()]
     predictions = pd.concat(checks, ignore_index=True)
     return Comparison(fits, _ranking(fits), predictions[["model", *predictions.columns.drop("model")]])
 
@@ -99,21 +101,3 @@ def _scorable(result: Fit) -> Any:
             f"{result.model} cannot be compared: it must add its votes with `bayescrowd.models.observe`"
         )
     return result.posterior
-
-
-def predictive_check(result: Fit) -> pd.DataFrame:
-    """Agreement in the log, beside the mean and 90% interval of that in logs drawn from the posterior."""
-    if "posterior_predictive" not in result.posterior:
-        return pd.DataFrame(columns=["statistic", "observed", "predicted", "predicted_low", "predicted_high"])
-    observed = result.posterior["observed_data"]["agreement"]
-    predicted = result.posterior["posterior_predictive"]["agreement"].values.reshape(-1, observed.size)
-    low, high = interval(predicted)
-    return pd.DataFrame(
-        {
-            "statistic": observed["statistic"].values,
-            "observed": observed.values,
-            "predicted": predicted.mean(axis=0),
-            "predicted_low": low,
-            "predicted_high": high,
-        }
-    )

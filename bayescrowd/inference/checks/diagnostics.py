@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescrowd.inference.engines.draws import Draws, Recorder, stacked
+from bayescrowd.inference.engines.draws import Draws, stacked
 from bayescrowd.numerics.arrays import Floats
 
 WORKERS_CHECKED = 40
@@ -30,11 +30,12 @@ class Convergence:
         return self.r_hat <= 1.03 and self.ess >= 200
 
 
-def convergence(chains: Sequence[Draws], recorder: Recorder) -> Convergence:
-    """Over the class shares, the crowd's mean and spread, and the busiest workers' accuracy and skill."""
-    busiest = np.argsort(-recorder.worker_votes, kind="stable")[:WORKERS_CHECKED]
+def convergence(chains: Sequence[Draws]) -> Convergence:
+    """Over the class shares, the crowd's mean and spread, and the first workers' accuracy and skill."""
     shared = [stacked(chains, name) for name in ("prevalence", "crowd", "spread")]
-    return worst([*shared, *(stacked(chains, name)[:, :, busiest] for name in ("accuracy", "skill"))])
+    return worst(
+        [*shared, *(stacked(chains, name)[:, :, :WORKERS_CHECKED] for name in ("accuracy", "skill"))]
+    )
 
 
 def worst(variables: Sequence[Floats]) -> Convergence:

@@ -91,7 +91,9 @@ def dense_estimate(model: WorkerModel, shards: Shards[Shard], workers: int, pull
     pieces = shards.split(_shard_pieces)
     start, _ = iterate(mixture, mixture.typical(workers), pieces, passes=1)
     work = votes + VOTES_A_CELL * start.counts.size
-    return Point(model.name, mixture, *_within_budget(mixture, start, pieces.map(partial(_pulled, pull)), work))
+    return Point(
+        model.name, mixture, *_within_budget(mixture, start, pieces.map(partial(_pulled, pull)), work)
+    )
 
 
 def sparse_estimate(model: Spammer, votes: Shards[Votes], workers: int) -> SparsePoint:

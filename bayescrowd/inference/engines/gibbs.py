@@ -20,11 +20,10 @@ FIRST_THINNING, LAST_THINNING = 3, 48
 MAX_WORK = 1.6e10
 
 
-def work(model: WorkerModel, votes: Votes, workers: int, sweeps: int) -> float:
-    """Roughly the multiplications in that many sweeps."""
-    subtypes = votes.classes * model.levels
-    cells = workers * subtypes * votes.classes
-    return float(sweeps) * ((subtypes + 8) * len(votes.answer) + 5 * subtypes * len(votes.gold) + 120 * cells)
+def work(model: WorkerModel, votes: int, tasks: int, workers: int, classes: int) -> float:
+    """Roughly the multiplications in a sweep."""
+    subtypes = classes * model.levels
+    return float((subtypes + 8) * votes + 5 * subtypes * tasks + 120 * workers * subtypes * classes)
 
 
 def sample(
@@ -38,14 +37,15 @@ def sample(
 ) -> tuple[list[Draws], Convergence]:
     starts = [start] * chains
     thinning = FIRST_THINNING
+    a_sweep = work(model, len(votes.answer), len(votes.gold), len(recorder.log.workers), votes.classes)
     while True:
         seeds = np.random.SeedSequence([seed, thinning]).spawn(chains)
         title = "Sampling" if thinning == FIRST_THINNING else "Sampling for longer"
         run = partial(_chain, model, votes, recorder, draws, thinning)
         results = jobs.run(run, zip(starts, seeds, strict=True), title)
         thinning *= 4
-        affordable = work(model, votes, recorder.workers, chains * draws * thinning) <= MAX_WORK
-        checks = convergence(results, recorder)
+        affordable = a_sweep * chains * draws * thinning <= MAX_WORK
+        checks = convergence(results)
         if checks.good or thinning > LAST_THINNING or not affordable:
             return results, checks
         starts = [result.last for result in results]
@@ -59,8 +59,9 @@ def _chain(
     thinning: int,
     job: tuple[Parameters | None, np.random.SeedSequence],
 ) -> Draws:
-    last, rng = job[0], np.random.default_rng(job[1])
-    start = last or _scattered(model, recorder.workers, votes.classes, rng)
+    last, seed = job
+    rng = np.random.default_rng(seed)
+    start = last or _scattered(model, len(recorder.log.workers), votes.classes, rng)
     return recorder.record(
         chain(model, votes, start, WARM_UP * (thinning == FIRST_THINNING), draws, thinning, rng), rng
     )

@@ -65,7 +65,9 @@ def _expected_rows(state: State, model: Mixture) -> Floats:
 
 
 @kernel
-def _draw_subtypes(state: State, votes: Votes, subtypes: Ints, counts: Floats, rng: np.random.Generator) -> None:
+def _draw_subtypes(
+    state: State, votes: Votes, subtypes: Ints, counts: Floats, rng: np.random.Generator
+) -> None:
     counts[:] = 0
     weights = np.empty(len(state.prevalence))
     for task in range(len(subtypes)):
@@ -77,7 +79,12 @@ def _draw_subtypes(state: State, votes: Votes, subtypes: Ints, counts: Floats, r
 
 @kernel
 def _move_subtypes(
-    votes: Votes, consistency: float, expected: Floats, subtypes: Ints, counts: Floats, rng: np.random.Generator
+    votes: Votes,
+    consistency: float,
+    expected: Floats,
+    subtypes: Ints,
+    counts: Floats,
+    rng: np.random.Generator,
 ) -> None:
     """Redraw each task's subtype given the other tasks' subtypes, with the matrices integrated out.
 

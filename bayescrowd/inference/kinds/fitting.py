@@ -1,115 +1,160 @@
-"""From a log of ratings, pairs or several labels to its fit."""
+"""From a log of ratings, pairs or several labels to its fit, and from a folder."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from bayescrowd import jobs, progress
-from bayescrowd.answers.scales import check_gold
+from bayescrowd.files import documents
+from bayescrowd.files.results import FIT_FILE
 from bayescrowd.inference import stored
 from bayescrowd.inference.engines.propagation import Solution, solve
-from bayescrowd.inference.kinds import calibration
-from bayescrowd.inference.kinds.result import KindFit, fit_type
-from bayescrowd.logs import VoteLog
-from bayescrowd.logs.votelog import RATINGS, SEVERAL
+from bayescrowd.inference.fitted import copies_group
+from bayescrowd.inference.kinds.pairs import PairFit
+from bayescrowd.inference.kinds.ratings import RatingFit
+from bayescrowd.inference.kinds.result import KindFit
+from bayescrowd.inference.kinds.ticks import TickFit
+from bayescrowd.inference.posterior import Sampling, drawn_group, plain_group, tree_of
+from bayescrowd.logs import VoteLog, store
+from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.errors import InputError
-from bayescrowd.models.kinds.interface import KindModel
-from bayescrowd.models.kinds.pairs import PairModel
+from bayescrowd.models import KIND_MODELS, PairModel, RatingModel, TickModel
+from bayescrowd.models.kinds.interface import KindModel, Parameters
+from bayescrowd.models.kinds.traits import Crowd
 from bayescrowd.numerics.arrays import Bools, Floats
 from bayescrowd.workers.copies import originals, with_copies
 
 FOLDS = 4
-MAX_WORKER_BOXES = 10_000_000
-# About this many numbers are drawn in all, but never fewer than MIN_DRAWS a chain.
-CELLS_DRAWN, MIN_DRAWS = 8_000_000, 10
-TASKS_DRAWN = 1000
+# About this many numbers are drawn in all.
+NUMBERS_DRAWN = 8_000_000
+FITS: dict[str, type[KindFit]] = {
+    RatingModel.name: RatingFit,
+    PairModel.name: PairFit,
+    TickModel.name: TickFit,
+}
 
 
-def fit_kind(log: VoteLog, model: KindModel[Any], chains: int, draws: int, seed: int) -> KindFit:
+def fit_kind(log: VoteLog, model: KindModel[Any], sampling: Sampling) -> KindFit:
     if log.control.all():
         raise InputError("every task is a control question, so there is nothing to label")
-    if len(log.workers) * (len(log.options) if log.answers == SEVERAL else 1) > MAX_WORKER_BOXES:
-        raise InputError(f"workers times boxes may be at most {MAX_WORKER_BOXES:,}, and these are {log}")
-    check_gold(log)
-    marked = with_copies(log, originals(log))
+    fit_type = FITS[model.name]
+    fit_type.check(log)
+    whole = WholeLog.of(log)
+    original = originals(whole)
+    votes = with_copies(whole, original).in_memory
     with progress.bar("Learning the workers"):
-        found = solve(model, marked)
-    sample, rng = log.keep_tasks(log.check > 0), np.random.default_rng(seed)
+        found = solve(model, votes)
+    rng = np.random.default_rng(sampling.seed)
+    checked = log.check > 0
     fold = np.full(len(log.tasks), -1)
-    fold[log.check > 0] = rng.permutation(len(sample.tasks)) % FOLDS
+    fold[checked] = rng.permutation(checked.sum()) % FOLDS
     held = [fold == number for number in range(fold.max() + 1)]
-    unseen = found.belief.copy()
-    beliefs = jobs.run(partial(_without_gold, model, marked), held, "Checking against gold") if held else []
-    for tasks, belief in zip(held, beliefs, strict=True):
-        unseen[tasks] = belief
-    validated = unseen.copy()
-    for tasks in held:
-        rest = (fold >= 0) & ~tasks
-        validated[tasks] = calibration.applied(
-            log.answers, calibration.learned(log.keep_tasks(rest), unseen[rest]), unseen[tasks]
-        )
-    numbers = calibration.learned(sample, unseen[fold >= 0])
-    fit = fit_type(log)(
-        log, model, found.parameters, numbers, unseen, validated[fold >= 0], None, found.converged
+    unseen = _without_own_gold(found, votes, held)
+    fit = fit_type(
+        whole=whole,
+        posterior=None,
+        worker_model=model,
+        parameters=found.parameters,
+        calibration=fit_type.calibration_from(log.keep_tasks(checked), unseen[checked])
+        if held
+        else np.zeros(0),
+        from_votes=unseen,
+        validated=_validated(fit_type, log, unseen, held)[checked],
+        converged=found.converged,
     )
     with progress.bar("Drawing intervals"):
-        return replace(fit, posterior=_posterior(fit, found, chains, draws, rng))
+        return replace(fit, posterior=tree_of(_draws(fit, found, sampling, rng) | copies_group(original)))
+
+
+def _without_own_gold(found: Solution, log: VoteLog, held: list[Bools]) -> Floats:
+    """Each task's belief, from a fit without the gold of its fold."""
+    belief = found.belief.copy()
+    by_fold = (
+        jobs.run(partial(_without_gold, found.model, log), held, "Checking against gold") if held else []
+    )
+    for tasks, own in zip(held, by_fold, strict=True):
+        belief[tasks] = own
+    return belief
 
 
 def _without_gold(model: KindModel[Any], log: VoteLog, tasks: Bools) -> Floats:
     return solve(model, log.keep_gold(~tasks)).belief[tasks]
 
 
-def _posterior(fit: KindFit, found: Solution, chains: int, draws: int, rng: np.random.Generator) -> Any:
-    """Independent draws from the engine's approximation, in the shape that ArviZ expects."""
-    import xarray as xr
+def _validated(fit_type: type[KindFit], log: VoteLog, unseen: Floats, held: list[Bools]) -> Floats:
+    """Each fold's beliefs, as the other folds would correct them."""
+    belief = unseen.copy()
+    for tasks in held if len(held) > 1 else ():
+        rest = (log.check > 0) & ~tasks
+        calibration = fit_type.calibration_from(log.keep_tasks(rest), unseen[rest])
+        belief[tasks] = fit_type.corrected_by(calibration, unseen[tasks], log)
+    return belief
 
-    log, model, parameters = fit.log, fit.worker_model, found.parameters
-    pairs = isinstance(model, PairModel)
-    cells = 4 * len(log.workers) + (found.votes.graph.incidence.shape[0] + len(log.items) if pairs else 0)
-    count = chains * min(draws, max(MIN_DRAWS, CELLS_DRAWN // (chains * cells)))
-    traits = parameters.crowd.draws(count, rng)
-    drawn: dict[str, tuple[tuple[str, ...], Any]] = {
-        "skill": (("worker",), model.skill(parameters, traits, found.state)),
-        **{trait.name: (("worker",), values) for trait, values in zip(model.traits, traits, strict=True)},
-    }
-    names, means = {"worker": stored.names(log.workers)}, xr.Dataset()
-    if isinstance(model, PairModel):
-        names["item"] = stored.names(log.items)
-        drawn["score"] = ("item",), model.scores(parameters, found.votes, found.state, count, rng)
-        group = found.votes.graph.group
-        place = np.argsort(np.argsort(-np.bincount(group), kind="stable"))
-        columns = {
-            "score": found.votes.graph.centred(found.state["score"][None])[0],
-            "group": place[group] + 1,
+
+def _draws(fit: KindFit, found: Solution, sampling: Sampling, rng: np.random.Generator) -> dict[str, Any]:
+    """Independent draws from the engine's approximation."""
+    model = fit.worker_model
+    count = sampling.chains * sampling.within(NUMBERS_DRAWN // fit.numbers_a_draw(found)).draws
+    # From the busiest worker down, so that renaming them changes no draw.
+    traits = found.parameters.crowd.among(fit.whole.order).draws(count, rng)[..., fit.whole.rank]
+    by_worker = {"skill": model.skill(found.parameters, traits, found.state)}
+    by_worker |= {trait.name: values for trait, values in zip(model.traits, traits, strict=True)}
+    truths = fit.truths(found, count, rng)
+    truths["posterior"] = {name: (("worker",), each) for name, each in by_worker.items()} | dict(
+        truths["posterior"]
+    )
+    means = truths.pop("posterior_mean", None)
+    groups = {"posterior_mean": plain_group(means, fit.axes)} if means else {}
+    for group, variables in truths.items():
+        chains = {
+            name: (axes, values.reshape(sampling.chains, -1, *values.shape[1:]))
+            for name, (axes, values) in variables.items()
         }
-        means = xr.Dataset(
-            {name: ("item", values) for name, values in columns.items()}, {"item": names["item"]}
+        groups[group] = drawn_group(chains, fit.axes)
+    return groups
+
+
+@dataclass(frozen=True)
+class _Description:
+    """fit.json."""
+
+    answers: str
+    priors: dict[str, float]
+    converged: bool
+
+    def __post_init__(self) -> None:
+        self.model()
+
+    def model(self) -> KindModel[Any]:
+        if self.answers not in KIND_MODELS:
+            raise ValueError(f"there is no kind of answer {self.answers!r}")
+        model: KindModel[Any] = msgspec.convert(self.priors, KIND_MODELS[self.answers])
+        return model
+
+
+def load_kind(folder: Path) -> KindFit:
+    held = documents.read_document(folder / FIT_FILE, "a fit", _Description, version=stored.FORMAT)
+    log = store.load(folder)
+    tree = stored.read_tree(folder / "labeller.nc")
+    try:
+        crowd, job, own = (
+            {name: each.values for name, each in tree[group].items()} for group in ("crowd", "job", "fit")
         )
-    else:
-        names["task"], belief = stored.names(log.tasks[:TASKS_DRAWN]), fit.settled[:TASKS_DRAWN]
-        if log.answers == RATINGS:
-            drawn["score"] = ("task",), rng.normal(belief[:, 0], belief[:, 1], (count, len(belief)))
-        else:
-            names["box"] = stored.names(log.options)
-            drawn["truth"] = (
-                ("task", "box"),
-                (rng.random((count, *belief.shape), np.float32) < belief).astype(np.int8),
-            )
-    posterior = {
-        name: (
-            ("chain", "draw", *dims),
-            values.reshape(chains, -1, *values.shape[1:]).astype(np.int8 if name == "truth" else np.float32),
-        )
-        for name, (dims, values) in drawn.items()
-    }
-    groups = {
-        "/": xr.Dataset(attrs={"format": stored.KINDS_FORMAT}),
-        "posterior": xr.Dataset(
-            posterior, names | {"chain": np.arange(chains), "draw": np.arange(count // chains)}
-        ),
-        **({"posterior_mean": means} if pairs else {}),
-    }
-    return xr.DataTree.from_dict(groups)
+        parameters = Parameters(Crowd(**crowd), job)
+        sizes = len(parameters.crowd.care), len(own["from_votes"]), held.answers
+    except (KeyError, TypeError):
+        sizes = None
+    if sizes != (len(log.workers), len(log.tasks), log.answers):
+        raise InputError(f"the files in {folder} are not of one fit: fit the log again")
+    return FITS[held.answers](
+        whole=WholeLog.of(log),
+        posterior=stored.read_tree(folder / "posterior.nc"),
+        worker_model=held.model(),
+        parameters=parameters,
+        converged=held.converged,
+        **own,
+    )

@@ -41,6 +41,10 @@ class FormFit(Result):
 
     fits: Mapping[str, Fitted]
 
+    @property
+    def questions(self) -> Mapping[str, Fitted]:
+        return self.fits
+
     @cached_property
     def labels(self) -> pd.DataFrame:
         def main(name: str, table: pd.DataFrame) -> pd.DataFrame:
@@ -111,7 +115,7 @@ class FormFit(Result):
         }
 
     def files(self) -> Files:
-        described = {"format": stored.KINDS_FORMAT, QUESTIONS: list(self.fits)}
+        described = {"format": stored.FORMAT, QUESTIONS: list(self.fits)}
         return {
             "labels.csv": self.labels,
             "workers.csv": self.workers,

@@ -1,41 +1,39 @@
-"""The fit of ratings, pairs or several labels, and its folder."""
+"""What the fits of ratings, pairs and several labels share."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
-from functools import cached_property
-from pathlib import Path
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, ClassVar
 
-import msgspec
 import numpy as np
 import pandas as pd
 
-from bayescrowd.answers.pairs import Ranking
-from bayescrowd.answers.ratings import Ratings
-from bayescrowd.answers.scales import as_voted, gold_scale
-from bayescrowd.files import documents
+from bayescrowd import jobs
+from bayescrowd.answers import Compared, coarsened
 from bayescrowd.files.results import FIT_FILE
 from bayescrowd.files.storage import Files
 from bayescrowd.inference import stored
 from bayescrowd.inference.checks import caveats
 from bayescrowd.inference.engines.propagation import Solution, solve
 from bayescrowd.inference.fitted import Fitted
-from bayescrowd.inference.kinds import calibration, doubts
-from bayescrowd.logs import VoteLog, read, store
-from bayescrowd.logs.votelog import PAIRS, RATINGS, SEVERAL
+from bayescrowd.inference.folds import folds_of
+from bayescrowd.inference.posterior import Variables, plain_group, tree_of
+from bayescrowd.logs import VoteLog
 from bayescrowd.messages.caveats import Caveat
-from bayescrowd.messages.errors import InputError
-from bayescrowd.messages.words import counted, listed
-from bayescrowd.models import KIND_MODELS
 from bayescrowd.models.kinds.interface import KindModel, Parameters
-from bayescrowd.models.kinds.traits import Crowd
-from bayescrowd.numerics.arrays import Floats
-from bayescrowd.numerics.probability import Z90
+from bayescrowd.numerics.arrays import Bools, Floats
+from bayescrowd.shards import InMemory, Shards
+from bayescrowd.workers.watching import with_gold
 
 ENGINE = "propagation"
+# It takes this many gold tasks to doubt them.
+MIN_GOLD = 10
+# The posterior has draws of this many tasks' truths.
+TASKS_DRAWN = 1000
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class KindFit(Fitted):
     """The fit of ratings, pairs or several labels.
 
@@ -61,47 +59,110 @@ class KindFit(Fitted):
     ['task', 'score', 'score_low', 'score_high', 'votes']
     """
 
-    log: VoteLog
     worker_model: KindModel[Any]
     parameters: Parameters
     calibration: Floats
+    """The few numbers by which a check corrects the beliefs; empty without one."""
     from_votes: Floats
-    """The belief about each task before calibration. A sampled task's own gold has no part in it."""
+    """The belief about each task before that. A sampled task's own gold has no part in it."""
     validated: Floats
     """The belief about each task of `sample`, from a fit and a calibration that did not see its gold."""
-    posterior: Any
     converged: bool
-    earlier: None = None
+
+    error_name: ClassVar[str]
+    """What `error_with` measures, in words."""
 
     def __repr__(self) -> str:
         return f"<Fit of {self.log}>"
 
+    @staticmethod
+    def check(log: VoteLog) -> None:
+        """Refuse a log that cannot be fitted."""
+
+    @staticmethod
+    @abstractmethod
+    def calibration_from(sample: VoteLog, belief: Floats) -> Floats:
+        """From beliefs about the sample's tasks that their gold had no part in."""
+
+    @staticmethod
+    @abstractmethod
+    def corrected_by(calibration: Floats, belief: Floats, log: VoteLog) -> Floats: ...
+
+    @abstractmethod
+    def truths(self, found: Solution, count: int, rng: np.random.Generator) -> dict[str, Variables]:
+        """By group of the posterior: that many draws of the tasks' or the items' truths."""
+
+    @abstractmethod
+    def error_with(self, votes: int, rng: np.random.Generator) -> float:
+        """The error to expect with that many votes a task."""
+
+    @abstractmethod
+    def _gold_scores(self, truth: Floats, mean: Floats, variance: Floats) -> Mapping[str, Any]:
+        """Each array is (sampled task, feature)."""
+
+    @property
+    def errors_a_task(self) -> float:
+        """How many times the cost of such an error falls on one task."""
+        return 1.0
+
+    @property
+    def error_is_checked(self) -> bool:
+        """Whether gold has measured the error that more votes cannot remove."""
+        return False
+
+    @property
+    def axes(self) -> dict[str, Any]:
+        """The names along the axes of the posterior."""
+        return {"worker": self.log.workers, "task": self.log.tasks[:TASKS_DRAWN]}
+
+    def numbers_a_draw(self, found: Solution) -> int:
+        return 4 * len(self.log.workers)
+
     def calibrated(self, belief: Floats) -> Floats:
-        ends = self.answers.ends if isinstance(self.answers, Ratings) else None
-        return calibration.applied(self.log.answers, self.calibration, belief, ends)
+        return self.corrected_by(self.calibration, belief, self.log) if len(self.calibration) else belief
 
     @cached_property
     def belief(self) -> Floats:
         return self.calibrated(self.from_votes)
 
-    @cached_property
-    def on_votes_scale(self) -> tuple[VoteLog, Floats]:
-        log = as_voted(self.log)
-        return log, self.belief if log is self.log else self.from_votes
+    def belief_about(self, log: VoteLog) -> Floats:
+        known = self.parameters.among(self.log.workers.get_indexer(log.workers))
+        return self.calibrated(solve(self.worker_model, log, known).belief)
 
     @cached_property
     def solution(self) -> Solution:
         """The parameters applied to the log again, so that a stored fit gives what a new one does."""
-        return solve(self.worker_model, self.marked, self.parameters)
+        return solve(self.worker_model, self.all_votes.in_memory, self.parameters)
 
     @cached_property
     def without_vote(self) -> Floats:
         """The belief about each vote's task from the other voters, on the scale of the votes."""
         return self.solution.without_vote
 
-    @cached_property
-    def worker_draws(self) -> Mapping[str, Floats]:
-        return {"skill": self.posterior["posterior"]["skill"].values.reshape(-1, len(self.log.workers))}
+    def without_worker(self) -> Floats:
+        """For each vote: gold, or else the other votes' belief, by a fit that never saw its worker or her ring."""
+        log = self.all_votes.in_memory
+        fold = folds_of(self.all_votes)[log.worker]
+        held = [fold == number for number in range(fold.max() + 1)]
+        peers = self.without_vote.astype(float)
+        found = jobs.run(partial(_from_the_rest, self.worker_model, log), held, "Leaving workers out")
+        for votes, beliefs in zip(held, found, strict=True):
+            peers[votes] = beliefs
+        return np.where(log.has_gold[log.task, None], self.settled[log.task], self.calibrated(peers))
+
+    @property
+    def expected_of_votes(self) -> Floats:
+        """For each vote, the belief that it should match: gold, or else what the other workers say."""
+        log = self.log
+        return np.where(log.has_gold[log.task, None], self.settled[log.task], self.without_vote)
+
+    def _with_votes(self, votes: int, rng: np.random.Generator) -> Floats:
+        found = self.solution
+        return self.worker_model.with_votes(found.parameters, found.votes, found.state, votes, rng)
+
+    def _compared(self) -> Shards[Compared]:
+        peers = self.answers.coarse_belief(self.without_vote).copy()
+        return InMemory([with_gold(coarsened(self.all_votes.in_memory), peers)])
 
     @property
     def traits(self) -> Mapping[str, Floats]:
@@ -111,233 +172,60 @@ class KindFit(Fitted):
     def workers(self) -> pd.DataFrame:
         return super().workers.assign(**self.traits)
 
-    def _peers(self, marked: VoteLog) -> Floats:
-        return self.answers.coarse_belief(self.without_vote).copy()
-
     @cached_property
     def warnings(self) -> tuple[Caveat, ...]:
         return (
-            *caveats.on_the_log(self.log, self.beyond_chance),
+            *caveats.on_the_log(self.whole, self.beyond_chance),
+            *self._on_gold(),
             *self._own_warnings(),
             *caveats.on_em(self.converged),
         )
 
     def _own_warnings(self) -> Iterator[Caveat]:
-        if self.beyond_chance:
-            expected, _ = self.answers.moments(self.from_votes[self.log.check > 0])
-            yield from doubts.on_disagreement(self.answers.features[self.sample.gold], expected)
-        if self.log.answers == RATINGS:
-            yield from doubts.on_scale(self.log)
-            yield from doubts.on_outlier(self.sample, self.validated)
+        return iter(())
 
-    def label(self, votes: Any, **reading: Any) -> pd.DataFrame:
-        """Score or label new votes, from known and new workers, without refitting.
-
-        Parameters
-        ----------
-        votes : VoteLog, or anything that `read` takes
-        **reading
-            Options of `read`.
-
-        Returns
-        -------
-        pandas.DataFrame with the columns of `labels`.
-
-        Examples
-        --------
-        >>> len(bc.fit("data/sample_ratings.csv").label("data/sample_ratings.csv"))
-        100
-        """
-        log = votes if isinstance(votes, VoteLog) else read(votes, **self.reading | reading)
-        if log.answers != self.log.answers or (log.answers == SEVERAL and log.options != self.log.options):
-            raise InputError(f"the fit is of {self.log}, but these are {log}")
-        known = self.parameters.among(self.log.workers.get_indexer(log.workers))
-        return self.answers.table(log, self.calibrated(solve(self.worker_model, log, known).belief))
+    def _on_gold(self) -> Iterator[Caveat]:
+        if not self.beyond_chance or len(self.sample.gold) < MIN_GOLD:
+            return
+        truth = self.answers.features[self.sample.gold]
+        expected, _ = self.answers.moments(self.from_votes[self.log.check > 0])
+        products = ((truth - truth.mean(axis=0)) * (expected - expected.mean(axis=0))).sum(axis=1)
+        if products.sum() < np.sqrt(products @ products):
+            yield Caveat(
+                "gold-disagrees",
+                "The gold has little to do with the votes. Gold overrules them, so check that it is for this "
+                "batch's tasks.",
+            )
 
     def gold_check(self) -> dict[str, float] | None:
         """Cross-validated scores on the tasks of `sample`."""
         if not len(gold := self.sample.gold):
             return None
-        truth, (mean, variance) = self.answers.features[gold], self.answers.moments(self.validated)
-        squared = float(np.mean((truth - mean) ** 2))
-        if self.log.answers == RATINGS:
-            plain = (
-                np.bincount(self.sample.task, self.log.numbers[self.sample.label]) / self.sample.task_votes
-            )
-            origin, stretch = gold_scale(self.log)
-            found = {
-                "rmse": squared**0.5,
-                "coverage": np.mean(abs(truth - mean) <= Z90 * np.sqrt(variance)),
-                "mean_rmse": np.mean((truth[:, 0] - origin - stretch * plain) ** 2) ** 0.5,
-            }
-        elif self.log.answers == PAIRS:
-            found = {"accuracy": np.mean(mean.argmax(axis=1) == gold), "brier": 3 * squared}
-        else:
-            ticked = mean > 0.5
-            f1 = 2 * (ticked * truth).sum() / max(float(ticked.sum() + truth.sum()), 1)
-            found = {"accuracy": np.mean(ticked == truth), "f1": f1, "brier": squared}
+        found = self._gold_scores(self.answers.features[gold], *self.answers.moments(self.validated))
         return {"tasks": len(gold)} | {name: float(value) for name, value in found.items()}
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {"model": self.worker_model.name, "engine": ENGINE}
 
     def files(self) -> Files:
-        import xarray as xr
-
-        arrays = {"crowd": asdict(self.parameters.crowd), "job": self.parameters.job}
-        arrays["fit"] = {name: getattr(self, name) for name in ("calibration", "from_votes", "validated")}
-        groups = {
-            group: xr.Dataset(
-                {
-                    name: ([f"{name}_{at}" for at in range(np.ndim(each))], np.asarray(each, float))
-                    for name, each in values.items()
-                }
-            )
-            for group, values in arrays.items()
+        arrays = {
+            "crowd": asdict(self.parameters.crowd),
+            "job": self.parameters.job,
+            "fit": {name: getattr(self, name) for name in ("calibration", "from_votes", "validated")},
         }
         model: Any = self.worker_model
+        described = {"answers": self.log.answers, "priors": asdict(model), "converged": self.converged}
         return {
             **super().files(),
-            "labeller.nc": xr.DataTree.from_dict(
-                {"/": xr.Dataset(attrs={"format": stored.KINDS_FORMAT}), **groups}
-            ),
-            FIT_FILE: asdict(
-                KindDescription(stored.KINDS_FORMAT, self.log.answers, asdict(model), self.converged)
-            ),
+            "labeller.nc": tree_of({name: _group(values) for name, values in arrays.items()}),
+            FIT_FILE: {"format": stored.FORMAT, **described},
         }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class PairFit(KindFit):
-    """The fit of pairs, which ranks the items too.
-
-    Attributes
-    ----------
-    items : pandas.DataFrame
-        `item, score, score_low, score_high, rank, rank_low, rank_high, comparisons, group`. A higher score wins.
-    next_pairs : pandas.DataFrame
-        The comparisons most worth asking for: `left, right, chance, why`.
-
-    Examples
-    --------
-    >>> bc.fit("data/sample_pairs.csv").items["rank"].tolist()
-    [1, 2, 3, 4, 5, 6]
-    """
-
-    @cached_property
-    def ranking(self) -> Ranking:
-        means, draws = self.posterior["posterior_mean"], self.posterior["posterior"]["score"].values
-        return Ranking(
-            self.log, means["score"].values, draws.reshape(-1, draws.shape[2]), means["group"].values
-        )
-
-    @property
-    def items(self) -> pd.DataFrame:
-        return self.ranking.items
-
-    @property
-    def next_pairs(self) -> pd.DataFrame:
-        return self.ranking.next_pairs
-
-    def beats(self, first: Any, second: Any) -> float:
-        """The probability that the first item has the higher score.
-
-        Parameters
-        ----------
-        first, second : str
-
-        Returns
-        -------
-        float
-            NaN if no chain of comparisons joins them.
-
-        Examples
-        --------
-        >>> ranked = bc.fit("data/sample_pairs.csv")
-        >>> ranked.beats(ranked.items["item"][0], ranked.items["item"][5]) > 0.99
-        True
-        """
-        codes = self.log.items.get_indexer([str(first), str(second)])
-        if (codes < 0).any():
-            raise InputError(
-                f"there is no item {(first, second)[codes.argmin()]!r} among {listed(self.log.items)}"
-            )
-        return float(self.ranking.chance(codes[:1], codes[1:])[0])
-
-    def _own_warnings(self) -> Iterator[Caveat]:
-        yield from super()._own_warnings()
-        if (groups := self.ranking.group.max()) > 1:
-            yield Caveat(
-                "separate-groups",
-                f"The items fall into {counted(groups, 'group')} that were never compared, so scores and ranks hold "
-                "only within a group. `next_pairs.csv` starts with pairs that would join them.",
-            )
-        if np.mean(self.log.task_votes > 1) < 0.1:
-            yield Caveat(
-                "one-vote-a-pair",
-                "Nearly every task has one vote. That is enough for the ranking and the win rates, but a single "
-                "task's label and confidence then mostly repeat the ranking.",
-            )
-        sides = self.log.sides[:, self.log.task]
-        left, right = np.where(self.log.swapped, sides[::-1], sides)
-        if not np.isin(left, right).any():
-            yield Caveat(
-                "fixed-sides",
-                "No item was shown on both sides, so a lean toward one side cannot be told from a better item, and "
-                "the intervals are wider for it. Swap the sides at random.",
-            )
-
-    def summary(self) -> dict[str, Any]:
-        return super().summary() | {"items": len(self.log.items), "groups": int(self.ranking.group.max())}
-
-    def files(self) -> Files:
-        ranked = {
-            "items.csv": self.items,
-            "chances.csv": self.ranking.chances,
-            "next_pairs.csv": self.next_pairs,
-        }
-        return {**ranked, **super().files()}
+def _from_the_rest(model: KindModel[Any], log: VoteLog, votes: Bools) -> Floats:
+    return solve(model, log.keep_votes(~votes)).belief[log.task[votes]]
 
 
-def fit_type(log: VoteLog) -> type[KindFit]:
-    return PairFit if log.answers == PAIRS else KindFit
-
-
-@dataclass(frozen=True)
-class KindDescription:
-    """fit.json."""
-
-    format: int
-    answers: str
-    priors: dict[str, float]
-    converged: bool
-
-    def __post_init__(self) -> None:
-        self.built()
-
-    def built(self) -> KindModel[Any]:
-        if self.answers not in KIND_MODELS:
-            raise ValueError(f"there is no kind of answer {self.answers!r}")
-        model: KindModel[Any] = msgspec.convert(self.priors, KIND_MODELS[self.answers])
-        return model
-
-
-def load_kind(folder: Path) -> KindFit:
-    made = documents.read_document(folder / FIT_FILE, "a fit", KindDescription, version=stored.KINDS_FORMAT)
-    log, tree = store.load(folder), stored.read_tree(folder / "labeller.nc")
-    try:
-        crowd, job, own = (
-            {name: each.values for name, each in tree[group].items()} for group in ("crowd", "job", "fit")
-        )
-        parameters = Parameters(Crowd(**crowd), job)
-        whole = (len(parameters.crowd.care), len(own["from_votes"]), made.answers) == (
-            len(log.workers),
-            len(log.tasks),
-            log.answers,
-        )
-    except (KeyError, TypeError):
-        whole = False
-    if not whole:
-        raise InputError(f"the files in {folder} are not of one fit: fit the log again")
-    posterior = stored.read_tree(folder / "posterior.nc")
-    return fit_type(log)(log, made.built(), parameters, **own, posterior=posterior, converged=made.converged)
+def _group(values: Mapping[str, Any]) -> Any:
+    axes = {name: tuple(f"{name}_{at}" for at in range(np.ndim(each))) for name, each in values.items()}
+    return plain_group({name: (axes[name], np.asarray(each, float)) for name, each in values.items()}, {})

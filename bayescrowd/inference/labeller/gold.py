@@ -81,7 +81,9 @@ def activity_of(log: VoteLog, belief: Floats) -> Activity:
     )
 
 
-def design_of(log: VoteLog, belief: Floats, activity: Activity | None = None, patterns: bool = True) -> Design:
+def design_of(
+    log: VoteLog, belief: Floats, activity: Activity | None = None, patterns: bool = True
+) -> Design:
     """The tasks of `teaching`. `belief` is for all tasks, from a labeller that saw none of that gold.
 
     With the `activity` of the whole log, `log` need only have the tasks with gold.
@@ -123,7 +125,9 @@ def _as_correction(effects: Effects, design: Design) -> Correction:
         pattern = np.zeros((rows, classes, classes))
         pattern[design.worker, design.label] = effects.pattern
         summed = replace(summed, every=pattern)
-        averaged = replace(averaged, every=effects.crowd_pattern + effects.habit * design.traits.habit[:, None])
+        averaged = replace(
+            averaged, every=effects.crowd_pattern + effects.habit * design.traits.habit[:, None]
+        )
     floor = MIN_PROBABILITY / classes
     return Correction(effects.bias, summed, averaged, rows - 1, float(effects.temper), design.depth, floor)
 

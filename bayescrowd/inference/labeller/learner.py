@@ -59,7 +59,9 @@ class Learner:
         activity = whole.total(partial(_activity, learned.labeller))
         design = gold.design_of(known, learned.labeller.label(known), activity, patterns=self.matrices)
         correction, validated = gold.correction(self.gold_model, design)
-        return replace(learned, labeller=replace(learned.labeller, correction=correction), validated=validated)
+        return replace(
+            learned, labeller=replace(learned.labeller, correction=correction), validated=validated
+        )
 
     def from_votes(self, log: VoteLog | WholeLog) -> Learned:
         whole = WholeLog.of(log)

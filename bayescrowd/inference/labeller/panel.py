@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from bayescrowd.answers import answers_of
+from bayescrowd.answers.classes import likeliest
 from bayescrowd.inference.labeller.blend import Recipe, Training, part_of
 from bayescrowd.inference.labeller.evidence import Evidence, counting
 from bayescrowd.inference.labeller.parts import Blend, Part
@@ -67,7 +68,9 @@ class Reading:
         outline = log.outline
         classes = len(log.classes)
         weights = np.append(account_weights(outline), 0)[:, None, None]
-        shares = Part("votes", classes, np.full(classes, 1e-6), Evidence(classes, named=weights), in_logs=False)
+        shares = Part(
+            "votes", classes, np.full(classes, 1e-6), Evidence(classes, named=weights), in_logs=False
+        )
         # To a worker model, a judge's further samples would prove it right.
         first = log.judge & is_original(outline)
         once = log.of_workers(first)
@@ -85,12 +88,11 @@ class Reading:
         kept = ~log.judge[log.worker]
         kept[theirs[np.diff(log.task[theirs], prepend=-1) > 0]] = True
         voters = log.keep_votes(kept)
-        reading = self.judges.label(log)
-        # Rounding error must not be what breaks a tie.
-        likeliest = (reading >= reading.max(axis=1, keepdims=True) - 1e-9).argmax(axis=1)
         by_panel = log.judge[voters.worker]
         worker = np.where(by_panel, log.judge.argmax(), voters.worker).astype(np.int32)
-        label = np.where(by_panel, likeliest[voters.task], voters.label).astype(np.int32)
+        label = np.where(by_panel, likeliest(self.judges.label(log))[voters.task], voters.label).astype(
+            np.int32
+        )
         return replace(voters, worker=worker, label=label)
 
     def panel(self, log: WholeLog, voters: Part, people: Blend, misled: float) -> Panel:

@@ -103,7 +103,9 @@ def _shares(totals: Floats, start: Floats, classes: int, in_logs: bool) -> Float
                 if in_logs and totals[row, column] != last:
                     last = totals[row, column]
                     likelihood = math.exp(last - top)
-                shares[row, k] += start[column] * likelihood if in_logs else start[column] + totals[row, column]
+                shares[row, k] += (
+                    start[column] * likelihood if in_logs else start[column] + totals[row, column]
+                )
         scale = 1 / shares[row].sum()
         for k in range(classes):
             shares[row, k] *= scale

@@ -46,7 +46,9 @@ def labeller_files(labeller: Labeller) -> Files:
     names = {"worker": stored.names(labeller.workers), "label": stored.names(labeller.classes)}
     groups = {"/": xr.Dataset(coords=names, attrs=attributes), **_blend_groups("people", labeller.people)}
     if panel := labeller.panel:
-        groups["panel"] = xr.Dataset({"factors": (("label", "truth"), panel.factors), "judge": ("worker", panel.judge)})
+        groups["panel"] = xr.Dataset(
+            {"factors": (("label", "truth"), panel.factors), "judge": ("worker", panel.judge)}
+        )
         groups |= _blend_groups("panel/judges", panel.judges)
     if gold := labeller.correction:
         numbers = {"temper": float(gold.temper), "depth": gold.depth, "floor": gold.floor}

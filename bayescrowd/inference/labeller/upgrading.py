@@ -61,7 +61,9 @@ def _of_many_classes(tree: Any, classes: tuple[str, ...], workers: pd.Index, cor
     correction = None
     if temper := float(tree.attrs["temper"]) - 1:
         nothing = Evidence(count)
-        correction = Correction(np.zeros(count), nothing, nothing, len(workers), temper, np.inf, FLOOR / count)
+        correction = Correction(
+            np.zeros(count), nothing, nothing, len(workers), temper, np.inf, FLOOR / count
+        )
     people = Blend.of((part,), np.ones(1), len(workers))
     learner = Learner(Spammer(), matrices=False)
     return Labeller(classes, workers, learner, people, correlation, correction=correction)

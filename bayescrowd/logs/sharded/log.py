@@ -1,13 +1,10 @@
-"""A log in shards on disk, and the little of it that is gathered in one place."""
+"""A log in shards on disk."""
 
-import shutil
-import tempfile
-import weakref
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,33 +17,12 @@ from bayescrowd.logs import store
 from bayescrowd.logs.migration import stored_count
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.votes.judges import Panel, panel
-from bayescrowd.logs.votelog import VoteLog, label_counts
+from bayescrowd.logs.votelog import VoteLog
 from bayescrowd.messages.words import counted
 from bayescrowd.numerics.arrays import Bools, Ints
-from bayescrowd.shards import OnDisk
+from bayescrowd.shards import OnDisk, Scratch
 
 FOLDER = "shards"
-# The excerpt has about this many votes times classes.
-EXCERPT_CELLS = 2_000_000
-
-
-class Scratch:
-    """A private folder, which goes when the last value that needs it does."""
-
-    def __init__(self, parent: Path | None) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix=".shards-", dir=parent)).absolute()
-        self.remove = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
-
-
-class Census(NamedTuple):
-    given: Ints
-    """(worker, label)."""
-    checkable: Ints
-    """(worker,): her votes that can be held against another or gold."""
-    real: Ints
-    """The votes on tasks that are no control questions, and those of them that are checkable."""
-    excerpts: list[VoteLog]
-    with_gold: list[VoteLog]
 
 
 @dataclass(frozen=True)
@@ -107,7 +83,8 @@ class ShardedLog:
     source: Ints
     rejected_votes: int = 0
     repeated_votes: int = 0
-    scratch: Scratch | None = None
+    scratch: Scratch | Path | None = None
+    """Where passes over the shards keep what they work out."""
 
     def __repr__(self) -> str:
         return (
@@ -119,40 +96,14 @@ class ShardedLog:
     def shards(self) -> OnDisk[VoteLog]:
         """Each has the workers, judges and classes of the whole log, and is a random sample of its tasks."""
         judges = Panel(self.judge, self.family, self.source)
-        return OnDisk(self.folders, (partial(_opened, self.workers, judges),))
+        return OnDisk(self.folders, (partial(_opened, self.workers, judges),), self.scratch)
 
     @cached_property
-    def census(self) -> Census:
-        step = 1 + self.votes * len(self.classes) // EXCERPT_CELLS
-        return self.shards.shown("Counting").total(partial(_census, step))
-
-    @cached_property
-    def excerpt(self) -> VoteLog:
-        """Evenly spaced tasks, which in a small log are all of them."""
-        return _joined(self.census.excerpts)
-
-    @cached_property
-    def outline(self) -> "Outline":
-        known = replace(_joined(self.census.with_gold), currency=self.currency, notes=self.notes)
-        return Outline(**_values(known), words=repr(self), census=self.census)
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Outline(VoteLog):
-    """The tasks with gold, and each worker's totals over the whole log: all that tables of workers ask of one."""
-
-    words: str
-    census: Census = field(repr=False)
-
-    def __post_init__(self) -> None:
-        vars(self).update(worker_votes=self.census.given.sum(axis=1), checkable_votes=self.census.checkable)
-
-    def __repr__(self) -> str:
-        return self.words
-
-    def keep_votes(self, keep: Bools) -> Any:
-        """The totals do not hold for a part, so that is a plain log."""
-        return VoteLog(**_values(self)).keep_votes(keep)
+    def outline(self) -> VoteLog:
+        """A log with these workers, classes, columns and notes, and no tasks."""
+        (first,) = self.shards[:1].map(_without_tasks).collected()
+        shared = "currency", "notes", "rejected_votes", "repeated_votes"
+        return replace(first, **{name: getattr(self, name) for name in shared})
 
 
 def files(log: ShardedLog) -> Files:
@@ -194,6 +145,8 @@ def load(folder: Path) -> ShardedLog:
         notes=held.notes,
         rejected_votes=stored_count("rejected_votes", held.rejected_votes, held.notes),
         repeated_votes=stored_count("repeated_votes", held.repeated_votes, held.notes),
+        # A cluster can reach the fit's folder.
+        scratch=home.parent if os.access(folder, os.W_OK) else None,
         **(judges if held.judge else panel(workers, ()))._asdict(),
     )
 
@@ -205,8 +158,8 @@ def in_order(names: pd.Index) -> Coded:
     ).in_order()
 
 
-def _values(log: VoteLog) -> dict[str, Any]:
-    return {each.name: getattr(log, each.name) for each in fields(VoteLog)}
+def _without_tasks(log: VoteLog) -> VoteLog:
+    return log.keep_tasks(np.zeros(len(log.tasks), bool))
 
 
 def _opened(workers: pd.Index, judges: Panel, folder: Path) -> VoteLog:
@@ -214,35 +167,3 @@ def _opened(workers: pd.Index, judges: Panel, folder: Path) -> VoteLog:
     log = store.load(folder)
     codes = workers.get_indexer(log.workers).astype(np.int32)
     return replace(log, worker=codes[log.worker], workers=workers, **judges._asdict())
-
-
-def _census(step: int, log: VoteLog) -> Census:
-    real = log.task_votes * ~log.control
-    return Census(
-        label_counts(log.worker, log.label, (len(log.workers), len(log.classes))),
-        log.checkable_votes,
-        np.array([real.sum(), real[log.checkable].sum()]),
-        [replace(log, inputs=pd.DataFrame()).keep_tasks(np.arange(len(log.tasks)) % step == 0)],
-        [log.keep_tasks(log.has_gold)],
-    )
-
-
-def _joined(logs: Sequence[VoteLog]) -> VoteLog:
-    """Parts with the same workers and classes, as one log with its tasks in order."""
-
-    def whole(name: str) -> Any:
-        return np.concatenate([getattr(log, name) for log in logs])
-
-    names = in_order(logs[0].tasks.append([log.tasks for log in logs[1:]]))
-    task, worker = np.repeat(names.codes, whole("task_votes")).astype(np.int32), whole("worker")
-    tasks, votes = np.argsort(names.codes), np.lexsort((worker, task))
-    inputs = pd.concat([log.inputs for log in logs], ignore_index=True).fillna("")
-    return replace(
-        logs[0],
-        task=task[votes],
-        worker=worker[votes],
-        label=whole("label")[votes],
-        tasks=names.index(),
-        inputs=inputs.iloc[tasks].reset_index(drop=True) if len(inputs) else inputs,
-        **{name: whole(name)[tasks] for name in ("gold", "control", "sampling_weight")},
-    )

@@ -58,10 +58,10 @@ class Dealer:
         return dealt
 
     def _write(self, batch: pa.RecordBatch) -> Path:
-        from bayescrowd.logs.sharded.hashing import hashes  # brings numba, which other reads do not need
+        from bayescrowd.numerics.hashing import keys_of  # brings numba, which other reads do not need
 
         task = text_of(batch, self.task)
-        bucket = (hashes(task.names) % self.buckets).astype(np.min_scalar_type(self.buckets))[task.codes]
+        bucket = (keys_of(task.names) % self.buckets).astype(np.min_scalar_type(self.buckets))[task.codes]
         batch, sizes = (
             batch.take(np.argsort(bucket, kind="stable")),
             np.bincount(bucket, minlength=self.buckets),

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from bayescrowd import jobs
 from bayescrowd.files import sources
 from bayescrowd.files.storage import write_folder
 from bayescrowd.files.tables import find_column, named_table
@@ -41,17 +42,19 @@ from bayescrowd.logs.reading.votes import judges
 from bayescrowd.logs.reading.votes.assembly import Assembled
 from bayescrowd.logs.reading.votes.missing import may_be_missing
 from bayescrowd.logs.sharded import partition
-from bayescrowd.logs.sharded.log import Scratch, ShardedLog, in_order
+from bayescrowd.logs.sharded.log import ShardedLog, in_order
 from bayescrowd.logs.votelog import CLASSES, KIND_NAMES
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import listed
 from bayescrowd.numerics.arrays import Ints
-from bayescrowd.shards import OnDisk
+from bayescrowd.shards import OnDisk, Scratch
 
 # The votes on tasks with gold are gathered in one place.
 MAX_GOLD_VOTES = 10_000_000
-IN_MEMORY = "to fit in memory, name the Parquet files themselves in place of their folder"
+# A fit of this many votes takes about 3 GB.
+MAX_ROWS_IN_MEMORY = 20_000_000
+IN_MEMORY = "read it into memory instead"
 
 _USUAL = {
     "task": (*names.TASK_NAMES, "id"),
@@ -115,6 +118,12 @@ def parquet_files(source: Any, gold: Any = None) -> list[Path]:
     aside = {Path(each).resolve() for each in several(gold) if isinstance(each, str | os.PathLike)}
     paths = [path for file in table_files(source) if (path := Path(file.name).resolve()) not in aside]
     return list(dict.fromkeys(paths)) if all(path.suffix.lower() == ".parquet" for path in paths) else []
+
+
+def calls_for_shards(source: Any, gold: Any = None) -> bool:
+    """Whether it is a folder of Parquet files that is too large for memory, or that a cluster is to work on."""
+    paths = parquet_files(source, gold)
+    return bool(paths) and (jobs.on_cluster() or rows_in(paths) > MAX_ROWS_IN_MEMORY)
 
 
 def read_shards(folder: str | Path, *, scratch: str | Path | None = None, **reading: Any) -> ShardedLog:

@@ -299,6 +299,7 @@ def choose(
             "tasks": tasks,
             "judge_cost": judge_cost,
             "expert_cost": expert_cost,
+            "new_workers": new_workers,
         }
         for keyword in (keyword for keyword, value in terms.items() if value):
             check_classes(fit.log, option(keyword))

@@ -8,7 +8,6 @@ import pandas as pd
 
 from bayescrowd.estimates import Estimates
 from bayescrowd.inference.forms import CHECK_TASKS
-from bayescrowd.logs.votelog import PAIRS, RATINGS
 from bayescrowd.messages.words import counted, shorten
 from bayescrowd.report.charts import BLUE, chart
 from bayescrowd.report.estimates import (
@@ -29,9 +28,9 @@ def sections(estimates: Estimates) -> list[Section]:
 
 def overall(estimates: Estimates) -> Section:
     rows = estimates.table.query("quantity != 'difference'")
-    whole, kind = rows[rows["group"] == ""].sort_values("estimate", ascending=False), estimates.log.answers
+    whole = rows[rows["group"] == ""].sort_values("estimate", ascending=False)
     basis = _basis(estimates)
-    if kind == RATINGS:
+    if "mean" in estimates.quantities:
         row, groups = whole.iloc[0], rows[rows["group"] != ""]
         spec = number_format(row.high - row.low)
         decision = f"The mean is {row.estimate:{spec}} ({row.low:{spec}} to {row.high:{spec}}). {basis}"
@@ -43,7 +42,7 @@ def overall(estimates: Estimates) -> Section:
         for _, row in whole.head(CLASSES_NAMED).iterrows()
     )
     names = whole["class"].head(MAX_CLASSES_DRAWN).tolist()
-    if kind == PAIRS:
+    if "win_rate" in estimates.quantities:
         caption = (
             "With 90% intervals, for tasks like these. Careless votes count for little, and a tie is half "
             "a win. Unlike a score, a win rate depends on whom an item met."
@@ -65,10 +64,10 @@ def _basis(estimates: Estimates) -> str:
     if estimates.unknown <= CHECK_TASKS:
         return "This is the crowd's view; the fit's `check.csv` would settle the truth."
     margin = estimates.margin_after_check
-    within = f"{margin:.2g}" if estimates.log.answers == RATINGS else counted(np.ceil(100 * margin), "point")
+    within = f"{margin:.2g}" if "mean" in estimates.quantities else counted(np.ceil(100 * margin), "point")
     measure = (
         "show how far it is right"
-        if estimates.log.answers == PAIRS
+        if "win_rate" in estimates.quantities
         else f"measure the truth to within about {within}"
     )
     return f"This is the crowd's view; the {CHECK_TASKS} tasks in the fit's `check.csv` would {measure}."

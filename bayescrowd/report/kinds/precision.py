@@ -5,16 +5,15 @@ from typing import Any
 
 from bayescrowd.messages.words import counted
 from bayescrowd.processes import Precision
-from bayescrowd.processes.precision import ERRORS
 from bayescrowd.report.charts import BLUE, GREY, chart
 from bayescrowd.report.page import Block, Section, Text, table
 
 
 def sections(found: Precision) -> list[Section]:
-    error, what = found.table.set_index("votes")["error"], ERRORS[found.answers]
+    error = found.table.set_index("votes")["error"]
     decision = (
         f"With 1, 3, 5 and 10 votes a task, expect {error[1]:.2g}, {error[3]:.2g}, {error[5]:.2g} and "
-        f"{error[10]:.2g} as the {what}."
+        f"{error[10]:.2g} as the {found.error}."
     )
     if found.best:
         decision = (

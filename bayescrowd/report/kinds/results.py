@@ -1,6 +1,6 @@
 """What the votes say: scores, a ranking, or ticks."""
 
-from functools import partial
+from functools import partial, singledispatch
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ import pandas as pd
 from bayescrowd.answers.scales import SAME, gold_scale
 from bayescrowd.inference import KindFit, PairFit
 from bayescrowd.inference.forms import UNSURE
-from bayescrowd.logs.votelog import RATINGS
+from bayescrowd.inference.kinds.ratings import RatingFit
+from bayescrowd.inference.kinds.ticks import TickFit
 from bayescrowd.messages.words import counted, shorten
 from bayescrowd.numerics.probability import Z90
 from bayescrowd.report.charts import BLUE, GREY, ORANGE, chart, wrapped
@@ -20,15 +21,14 @@ _CHECK = "For that, have an expert fill in the fit's `check.csv`, and give it as
 
 
 def section(fit: KindFit) -> Section:
-    made = (
-        _ranking(fit)
-        if isinstance(fit, PairFit)
-        else _scores(fit)
-        if fit.log.answers == RATINGS
-        else _ticks(fit)
-    )
+    made = _results(fit)
     cautions = [Caution(caveat.message) for caveat in fit.warnings]
     return Section(made.title, " ".join([made.decision, *map(str, fit.warnings)]), [*cautions, *made.blocks])
+
+
+@singledispatch
+def _results(fit: KindFit) -> Section:
+    raise NotImplementedError
 
 
 def _review(fit: KindFit, columns: dict[str, tuple[str, str]]) -> Block:
@@ -42,7 +42,8 @@ def _review(fit: KindFit, columns: dict[str, tuple[str, str]]) -> Block:
     )
 
 
-def _scores(fit: KindFit) -> Section:
+@_results.register
+def _scores(fit: RatingFit) -> Section:
     real, check = fit.labels[~fit.log.control], fit.gold_check()
     margin = Z90 * float(np.median(fit.belief[:, 1]))
     decision = f"{counted(len(real), 'task')} have a score, typically to within {float(f'{margin:.2g}'):g}."
@@ -101,6 +102,7 @@ def _draw_gold(scores: Any, gold: Any, figure: Any) -> None:
     axes.set(xlabel="Score", ylabel="Gold")
 
 
+@_results.register
 def _ranking(fit: PairFit) -> Section:
     groups = int(fit.items["group"].max())
     items = fit.items[fit.items["group"] == 1]
@@ -162,7 +164,8 @@ def _draw_items(items: pd.DataFrame, figure: Any) -> None:
     axes.set(xlabel="Score (log odds)", ylim=(len(items) - 0.5, -0.5))
 
 
-def _ticks(fit: KindFit) -> Section:
+@_results.register
+def _ticks(fit: TickFit) -> Section:
     belief, check = fit.settled[~fit.log.control], fit.gold_check()
     unsure = abs(belief - 0.5) < UNSURE - 0.5
     decision = (

@@ -1,46 +1,45 @@
 """How workers differ, beyond their skill."""
 
-from functools import partial
+from functools import partial, singledispatch
 from typing import Any
 
 import pandas as pd
 
-from bayescrowd.logs.votelog import PAIRS, RATINGS, SEVERAL
+from bayescrowd.inference import Fitted, PairFit
+from bayescrowd.inference.kinds.ratings import RatingFit
+from bayescrowd.inference.kinds.ticks import TickFit
 from bayescrowd.report.charts import BLUE, GREY, RED, chart
 from bayescrowd.report.page import Block
 
-SKILL = {
-    RATINGS: "how her ratings correlate with the consensus",
-    PAIRS: "how much more often she names the winner than the loser",
-    SEVERAL: "how much more often she ticks a true box than a false one",
-}
-_CHARTS = {
-    RATINGS: (
-        "Bias and use of the scale",
-        "bias",
-        "Bias: harsh to generous",
-        "scale",
-        "Use of the scale (the crowd's is 1)",
-    ),
-    PAIRS: (
-        "Reliability and lean",
-        "lean",
-        "Lean: toward the right side, or the left",
-        "reliability",
-        "Reliability (the crowd's is 1)",
-    ),
-    SEVERAL: (
-        "Boxes found and boxes added",
-        "adds",
-        "Share of false boxes ticked",
-        "finds",
-        "Share of true boxes ticked",
-    ),
-}
+
+@singledispatch
+def described(fit: Fitted, workers: pd.DataFrame) -> tuple[str, list[Block]]:
+    """What skill is, in words, and a chart of two traits."""
+    raise NotImplementedError
 
 
-def blocks(answers: str, workers: pd.DataFrame) -> list[Block]:
-    title, *axes = _CHARTS[answers]
+@described.register
+def _of_ratings(fit: RatingFit, workers: pd.DataFrame) -> tuple[str, list[Block]]:
+    axes = "bias", "Bias: harsh to generous", "scale", "Use of the scale (the crowd's is 1)"
+    return "how her ratings correlate with the consensus", _chart("Bias and use of the scale", workers, axes)
+
+
+@described.register
+def _of_pairs(fit: PairFit, workers: pd.DataFrame) -> tuple[str, list[Block]]:
+    axes = "lean", "Lean: toward the right side, or the left", "reliability", "Reliability (the crowd's is 1)"
+    return "how much more often she names the winner than the loser", _chart(
+        "Reliability and lean", workers, axes
+    )
+
+
+@described.register
+def _of_ticks(fit: TickFit, workers: pd.DataFrame) -> tuple[str, list[Block]]:
+    axes = "adds", "Share of false boxes ticked", "finds", "Share of true boxes ticked"
+    words = "how much more often she ticks a true box than a false one"
+    return words, _chart("Boxes found and boxes added", workers, axes)
+
+
+def _chart(title: str, workers: pd.DataFrame, axes: tuple[str, str, str, str]) -> list[Block]:
     caption = "Each dot is a worker, and a larger one has more votes. Red is probably careless."
     return [chart(title, caption, partial(_draw, workers, *axes))]
 

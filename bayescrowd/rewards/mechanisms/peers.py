@@ -33,7 +33,11 @@ def peer_truth_serum(fit: Fit) -> Scorer:
 
 def _among_peers(fit: Fit, rule: Callable[[VoteLog], Callable[[Ints], Floats]]) -> Scorer:
     return on_tasks(
-        fit, scored_tasks(fit.log) & (fit.log.task_votes > 1), rule, "the other workers' answers", NO_PEERS
+        fit,
+        scored_tasks(fit.whole.census, fit.log) & (fit.log.task_votes > 1),
+        rule,
+        "the other workers' answers",
+        NO_PEERS,
     )
 
 

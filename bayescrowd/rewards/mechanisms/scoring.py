@@ -1,15 +1,20 @@
 """The one interface of every reward mechanism."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from bayescrowd.inference import Fit, Fitted
 from bayescrowd.inference.checks.agreement import beyond_chance
 from bayescrowd.logs import VoteLog
+from bayescrowd.logs.whole import Census, WholeLog, vote_chances
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
-from bayescrowd.numerics.probability import drawn
+from bayescrowd.numerics.probability import drawn, normalised
+
+type Strategy = Callable[[VoteLog], Ints]
+"""Gives a label for every vote of a shard, and the same each time."""
 
 # The votes to score, in all, when estimating what a perfect worker expects.
 VOTES_DRAWN = 200_000
@@ -20,8 +25,8 @@ NO_PEERS = "no other worker answered the same tasks"
 class Scorer:
     """A mechanism made ready for one log."""
 
-    score: Callable[[Ints], Floats]
-    """Each worker's score a vote, NaN where there is none, had she alone given these labels in place of hers.
+    rule: Callable[[Strategy], Floats]
+    """Each worker's score a vote, NaN where there is none, had she alone followed the strategy.
 
     It is about 0 for any way of guessing, and 1 for perfect work.
     """
@@ -33,39 +38,40 @@ class Scorer:
     """Why a worker has no score, likewise."""
     flat: bool = False
     """Whether pay is the same for all who score, however many votes they gave."""
-    matches: Floats | None = None
+    matches: Ints | None = None
     """For each worker, the checked votes that were the likeliest answer. Only the default mechanism counts them."""
 
-
-@dataclass(frozen=True, eq=False)
-class Scored:
-    """All that payouts need of the votes."""
-
-    scorer: Scorer
-    scores: Floats
-    refusal: str | None
-    """Why no score is to be paid, if none is."""
-    unerring: Bools
-    """Those who gave one answer throughout, which was always right."""
-    guesses: Callable[[], Floats]
-    """(repeat, worker): the scores that guessing would have got."""
+    def score(self, label: Ints) -> Floats:
+        """The scores with these labels for the votes of a log in memory."""
+        return self.rule(lambda log: label)
 
 
-def refusal(checkable: bool, agreeing: bool) -> str | None:
-    """Why good work cannot be told from guessing, if it cannot."""
-    if agreeing:
-        return None
-    cause = (
-        "the answers in this batch agree no more than guesses would"
-        if checkable
-        else "no task has gold or a second, independent answer"
-    )
-    return f"{cause}, so good work cannot be told from guessing"
+def real_labels(log: VoteLog) -> Ints:
+    return log.label
+
+
+def guessing(log: WholeLog, times: Iterable[int], salt: int = 1) -> list[Strategy]:
+    """For each of the times, guesses that are as frequent as the log's answers."""
+    reached = normalised(log.census.label_votes).cumsum()[:-1]
+    return [partial(_guesses, reached, log.rank, time, salt) for time in times]
+
+
+def _guesses(reached: Floats, rank: Ints, time: int, salt: int, log: VoteLog) -> Ints:
+    return log.seen(np.searchsorted(reached, vote_chances(log, rank, time, salt, salt)))
 
 
 def refusal_of(fit: Fitted) -> str | None:
+    """Why good work cannot be told from guessing, if it cannot."""
     # Copies would pass for agreement, and an earlier batch's says nothing of this one.
-    return refusal(bool(fit.voters.checkable.any()), beyond_chance(fit.voters))
+    voters = fit.without_copies(fit.whole)
+    if fit.beyond_chance if fit.earlier is None else beyond_chance(voters):
+        return None
+    cause = (
+        "the answers in this batch agree no more than guesses would"
+        if voters.census.checkable_tasks
+        else "no task has gold or a second, independent answer"
+    )
+    return f"{cause}, so good work cannot be told from guessing"
 
 
 def worker_means(log: VoteLog, values: Floats) -> Floats:
@@ -74,50 +80,59 @@ def worker_means(log: VoteLog, values: Floats) -> Floats:
     return np.asarray(np.bincount(log.worker, values, len(votes)) / votes)
 
 
-def vote_mean(log: VoteLog, scores: Floats) -> float:
+def vote_mean(votes: Ints, scores: Floats) -> float:
     """The mean of the workers' scores, each weighed by her votes."""
     known = ~np.isnan(scores)
-    return float(np.average(scores[known], weights=log.worker_votes[known])) if known.any() else np.nan
+    return float(np.average(scores[known], weights=votes[known])) if known.any() else np.nan
 
 
-def repeats(log: VoteLog, votes: int, most: int) -> int:
+def by_votes(values: Floats, votes: Ints) -> Floats:
+    """Each worker's value, smoothed over those with about as many votes."""
+    size = np.log2(np.maximum(votes, 1))
+    band = np.unique(np.rint(size), return_inverse=True)[1]
+    weight = (votes > 0) + 1e-9
+    centres, means = (np.bincount(band, each * weight) / np.bincount(band, weight) for each in (size, values))
+    return np.asarray(np.interp(size, centres, means))
+
+
+def repeats(census: Census, votes: int, most: int) -> int:
     """How many times to score the log, to see about that many votes. Many peers a vote make each dearer."""
-    cost = max(len(log.task), int(log.task_votes @ log.task_votes) // 20)
-    return int(np.clip(votes // cost, 1, most))
+    return int(np.clip(votes // max(census.votes, census.pairs // 20), 1, most))
 
 
-def scored_tasks(log: VoteLog, checkable: float | None = None) -> Bools:
-    """The checkable tasks, less the control questions unless little else can be checked.
+def scored_tasks(census: Census, log: VoteLog) -> Bools:
+    """A shard's checkable tasks, less the control questions unless little else can be checked.
 
     A worker who spots the controls could otherwise earn more by answering only those than by doing the job.
-    For a shard, `checkable` is the whole log's share of real votes that are.
     """
-    checkable = log.checkable[log.task][~log.control[log.task]].mean() if checkable is None else checkable
-    return log.checkable & ~log.control if checkable >= 0.5 else log.checkable
+    enough = 2 * census.checkable_real_votes >= census.real_votes
+    return log.checkable & ~log.control if enough else log.checkable
 
 
 def on_tasks(
     fit: Fit, tasks: Bools, rule: Callable[[VoteLog], Callable[[Ints], Floats]], *words: str
 ) -> Scorer:
     """The scorer that applies `rule` to the votes on the marked tasks."""
-    log, (against, unscored) = fit.log, words
+    log = fit.log
+    against, unscored = words
     if not tasks.any():
-        return Scorer(
-            lambda label: np.full(len(log.workers), np.nan), 0 * log.worker_votes, against, unscored
-        )
-    part, votes = (log, slice(None)) if tasks.all() else (log.keep_tasks(tasks), tasks[log.task])
+        return Scorer(lambda _: np.full(len(log.workers), np.nan), 0 * log.worker_votes, against, unscored)
+    part = log.keep_tasks(tasks)
     raw = rule(part)
-    return Scorer(scaled(fit, lambda label: raw(label[votes])), part.worker_votes, against, unscored)
+    return Scorer(
+        scaled(fit, lambda label: raw(label[tasks[log.task]])), part.worker_votes, against, unscored
+    )
 
 
-def scaled(fit: Fit, raw: Callable[[Ints], Floats]) -> Callable[[Ints], Floats]:
-    """`raw`, divided by what a worker who always knew the truth would expect of it."""
-    log, rng = fit.log, np.random.default_rng(0)
+def scaled(fit: Fit, raw: Callable[[Ints], Floats]) -> Callable[[Strategy], Floats]:
+    """`raw` of the whole log's labels, divided by what a worker who always knew the truth would expect of it."""
+    log = fit.log
+    rng = np.random.default_rng(0)
     means = []
-    for _ in range(repeats(log, VOTES_DRAWN, 200)):
+    for _ in range(repeats(fit.whole.census, VOTES_DRAWN, 200)):
         truth = np.where(log.has_gold, log.gold, drawn(fit.probabilities, rng))
-        means.append(vote_mean(log, raw(truth.astype(np.int32)[log.task])))
+        means.append(vote_mean(log.worker_votes, raw(truth.astype(np.int32)[log.task])))
     perfect = float(np.mean(means))
     # Where even the truth earns nothing, no answer can.
     factor = 1 / perfect if perfect > 1e-3 else 0.0
-    return lambda label: factor * raw(label)
+    return lambda strategy: factor * raw(strategy(log))

@@ -13,9 +13,10 @@ from bayescrowd.messages.errors import InputError
 from bayescrowd.models import Confusion
 from bayescrowd.models.votes import coded
 from bayescrowd.numerics.arrays import Floats, Ints
-from bayescrowd.rewards.mechanisms.scoring import Scorer
+from bayescrowd.rewards.mechanisms.scoring import Scorer, Strategy, real_labels
 
-LEVEL, CERTAINTY = 0.5, 0.8
+LEVEL = 0.5
+CERTAINTY = 0.8
 # Below this many votes the posterior is mostly the crowd's, which says nothing for or against her.
 MIN_VOTES = 3
 
@@ -25,20 +26,21 @@ def threshold(fit: Fit, level: float = LEVEL, certainty: float = CERTAINTY) -> S
         raise InputError("the skill level must be at least 0 and below 1, and the certainty between 0 and 1")
     skill = fit.worker_draws["skill"]
 
-    def score(label: Ints) -> Floats:
-        own = np.array_equal(label, fit.log.label)
-        chance = (skill > level).mean(axis=0) if own else _chance_above(fit, label, level)
-        return np.where(fit.log.checkable_votes >= MIN_VOTES, chance >= certainty, np.nan)
+    checked = fit.whole.census.checkable_votes
+
+    def score(strategy: Strategy) -> Floats:
+        own = strategy is real_labels or np.array_equal(strategy(fit.log), fit.log.label)
+        chance = (skill > level).mean(axis=0) if own else _chance_above(fit, strategy(fit.log), level)
+        return np.where(checked >= MIN_VOTES, chance >= certainty, np.nan)
 
     against = f"a skill of {level:g}, to be shown with {certainty:.0%} certainty"
-    return Scorer(
-        score, fit.log.checkable_votes, against, f"fewer than {MIN_VOTES} could be checked", flat=True
-    )
+    return Scorer(score, checked, against, f"fewer than {MIN_VOTES} could be checked", flat=True)
 
 
 def _chance_above(fit: Fit, label: Ints, level: float) -> Floats:
     """For answers that were never fitted: EM for each worker against her peers, and a normal approximation."""
-    log, count = fit.log, len(label)
+    log = fit.log
+    count = len(label)
     # Each vote is a task of its own, whose prior is what her peers say. The crowd stays as it was fitted.
     alone = replace(log, task=np.arange(count), label=label, tasks=pd.RangeIndex(count))
     peers = fit.without_vote.astype(float)

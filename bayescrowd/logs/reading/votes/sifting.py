@@ -15,7 +15,6 @@ from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted
 from bayescrowd.numerics.arrays import Bools, Ints
 
-KEEPS_REJECTED = "counts them."
 _REJECTED = ("rejected", "tainted")
 
 
@@ -106,7 +105,7 @@ def without_rejected(answers: AnswerRows, keep: bool, notes: list[Note]) -> tupl
 
 
 def _rejected_left_out(count: int) -> str:
-    return f"Left out {counted(count, 'rejected answer')}; {option('keep_rejected', True)} {KEEPS_REJECTED}"
+    return f"Left out {counted(count, 'rejected answer')}; {option('keep_rejected', True)} counts them."
 
 
 def _rejected_kept(count: int) -> str:

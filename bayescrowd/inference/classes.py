@@ -1,0 +1,204 @@
+"""From a log of classes and a built-in model to its fit."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bayescrowd import progress
+from bayescrowd.inference import sampling as engines
+from bayescrowd.inference.engines.em import Point, SparsePoint
+from bayescrowd.inference.fitted import copies_group, with_earlier
+from bayescrowd.inference.judges import judges_of
+from bayescrowd.inference.labeller.blend import Training, part_of
+from bayescrowd.inference.labeller.gold import teaching
+from bayescrowd.inference.labeller.learner import Learned, Learner
+from bayescrowd.inference.posterior import Sampling, drawn_group, plain_group, tree_of
+from bayescrowd.inference.result import AUTO, Fit, recall_of
+from bayescrowd.inference.sharded import ShardedFit
+from bayescrowd.logs import ShardedLog, VoteLog
+from bayescrowd.logs.voters import voter_of
+from bayescrowd.logs.whole import WholeLog
+from bayescrowd.messages.errors import InputError
+from bayescrowd.messages.options import option
+from bayescrowd.models import GoldModel, Spammer, WorkerModel
+from bayescrowd.models.gold import PATTERNS
+from bayescrowd.models.votes import MAX_MATRIX_CELLS
+from bayescrowd.workers import gold
+from bayescrowd.workers.copies import originals, with_copies
+
+MAX_PROBABILITIES = 200_000_000
+# With this many classes, matrices that have this many cells for each vote would learn nothing, and only take time.
+MANY_CLASSES = 30
+CELLS_A_VOTE = 20
+
+
+def check_log(log: WholeLog, in_memory: bool = True) -> None:
+    classes = len(log.classes)
+    if classes < 2:
+        raise InputError(f"the log has one class only; name the others with {option('classes')}")
+    if not log.census.real_tasks:
+        raise InputError("every task is a control question, so there is nothing to label")
+    if in_memory and log.census.tasks * classes > MAX_PROBABILITIES:
+        raise InputError(
+            f"tasks times classes may be at most {MAX_PROBABILITIES:,}: fit a part of the tasks at a time"
+        )
+    if log.judge.any() and classes**2 > MAX_MATRIX_CELLS:
+        raise InputError(f"a log with judges may have at most {int(MAX_MATRIX_CELLS**0.5):,} classes")
+
+
+def check_matrices(log: WholeLog) -> None:
+    if _cells(log) > MAX_MATRIX_CELLS:
+        raise InputError(
+            f"{len(log.workers):,} workers with {len(log.classes):,} classes are too many for this model or engine: "
+            f"workers times classes squared may be at most {MAX_MATRIX_CELLS:,}"
+        )
+
+
+def _cells(log: WholeLog) -> int:
+    return len(log.workers) * len(log.classes) ** 2
+
+
+def learner_for(log: WholeLog, model: WorkerModel | None, alone: bool, gold_model: GoldModel) -> Learner:
+    """With no model, the default for this log."""
+    if model is not None:
+        check_matrices(log)
+        return Learner(model, alone, gold_model=gold_model)
+    too_few_votes = len(log.classes) >= MANY_CLASSES and _cells(log) > CELLS_A_VOTE * log.census.votes
+    if not too_few_votes and _cells(log) <= MAX_MATRIX_CELLS:
+        return Learner(gold_model=gold_model)
+    if changed := [name for name in PATTERNS if getattr(gold_model, name) != getattr(GoldModel, name)]:
+        raise InputError(
+            f"with {len(log.classes):,} classes for these votes, gold learns no patterns of mistakes, so "
+            f"{option('gold_model')} cannot set `{changed[0]}`"
+        )
+    return Learner(Spammer(), matrices=False, gold_model=gold_model)
+
+
+def fit_classes(
+    log: VoteLog | ShardedLog,
+    whole: WholeLog,
+    earlier: VoteLog | None,
+    learner: Learner,
+    name: str,
+    engine: str,
+    sampling: Sampling,
+) -> Fit:
+    both = with_earlier(whole, earlier)
+    original = originals(both)
+    votes = with_copies(both, original)
+    with progress.bar("Learning the labeller"):
+        learned = learner.learn(votes)
+    voters = _voters(votes, learned)
+    if engine == AUTO:
+        engine = (
+            "gibbs" if learner.matrices and engines.affordable(learner.model, voters, sampling) else "map"
+        )
+    point = learned.point
+    if engine == "map" and learned.validated is not None:
+        point = Training(voters, learned.informative).estimate(learner.model, learner.matrices)
+    own = (
+        voters
+        if earlier is None
+        else votes.map(partial(_first_tasks, whole.census.tasks)).map(learned.as_voters)
+    )
+    sampled = _sampled(voters, engines.recorded_tasks(own), learned, point, engine, sampling)
+    groups = sampled.of_workers(voters.rank[voter_of(votes.outline)][: len(whole.workers)], whole.workers)
+    groups |= _corrections(groups, whole, votes, learned, sampling.seed)
+    made: dict[str, Any] = {
+        "whole": whole,
+        "earlier": earlier,
+        "posterior": tree_of(groups | _validation(whole, votes, learned) | copies_group(original)),
+        "learned": learned.labeller,
+        "model": name,
+        "engine": engine,
+        "convergence": sampled.convergence,
+        "em_converged": point.converged,
+    }
+    return ShardedFit(**made, sharded_log=log) if isinstance(log, ShardedLog) else Fit(**made)
+
+
+def _voters(votes: WholeLog, learned: Learned) -> WholeLog:
+    if votes.judge.any():
+        return votes.map(learned.as_voters).map(_without_lone_judges)
+    return (
+        votes
+        if (voter_of(votes.outline) == np.arange(len(votes.workers))).all()
+        else votes.map(learned.as_voters)
+    )
+
+
+def _without_lone_judges(log: VoteLog) -> VoteLog:
+    """The panel's lone votes would only let a sampler wander between a good panel and a common class."""
+    return log.keep_tasks(log.checkable | (np.bincount(log.task, ~log.judge[log.worker], len(log.tasks)) > 0))
+
+
+def _first_tasks(count: int, log: VoteLog) -> VoteLog:
+    return log.keep_tasks(np.arange(len(log.tasks)) < count)
+
+
+def _sampled(
+    voters: WholeLog,
+    recorded: VoteLog,
+    learned: Learned,
+    point: Point | SparsePoint,
+    engine: str,
+    sampling: Sampling,
+) -> engines.Sampled:
+    recorded = engines.in_order(recorded, voters.order)
+    if engine == "map":
+        return engines.around(point, voters.order, recorded, sampling)
+    model = learned.labeller.learner.model
+    log = engines.in_order(voters.in_memory, voters.order)
+    if engine == "nuts":
+        return engines.by_nuts(model, log, recorded, sampling)
+    start = None
+    if isinstance(point, Point) and not learned.informative.all():
+        # From a start that knows nothing, many accounts with one answer would hold a chain at their answer.
+        start = point.estimate.of_workers(voters.order).parameters
+    return engines.by_gibbs(model, log, recorded, start, sampling)
+
+
+def _corrections(
+    groups: dict[str, Any], own: WholeLog, votes: WholeLog, learned: Learned, seed: int
+) -> dict[str, Any]:
+    """Each judge's own accuracy and matrix in place of the panel's, and then what a check says of everyone."""
+    judges = np.flatnonzero(votes.judge[: len(own.workers)])
+    if not len(judges):
+        return checked_workers(groups["posterior"], recall_of(groups["posterior_mean"]), own)
+    draws = groups["posterior"][["accuracy", "skill"]].copy(deep=True)
+    found = judges_of(
+        votes, learned.labeller, part_of(learned.point), draws["accuracy"].values[..., judges[0]], seed
+    )
+    draws["accuracy"].values[..., judges] = found.accuracy[..., : len(judges)]
+    draws["skill"].values[..., judges] = found.skill[..., : len(judges)]
+    matrices = found.matrices[: len(judges)]
+    recall = recall_of(groups["posterior_mean"]).copy()
+    recall[judges] = np.einsum("wkk->wk", matrices)
+    names = {"judge": own.workers[judges], "truth": own.classes, "label": own.classes}
+    theirs = plain_group({"confusion": (("judge", "truth", "label"), matrices)}, names)
+    return {"judges": theirs, "corrected": draws} | checked_workers(draws, recall, own)
+
+
+def checked_workers(draws: Any, recall: Any, log: WholeLog) -> dict[str, Any]:
+    """The group `corrected`, if the log has a check."""
+    sample = log.gold_tasks.keep_tasks(log.gold_tasks.check > 0)
+    if not len(sample.task):
+        return {}
+    shape = draws["skill"].shape
+    flat = {name: draws[name].values.reshape(-1, shape[-1]) for name in ("accuracy", "skill")}
+    found = {
+        name: (("worker",), values.reshape(shape))
+        for name, values in gold.corrected(sample, flat, recall).items()
+    }
+    return {"corrected": drawn_group(found, {"worker": log.workers})}
+
+
+def _validation(own: WholeLog, votes: WholeLog, learned: Learned) -> dict[str, Any]:
+    tasks = own.gold_tasks.tasks[own.gold_tasks.check > 0]
+    if learned.validated is None or not len(tasks):
+        return {}
+    known = votes.gold_tasks
+    probability = learned.validated[known.check[teaching(known)] > 0][: len(tasks)]
+    names = {"task": tasks, "truth": own.classes}
+    return {"validation": plain_group({"probability": (("task", "truth"), probability)}, names)}

@@ -1,0 +1,168 @@
+"""The fit of ratings."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from bayescrowd.answers import Labelled
+from bayescrowd.answers.ratings import ratings_of
+from bayescrowd.answers.scales import SAME, SCALE_GOLD, as_voted, check_gold, gold_scale
+from bayescrowd.inference.engines.propagation import Solution
+from bayescrowd.inference.kinds.result import MIN_GOLD, TASKS_DRAWN, KindFit
+from bayescrowd.inference.measures import Measure, TaskValues
+from bayescrowd.inference.posterior import Variables
+from bayescrowd.logs import VoteLog
+from bayescrowd.messages.caveats import Caveat
+from bayescrowd.messages.words import shorten
+from bayescrowd.numerics.arrays import Floats
+from bayescrowd.numerics.means import Mean, Quantities, from_gold, from_votes
+from bayescrowd.numerics.probability import ENDS, Z90
+from bayescrowd.shards import InMemory, Shards
+
+# The consensus as it is counts as this many gold tasks.
+PRIOR_TASKS = 2.0
+# Its variance is first guessed to be this many times too small, since a crowd shares errors.
+EXCESS_VARIANCE = 4.0
+# A score's error counts as at most this many standard deviations of the scores.
+SPAN = 4.0
+# A gold task is named if its error is this many times the others'.
+OUTLYING = 6.0
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RatingFit(KindFit):
+    error_name = "mean distance of a score from the truth"
+
+    @staticmethod
+    def check(log: VoteLog) -> None:
+        check_gold(log)
+
+    @staticmethod
+    def calibration_from(sample: VoteLog, belief: Floats) -> Floats:
+        """The truth's regression on the consensus. It leaves the task's own doubt, and an error that all share."""
+        gold = sample.numbers[sample.gold]
+        weight = sample.check / sample.check.mean()
+        count = len(gold)
+        origin, stretch = gold_scale(sample)
+        mean, sd = belief.T
+        own = float(np.mean(sd**2))
+        middle = weight @ mean / count
+        off = mean - middle
+        prior = PRIOR_TASKS * (mean.var() + own)
+        level = (weight @ gold + PRIOR_TASKS * (origin + stretch * middle)) / (count + PRIOR_TASKS)
+        slope = (weight @ (off * (gold - level)) + prior * stretch) / (weight @ off**2 + prior)
+        freedom = max(count**2 / float(weight @ weight) - 2, 0) + PRIOR_TASKS
+        left = weight @ (gold - level - slope * off) ** 2 + PRIOR_TASKS * EXCESS_VARIANCE * own * stretch**2
+        variance = left / (max(count - 2, 0) + PRIOR_TASKS) * (stdtrit(freedom, ENDS[1]) / Z90) ** 2
+        kept = min(slope**2, variance / own)
+        shared = variance * (1 + 1 / (count + PRIOR_TASKS)) - kept * own
+        return np.array([middle, level, slope, kept, shared, variance / (weight @ off**2 + prior)])
+
+    @staticmethod
+    def corrected_by(calibration: Floats, belief: Floats, log: VoteLog) -> Floats:
+        middle, level, slope, kept, shared, slope_variance = calibration
+        off = belief[:, 0] - middle
+        variance = kept * belief[:, 1] ** 2 + shared + slope_variance * off**2
+        return np.column_stack([(level + slope * off).clip(*ratings_of(log).ends), np.sqrt(variance)])
+
+    def truths(self, found: Solution, count: int, rng: np.random.Generator) -> dict[str, Variables]:
+        noise = rng.standard_normal((count, min(len(self.log.tasks), TASKS_DRAWN)))
+        beliefs = {"posterior": found.belief} | (
+            {"corrected": self.settled} if self.log.has_gold.any() else {}
+        )
+        return {
+            group: {"score": (("task",), belief[:TASKS_DRAWN, 0] + belief[:TASKS_DRAWN, 1] * noise)}
+            for group, belief in beliefs.items()
+        }
+
+    @cached_property
+    def on_votes_scale(self) -> Shards[Labelled]:
+        log = as_voted(self.log)
+        return self.labelled if log is self.log else InMemory([Labelled(log, self.from_votes)])
+
+    @property
+    def expected_of_votes(self) -> Floats:
+        """Each worker is allowed her bias. Gold is in these beliefs already, and on the scale of the votes."""
+        expected = self.without_vote[:, 0] + self.traits["bias"][self.log.worker]
+        return np.column_stack([expected, np.zeros(len(expected))])
+
+    def error_with(self, votes: int, rng: np.random.Generator) -> float:
+        return float(np.sqrt(2 / np.pi) * self.calibrated(self._with_votes(votes, rng))[:, 1].mean())
+
+    @property
+    def error_is_checked(self) -> bool:
+        return bool(len(self.calibration))
+
+    @cached_property
+    def _unit(self) -> float:
+        # Gold may have put the scores on another scale than the votes'.
+        mean, sd = self.settled.T
+        return SPAN * float(np.sqrt(mean.var() + np.mean(sd**2))) or 1.0
+
+    @cached_property
+    def measures(self) -> tuple[Measure]:
+        unit = self._unit
+        mean, variance = self.answers.moments(self.settled)
+        tasks = InMemory([TaskValues(self.log, mean / unit, variance / unit**2, ~self.log.control)])
+        residual = (self.answers.features[self.sample.gold] - self.validated[:, :1]) / unit
+        return (Measure("mean", ("",), tasks, self.sample, residual, self._mean, unit, bounded=False),)
+
+    def _mean(self, tasks: Quantities, rng: np.random.Generator) -> Mean:
+        if len(tasks.weight):
+            return from_gold(tasks, rng)
+        crowd = self.parameters.crowd
+        job = self.parameters.job
+        bias_sd = crowd.spread[1] * job["unit"] * (np.exp(job["origin"]) if job["logarithmic"] else 1)
+        # The mean bias of these workers varies around that of the crowd that they come from.
+        of_workers = (bias_sd / self._unit) ** 2 / max(crowd.care.sum(), 1)
+        return from_votes(
+            tasks, Z90 * np.sqrt(tasks.totals.mean_variance / tasks.totals.tasks + of_workers), rng
+        )
+
+    def _gold_scores(self, truth: Floats, mean: Floats, variance: Floats) -> Mapping[str, Any]:
+        sample = self.sample
+        plain = np.bincount(sample.task, sample.numbers[sample.label]) / sample.task_votes
+        origin, stretch = gold_scale(self.log)
+        return {
+            "rmse": np.mean((truth - mean) ** 2) ** 0.5,
+            "coverage": np.mean(abs(truth - mean) <= Z90 * np.sqrt(variance)),
+            "mean_rmse": np.mean((truth[:, 0] - origin - stretch * plain) ** 2) ** 0.5,
+        }
+
+    def _own_warnings(self) -> Iterator[Caveat]:
+        yield from _on_scale(self.log)
+        yield from _on_outlier(self.sample, self.validated)
+
+
+def _on_scale(log: VoteLog) -> Iterator[Caveat]:
+    if gold_scale(log) == SAME:
+        return
+    gold, votes = (
+        f"{log.numbers[codes.min()]:g} to {log.numbers[codes.max()]:g}"
+        for codes in (log.gold[log.has_gold], log.label)
+    )
+    scores = (
+        "Scores are on the gold's scale, and workers' bias and noise on the ratings'."
+        if np.count_nonzero(log.check) >= SCALE_GOLD
+        else "Only a check moves the other scores there, so `labels.csv` mixes the two."
+    )
+    yield Caveat("gold-scale", f"The gold ({gold}) is on another scale than the ratings ({votes}). {scores}")
+
+
+def _on_outlier(sample: VoteLog, validated: Floats) -> Iterator[Caveat]:
+    """Such gold may be right, so it still counts."""
+    if len(gold := sample.numbers[sample.gold]) < MIN_GOLD:
+        return
+    mean, sd = validated.T
+    squares = ((gold - mean) / sd) ** 2
+    worst = squares.argmax()
+    if squares[worst] > OUTLYING**2 * max(np.delete(squares, worst).mean(), 1):
+        yield Caveat(
+            "gold-outlier",
+            f"The gold of task {shorten(sample.tasks[worst], 60)!r} is {gold[worst]:g}, where its ratings say "
+            f"{mean[worst]:.3g}. It widens every interval, so check that it is no slip.",
+        )

@@ -1,0 +1,75 @@
+"""What a fit can estimate over its tasks: shares, accuracy, means and win rates, in one form."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescrowd.inference.accuracy import MISLED
+from bayescrowd.logs import VoteLog
+from bayescrowd.numerics.arrays import Bools, Floats
+from bayescrowd.numerics.means import Mean, Quantities, Totals, from_gold, from_votes
+from bayescrowd.shards import Shards
+
+# Without gold, a share's interval reaches this many times the mean of p(1 - p) to either side.
+SHARE_WIDTH = 1.5
+
+
+class TaskValues(NamedTuple):
+    log: VoteLog
+    value: Floats
+    """(task, quantity): the truth where there is gold, and elsewhere what the labeller expects."""
+    variance: Floats
+    """(task, quantity): what the labeller thinks of its own error."""
+    counted: Bools
+    """(task,): those that have the quantities. Control questions never do."""
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """Quantities of one sort. Values are in `unit`s, such that no task's error is above 1."""
+
+    quantity: str
+    names: tuple[str, ...]
+    tasks: Shards[TaskValues]
+    sample: VoteLog
+    """The counted tasks whose gold is a random sample."""
+    residual: Floats
+    """(sampled task, quantity): the truth, less what a labeller that did not see it expected."""
+    mean: Callable[[Quantities, np.random.Generator], Mean]
+    unit: float = 1.0
+    bounded: bool = True
+    """Whether the values lie between 0 and 1."""
+    compared: bool = True
+    """Whether differences between groups are of interest."""
+    like_these: bool = False
+    """Whether `mean` is about tasks like these, and not about these alone."""
+
+    @cached_property
+    def overall(self) -> Quantities:
+        return self.among(_everything)[0]
+
+    def among(self, groups: Callable[[VoteLog], Sequence[Bools]]) -> list[Quantities]:
+        """For each group, which `groups` marks among the tasks of any log."""
+        found = zip(self.tasks.total(partial(_totals, groups)), groups(self.sample), strict=True)
+        return [Quantities(totals, self.residual[own], self.sample.check[own]) for totals, own in found]
+
+
+def share_of(tasks: Quantities, rng: np.random.Generator, width: float = SHARE_WIDTH) -> Mean:
+    if len(tasks.weight):
+        return from_gold(tasks, rng)
+    totals = tasks.totals
+    return from_votes(
+        tasks, np.hypot(width * totals.mean_variance, MISLED / 2 * totals.unknown / totals.tasks), rng
+    )
+
+
+def _everything(log: VoteLog) -> list[Bools]:
+    return [np.ones(len(log.tasks), bool)]
+
+
+def _totals(groups: Callable[[VoteLog], Sequence[Bools]], tasks: TaskValues) -> tuple[Totals, ...]:
+    log, value, variance, counted = tasks
+    return tuple(Totals.of(value, variance, log.has_gold, counted & own) for own in groups(log))

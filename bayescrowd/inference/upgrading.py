@@ -1,0 +1,71 @@
+"""A fit of formats 1 to 3, with what today's format stores and they did not."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from bayescrowd.files import documents
+from bayescrowd.files.results import FIT_FILE
+from bayescrowd.inference import stored
+from bayescrowd.inference.classes import checked_workers
+from bayescrowd.inference.fitted import Fitted, copies_group, with_earlier
+from bayescrowd.inference.labeller.labeller import Labeller
+from bayescrowd.inference.labeller.storing import FILE, load_labeller
+from bayescrowd.inference.posterior import groups_of, plain_group, tree_of
+from bayescrowd.inference.result import AUTO, Fit, recall_of
+from bayescrowd.models import GoldModel, WorkerModel, stored_model
+from bayescrowd.workers.copies import originals
+
+_RENAMED_SINCE_FORMAT_1 = {"crowd_doubt": "crowd_sd"}
+
+
+@dataclass(frozen=True)
+class _Priors:
+    """What fit.json said of how the labeller was learned."""
+
+    worker_model: str
+    priors: dict[str, Any]
+    gold_model: GoldModel = field(default_factory=GoldModel)
+
+    def __post_init__(self) -> None:
+        self.model()
+
+    def model(self) -> WorkerModel:
+        priors = {_RENAMED_SINCE_FORMAT_1.get(name, name): value for name, value in self.priors.items()}
+        return stored_model(self.worker_model, priors)
+
+
+def upgraded(fit: Fitted, folder: Path) -> Fitted:
+    groups = groups_of(fit.posterior) | copies_group(originals(with_earlier(fit.whole, fit.earlier)))
+    if not isinstance(fit, Fit):
+        return replace(fit, posterior=tree_of(groups))
+    if "confusion" not in groups["posterior_mean"]:
+        groups["posterior_mean"] = _without_matrices(folder, fit)
+    groups |= checked_workers(groups["posterior"], recall_of(groups["posterior_mean"]), fit.whole)
+    if len(fit.sample.tasks) and "validation" not in groups:
+        # The labeller of format 1 did not learn from a check beyond counting it, and was scored on it as it is.
+        probability = (("task", "truth"), load_labeller(folder).label(fit.sample))
+        names = {"task": fit.sample.tasks, "truth": fit.whole.classes}
+        groups["validation"] = plain_group({"probability": probability}, names)
+    return replace(
+        fit, posterior=tree_of(groups), learned=fit.learned and _with_learner(fit.learned, fit, folder)
+    )
+
+
+def _without_matrices(folder: Path, fit: Fit) -> Any:
+    tree = stored.read_tree(folder / FILE)
+    workers = len(fit.whole.workers)
+    means = {
+        "proficiency": (("worker",), tree["proficiency"].values[:workers]),
+        "habit": (("worker", "label"), tree["habit"].values[:workers]),
+    }
+    return plain_group(means, {"worker": fit.whole.workers, "label": fit.whole.classes})
+
+
+def _with_learner(labeller: Labeller, fit: Fit, folder: Path) -> Labeller:
+    held = documents.read_document(folder / FIT_FILE, "a fit", _Priors, version=stored.FORMAT)
+    alone = fit.model != AUTO and labeller.learner.matrices
+    return replace(
+        labeller,
+        learner=replace(labeller.learner, model=held.model(), alone=alone, gold_model=held.gold_model),
+    )
