@@ -4,17 +4,15 @@ python -m benchmarks.process_logs [--splits 5] [--gold 0]
 """
 
 import argparse
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 import bayescrowd as bc
 from bayescrowd.processes import Contest, WeightedContest, recombine
-from bayescrowd.processes.choice import crowd
 from bayescrowd.processes.rules.decide import vote_counts
 from benchmarks.printing import show
-from benchmarks.public import family, few_votes, names, read, with_check, without_gold
+from benchmarks.public import few_votes, names, read, with_check, without_gold
 
 LOGS = ("rte", "dogs", "web", "bluebirds", "weather-mturk", "movies-mturk", "zencrowd-all")
 ERROR_VOTES = 50
@@ -128,33 +126,13 @@ def promise(name, group):
 
 
 def promises():
-    """On every log with 300 gold tasks. The prior on shared errors is also chosen without each log's family."""
+    """On every log with 300 gold tasks."""
     logs = [(name, group) for group in ("votes", "harder") for name in names(group)]
     logs = [(name, group) for name, group in logs if read(name, group).has_gold.sum() >= 300]
-    tables = {}
-    for scale in crowd.MISLEADING_SCALE * np.array([1, 0.25, 0.5, 2]):
-        with patch.object(crowd, "MISLEADING_SCALE", scale):
-            tables[scale] = pd.DataFrame({name: promise(name, group) for name, group in logs}).T
-    # The interval score of Gneiting and Raftery, for 90%.
-    scores = pd.DataFrame(
-        {
-            scale: each.To - each.From + 20 * abs(each["On gold"] - each["On gold"].clip(each.From, each.To))
-            for scale, each in tables.items()
-        }
+    table = pd.DataFrame({name: promise(name, group) for name, group in logs}).T
+    with_mean(
+        f"The accuracy of majority vote on {len(logs)} logs, said without gold", table, [".1%"] * 4 + [".0%"]
     )
-    families = scores.index.map(family)
-    held_out = [tables[scores[families != family(name)].sum().idxmin()].loc[name] for name in scores.index]
-    rows = {
-        "As shipped": tables[crowd.MISLEADING_SCALE],
-        "Prior chosen without the log": pd.DataFrame(held_out),
-    }
-    table = pd.DataFrame({name: each.mean() for name, each in rows.items()}).T
-    show(
-        f"The accuracy of majority vote on {len(logs)} logs, said without gold",
-        table,
-        dict.fromkeys(table, ".1%"),
-    )
-    return tables, scores
 
 
 def with_mean(title, table, formats):

@@ -45,7 +45,11 @@ def _limit(target: float, goal: Goal, basis: Basis) -> str:
     if basis.ceiling is None:
         return f"The limit is the errors that the judges share. {expert}"
     if basis.ceiling < target:
-        source = "" if basis.gold else " Without gold that share is assumed, and a check would measure it."
+        source = (
+            ""
+            if basis.gold
+            else " Without gold that share is the model's estimate, and a check would measure it."
+        )
         return (
             f"The limit is the tasks on which most workers are wrong, about {1 - basis.ceiling:.1%}, which no "
             f"number of votes mends.{source} {expert}"
@@ -62,10 +66,10 @@ def on_forecast(row: pd.Series, subject: str, basis: Basis) -> Iterator[Caveat]:
             "show a mistake that most workers share, so the intervals allow for a usual share of those. "
             f"Filling in check.csv and giving it as {option('gold')} would measure it.",
         )
-    elif basis.gold < basis.scored and abs(row.residual) > Z90 * row.residual_sd + 1 / basis.gold:
+    elif basis.gold < basis.tasks and abs(row.residual) > Z90 * row.residual_sd:
         yield Caveat(
             "forecast-misses-gold",
-            f"On the {basis.gold:,} tasks with gold, {subject} is {row.on_gold:.1%} right, where "
+            f"On the replayed tasks with gold, {subject} is {row.on_gold:.1%} right, where "
             f"the model expected {row.on_gold - row.residual:.1%}: the other tasks may differ as much.",
         )
     if row.simulated >= WITHIN_LOG:

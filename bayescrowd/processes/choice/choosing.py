@@ -35,6 +35,17 @@ from bayescrowd.processes.rules.staged import Escalate, judges_of, rounds_of
 from bayescrowd.processes.rules.weighted import Weighted
 
 BY_WORKERS = "votes", "accuracy", "cost", "risk"
+BY_RANGE = (
+    "best_from",
+    "best_to",
+    "process",
+    "votes",
+    "accuracy",
+    "accuracy_low",
+    "accuracy_high",
+    "simulated",
+    "cost",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +75,10 @@ class Choice(Result):
         Reasons to doubt the forecast, as `Caveat` values.
     rules, scores
         The candidates in their given order, and a row of means for each.
-    by_majority, by_model
-        The scores of all the log's votes, counted and weighed.
+    by_majority
+        The score of a majority of all the log's votes.
+    by_model
+        The score of the fit's labels. Its accuracy is the one that `estimate` gives, with gold counted as right.
     costs, goal, basis
         The prices, what was asked for, and how many tasks and how much gold the scores rest on.
     labeller, log
@@ -222,9 +235,7 @@ class Choice(Result):
             "total": self.total,
             "alone": {who: records(row.to_frame().T)[0] for who, row in self.alone.items()},
             "goal": asdict(self.goal),
-            "ranges": records(
-                self.ranges[["best_from", "best_to", "process", "votes", "accuracy", "simulated", "cost"]]
-            ),
+            "ranges": records(self.ranges[list(BY_RANGE)]),
             "log": {
                 "votes": self.by_majority.votes,
                 **{f"{way}_accuracy": s.accuracy for way, s in did.items()},
@@ -328,16 +339,16 @@ def choose(
         | {f"{way}_{name}": getattr(scores[way], name) for way in WORKERS for name in BY_WORKERS}
         for rule, scores in found
     ]
-    scored = np.unique(paths.task)
-    gold, ceiling = int(paths.log.has_gold.sum()), paths.votes.ceiling if people else None
+    real = real_tasks(log)
+    ceiling = paths.votes.ceiling if people else None
     return Choice(
-        tuple(replace(r, labeller=paths.labeller) if isinstance(r, Weighted) else r for r, _ in found),
+        tuple(replace(r, labeller=fit.labeller) if isinstance(r, Weighted) else r for r, _ in found),
         pd.DataFrame(rows),
         forecaster.of_log("majority"),
-        forecaster.of_log("returning"),
+        forecaster.of_labels(fit.accuracy),
         costs,
         goal,
-        Basis(len(real_tasks(log)), len(scored), min(gold, len(scored)), who, ceiling),
-        paths.labeller,
+        Basis(len(real), len(paths.log.tasks), int((log.check[real] > 0).sum()), who, ceiling),
+        fit.labeller,
         log,
     )

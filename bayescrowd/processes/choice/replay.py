@@ -5,7 +5,7 @@ these paths, so the differences between them are far surer than their levels.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from math import ceil
 from operator import call
@@ -15,14 +15,13 @@ import numpy as np
 
 from bayescrowd import jobs
 from bayescrowd.inference import Fit, Labeller
-from bayescrowd.inference.labeller.gold import MIN_PROBABILITY
 from bayescrowd.logs import NO_GOLD, VoteLog
+from bayescrowd.models.crowd import CrowdModel
 from bayescrowd.numerics.arrays import Floats, Ints
-from bayescrowd.numerics.probability import normalised
 from bayescrowd.processes.choice.completion import Completed, completed
-from bayescrowd.processes.choice.crowd import pooled, posterior
+from bayescrowd.processes.choice.sampler import posterior
 from bayescrowd.processes.choice.support import real_tasks
-from bayescrowd.processes.choice.weighing import for_few_votes
+from bayescrowd.processes.choice.truth import Truth
 from bayescrowd.processes.rules.decide import Tally, vote_counts, win_chances
 from bayescrowd.processes.rules.weighted import at_stake
 
@@ -52,8 +51,8 @@ class Replay:
 
     log: VoteLog
     """The sampled tasks, with only the gold that is a random sample."""
-    labeller: Labeller
-    """Learned from all the tasks, for the plan."""
+    checked: bool
+    """Whether the fit has a check. In a large log, it may all lie outside the sample."""
     labellers: list[Labeller]
     fold: Ints
     """(task,): the labeller that did not see it."""
@@ -91,13 +90,16 @@ class Replay:
         return self._verdicts(way, claims[self.task], 0)
 
     def _verdicts(self, way: Way, claims: Floats | Ints, step: int) -> Verdicts:
-        confidence, expected = np.full(len(claims), np.nan), self.votes.truth[:, step]
+        confidence = np.full(len(claims), np.nan)
+        expected = self.votes.truth[:, step]
         gold = self.log.gold[self.task, None]
         truth = np.where(gold == NO_GOLD, expected, gold == np.arange(expected.shape[1]))
         if way != "majority":
             confidence, claims = at_stake(np.asarray(claims, float), self.stakes)
-        answer, stakes = win_chances(claims), np.array(self.stakes or np.ones(truth.shape[1]))
-        accuracy, residual = (np.einsum("pk,pk->p", answer, each) for each in (truth, truth - expected))
+        answer = win_chances(claims)
+        stakes = np.array(self.stakes or np.ones(truth.shape[1]))
+        accuracy = np.einsum("pk,pk->p", answer, truth)
+        residual = np.einsum("pk,pk->p", answer, truth - expected)
         return Verdicts(confidence, accuracy, (truth * (1 - answer)) @ stakes, residual)
 
     def _counted(self) -> Iterator[Ints]:
@@ -109,14 +111,17 @@ class Replay:
 
     def _believed(self, way: Way, judges: tuple[str, ...]) -> Floats:
         """(votes so far, path, class)."""
-        log, votes = self.log, self.votes
+        log = self.log
+        votes = self.votes
         beliefs = np.empty((votes.label.shape[1] + 1, len(self.task), len(log.classes)))
         opening = _votes_of(log, log.workers.get_indexer(judges))
         for number, labeller in enumerate(self.labellers):
-            paths, codes = np.flatnonzero(self.fold[self.task] == number), labeller.codes(log.workers)
+            paths = np.flatnonzero(self.fold[self.task] == number)
+            codes = labeller.codes(log.workers)
             state = labeller.start((len(log.tasks),))
             for judge in np.unique(opening.worker):
-                tasks, labels = (each[opening.worker == judge] for each in (opening.task, opening.label))
+                tasks = opening.task[opening.worker == judge]
+                labels = opening.label[opening.worker == judge]
                 state[tasks] = labeller.update(state[tasks], codes[judge], labels)
             state = state[self.task[paths]]
             beliefs[0, paths] = labeller.belief(state)
@@ -128,41 +133,31 @@ class Replay:
 
 
 def replay(fit: Fit, steps: int, seed: int, stakes: tuple[float, ...] = ()) -> Replay:
-    rng, real = np.random.default_rng(seed), real_tasks(fit.log)
-    order = rng.permutation(real)
-    # Without a check, the doubt about shared errors dwarfs that of a smaller sample.
-    sample, rest = np.split(order, [PATHS if fit.log.check.any() else PATHS // 2])
-    # A check that falls outside the sample is not scored, but the crowd is learned from it.
-    used = np.concatenate([sample, rest[fit.log.check[rest] > 0][: PATHS // 8]])
-    # A sample that is a small part of the log can be left out all at once.
-    folds = ceil(FOLDS * len(used) / len(real))
-    fold = np.full(len(fit.log.tasks), -1)
-    fold[used] = np.arange(len(used)) % folds
-    kept = [*(fold != number for number in range(folds)), None]
-    log, fold = fit.log.keep_gold(fit.log.check > 0).keep_tasks(fold >= 0), fold[fold >= 0]
+    """Paths of `steps` people's votes, on a sample of the fit's tasks."""
+    rng = np.random.default_rng(seed)
+    fold = _folds(fit.log, rng)
+    sampled = fold >= 0
+    log = fit.log.keep_gold(fit.log.check > 0).keep_tasks(sampled)
     people = log.keep_votes(~log.judge[log.worker])
-    work: list[Callable[[], Any]] = [partial(posterior, pooled(people)[1], rng.spawn(1)[0])]
-    work += [partial(for_few_votes, fit, keep) for keep in kept]
-    crowds, *labellers, labeller = jobs.run(call, work, "Learning the crowd")
-    task = np.tile(np.searchsorted(np.sort(used), sample), PATHS // len(sample))
-    votes = completed(people, crowds, task, _outside(labellers, fold, log), steps, rng)
-    return Replay(log, labeller, labellers, fold, task, votes, stakes)
+    model = CrowdModel.of(people)
+    work: list[Callable[[], Any]] = [partial(posterior, model, rng.spawn(1)[0])]
+    work += [partial(fit.labeller_from, fold != number) for number in range(fold.max() + 1)]
+    crowds, *labellers = jobs.run(call, work, "Learning the crowd")
+    task = np.tile(np.arange(len(log.tasks)), PATHS // len(log.tasks))
+    votes = completed(people, model, crowds, Truth.of(fit, sampled, len(crowds)), task, steps, rng)
+    return Replay(log, bool(fit.log.check.any()), labellers, fold[sampled], task, votes, stakes)
 
 
-def _outside(labellers: list[Labeller], fold: Ints, log: VoteLog) -> Floats | None:
-    """(task, class): the judges' reading, or else what gold taught about single workers and answers."""
-    if (by_judge := log.judge[log.worker]).any():
-        return _held_out(labellers, fold, log.keep_votes(by_judge))
-    if not log.has_gold.any():
-        return None
-    # The crowd model has its own account of how sure votes may make us, so the tempering is left out.
-    taught = [
-        replace(each, correction=each.correction and replace(each.correction, temper=np.zeros(())))
-        for each in labellers
-    ]
-    untaught = [replace(each, correction=None) for each in labellers]
-    with_gold, without = (_held_out(each, fold, log).clip(MIN_PROBABILITY) for each in (taught, untaught))
-    return normalised(with_gold / without)
+def _folds(log: VoteLog, rng: np.random.Generator) -> Ints:
+    """(task,): its fold, or -1 outside the sample."""
+    real = real_tasks(log)
+    # Without a check, the doubt about shared errors dwarfs that of a smaller sample.
+    sample = rng.permutation(real)[: PATHS if log.check.any() else PATHS // 2]
+    # A sample that is a small part of the log can be left out all at once.
+    folds = ceil(FOLDS * len(sample) / len(real))
+    fold = np.full(len(log.tasks), -1)
+    fold[sample] = np.arange(len(sample)) % folds
+    return fold
 
 
 def _votes_of(log: VoteLog, workers: Ints) -> VoteLog:

@@ -50,4 +50,4 @@ class Basis:
 
     @property
     def accuracy_from(self) -> str:
-        return "model" if not self.gold else "gold" if self.gold == self.scored else "gold and model"
+        return "model" if not self.gold else "gold" if self.gold == self.tasks else "gold and model"

@@ -8,11 +8,12 @@ from math import nan
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv
 
 from bayescrowd import jobs
+from bayescrowd.inference.accuracy import with_shared_errors
 from bayescrowd.numerics.arrays import Floats, Ints
-from bayescrowd.numerics.probability import ENDS, Z90
+from bayescrowd.numerics.means import DRAWS, UNSEEN, Mean
+from bayescrowd.numerics.probability import Z90, interval
 from bayescrowd.processes.choice.costs import Costs
 from bayescrowd.processes.choice.replay import Replay, Verdicts, Way
 from bayescrowd.processes.rules.decide import Rule
@@ -90,14 +91,21 @@ class Forecaster:
 
     def of_log(self, way: Way) -> Score:
         """Of all the votes that the log holds."""
-        log, task, verdicts = self.paths.log, self.paths.task, self.paths.of_log(way)
+        log = self.paths.log
+        task = self.paths.task
         prices = np.array([self.costs.judges.get(name, self.costs.vote) for name in log.workers[log.source]])
-        cost, votes = (
-            np.bincount(log.task, each[log.worker], len(log.tasks))[task] for each in (prices, ~log.judge)
-        )
-        none = np.zeros(len(task))
-        ending = Ending(votes.astype(int), none.astype(int), none, cost, *verdicts[1:])
+        cost = np.bincount(log.task, prices[log.worker], len(log.tasks))[task]
+        votes = np.bincount(log.task[~log.judge[log.worker]], minlength=len(log.tasks))[task]
+        ending = Ending(votes, np.zeros_like(votes), np.zeros(len(task)), cost, *self.paths.of_log(way)[1:])
         return self._summarised(ending)
+
+    def of_labels(self, accuracy: Mean) -> Score:
+        """Of the fit's own labels, whose accuracy is no forecast but the one that the fit states."""
+        replayed = self.of_log("returning")
+        right = np.append(accuracy.estimate, interval(accuracy.draws))
+        # The replay shows what an error of these labels costs on average.
+        stake = replayed.risk / (1 - replayed.accuracy) if replayed.accuracy < 1 else 1
+        return replace(replayed, **_named("accuracy", right), **_named("risk", stake * _complement(right)))
 
     def _of_each(self, workers: Way, rules: Iterable[Rule]) -> list[ScoredRule]:
         return [self._of_rule(rule, workers) for rule in rules]
@@ -105,7 +113,8 @@ class Forecaster:
     def _of_rule(self, rule: Rule, workers: Way) -> ScoredRule:
         if not isinstance(rule, Weighted):
             return ScoredRule(rule, dict.fromkeys(WORKERS, self._summarised(self._ending(rule, "majority"))))
-        seen, odd = self.paths.by_vote(workers, judges_of(rule)), self.paths.task % 2 == 1
+        seen = self.paths.by_vote(workers, judges_of(rule))
+        odd = self.paths.task % 2 == 1
         if (whole := rule.fitted(seen.confidence, seen.risk)) is rule:
             return ScoredRule(rule, {way: self._summarised(self._ending(rule, way)) for way in WORKERS})
         # Cross-fitting: each half of the tasks is scored with the rule as fitted to the other half.
@@ -118,7 +127,8 @@ class Forecaster:
         return ScoredRule(whole, {way: cross_fitted(way) for way in WORKERS})
 
     def _ending(self, rule: Rule, way: Way) -> Ending:
-        seen, costs = self.paths.by_vote(way, judges_of(rule)), self.costs
+        seen = self.paths.by_vote(way, judges_of(rule))
+        costs = self.costs
         votes = _stops(self.paths, rule, seen)
         last = np.arange(len(votes)) * seen.risk.shape[1] + votes
         expert = np.zeros(len(votes))
@@ -127,31 +137,32 @@ class Forecaster:
         cost = (
             costs.vote * votes + (costs.expert or 0) * expert + sum(costs.judges[j] for j in judges_of(rule))
         )
-        accuracy, risk = np.maximum(seen.accuracy.take(last), expert), seen.risk.take(last) * (1 - expert)
         return Ending(
             votes,
             self.paths.simulated.take(last),
             expert,
             cost,
-            accuracy,
-            risk,
+            np.maximum(seen.accuracy.take(last), expert),
+            seen.risk.take(last) * (1 - expert),
             seen.residual.take(last) * (1 - expert),
         )
 
     def _summarised(self, ending: Ending) -> Score:
-        check, dearest = self.paths.log.check[self.paths.task], max(self.paths.stakes or (1.0,))
+        check = self.paths.log.check[self.paths.task]
+        dearest = max(self.paths.stakes or (1.0,))
         residual, residual_sd = self._checked(ending.residual)
-        # Whatever the model says, the tasks without gold are known no better than the check can vouch for.
-        misfit = float(np.nan_to_num(max(abs(residual), residual_sd) * (check == 0).mean()))
-        risk = errors = self._share(1 - ending.accuracy, misfit)
+        # What the check finds beyond its own noise may hold for the tasks without gold too.
+        misfit = float(np.sqrt(np.fmax(residual**2 - residual_sd**2, 0)) * (check == 0).mean())
+        unchecked = 1 - float(ending.to_expert.mean())
+        risk = errors = self._errors(1 - ending.accuracy, misfit, unchecked)
         if self.paths.stakes and errors[0]:
-            risk = dearest * self._share(
-                ending.risk / dearest, misfit * ending.risk.mean() / dearest / errors[0]
-            )
-        means = {"votes": self._amount(ending.votes), "cost": self._amount(ending.cost), "risk": risk}
-        means["accuracy"] = 1 - errors[[0, 2, 1]]
+            stake = ending.risk.mean() / dearest / errors[0]
+            risk = dearest * self._errors(ending.risk / dearest, stake * misfit, stake * unchecked)
         return Score(
-            **{name + end: float(three[n]) for name, three in means.items() for n, end in enumerate(ENDINGS)},
+            **_named("votes", self._amount(ending.votes)),
+            **_named("cost", self._amount(ending.cost)),
+            **_named("accuracy", _complement(errors)),
+            **_named("risk", risk),
             to_people=float((ending.votes > 0).mean()),
             to_expert=float(ending.to_expert.mean()),
             simulated=float(ending.simulated.sum() / max(int(ending.votes.sum()), 1)),
@@ -166,36 +177,51 @@ class Forecaster:
         weight = np.bincount(task, self.paths.log.check[self.paths.task])
         if not weight.any():
             return nan, nan
-        weight, each = weight / weight.sum(), np.bincount(task, residual) / size
+        weight = weight / weight.sum()
+        each = np.bincount(task, residual) / size
         mean = float(weight @ each)
-        return mean, float(np.linalg.norm(weight * (each - mean)))
+        unseen = np.sqrt(2 * UNSEEN) * weight @ weight
+        return mean, float(np.hypot(np.linalg.norm(weight * (each - mean)), unseen))
 
     def _amount(self, values: Floats | Ints) -> Floats:
         """The mean and its interval."""
         margin = Z90 * np.sqrt(self._doubt(values) + values.var() / self.tasks)
         return np.asarray(np.maximum(values.mean() + np.array([0, -margin, margin]), values.min()))
 
-    def _share(self, chances: Floats, misfit: float) -> Floats:
-        """The mean, and the interval of a beta distribution with its variance, out to whole tasks."""
+    def _errors(self, chances: Floats, misfit: float, unchecked: float) -> Floats:
+        """The mean chance of an error, and its interval out to whole tasks. No expert sees the share `unchecked`."""
         mean = float(np.clip(chances.mean(), 0, 1))
         if (spread := mean * (1 - mean)) < 1e-9:
             return np.full(3, round(mean), float)
-        size = max(spread / (self._doubt(chances, misfit) + spread / self.tasks) - 1, 0.01)
-        low, high = betaincinv(mean * size, (1 - mean) * size, ENDS) * self.tasks
+        # A check's doubt is in the draws. Without one, there is only the prior on shared errors.
+        rates = np.full(DRAWS, mean) if self.paths.checked else 1 - with_shared_errors(1 - mean, unchecked)
+        size = max(spread / (self._doubt(chances) + misfit**2 + spread / self.tasks) - 1, 0.01)
+        # With one seed, rules that act alike get the same interval.
+        low, high = interval(np.random.default_rng(0).beta(rates * size, (1 - rates) * size)) * self.tasks
         return np.array([mean, min(np.floor(low) / self.tasks, mean), max(np.ceil(high) / self.tasks, mean)])
 
-    def _doubt(self, values: Floats | Ints, misfit: float = 0) -> float:
+    def _doubt(self, values: Floats | Ints) -> float:
         """The variance of the long-run mean: from the sample of tasks, and from the doubt about the crowd."""
         by_task, by_draw = (np.bincount(group, values) / size for group, size in self._groups)
         # A draw has few paths, whose own noise is no doubt about the crowd.
         noise = values.var() * len(by_draw) / len(values)
-        return float(by_task.var(ddof=1) / len(by_task) + max(by_draw.var(ddof=1) - noise, misfit**2))
+        return float(by_task.var(ddof=1) / len(by_task) + max(by_draw.var(ddof=1) - noise, 0))
 
     @cached_property
     def _groups(self) -> list[tuple[Ints, Ints]]:
         """Each path's task and its draw, with the number of paths in each."""
         tasks = np.unique(self.paths.task, return_inverse=True)[1]
         return [(group, np.bincount(group)) for group in (tasks, self.paths.votes.draw)]
+
+
+def _named(measure: str, values: Floats) -> dict[str, float]:
+    """A mean and its interval, as fields of `Score`."""
+    return {measure + ending: float(value) for ending, value in zip(ENDINGS, values, strict=True)}
+
+
+def _complement(share: Floats) -> Floats:
+    """One less a share, with the ends of its interval in order."""
+    return 1 - share[[0, 2, 1]]
 
 
 def _stops(paths: Replay, rule: Rule, seen: Verdicts) -> Ints:
@@ -205,7 +231,8 @@ def _stops(paths: Replay, rule: Rule, seen: Verdicts) -> Ints:
         name: getattr(tally, name)[:, : rule.limit + 1] for name in ("votes", "top", "lead", "confidence")
     }
     batch = rule.batch(replace(tally, **within_limit))
-    votes, going = np.zeros(len(batch), np.int64), np.arange(len(batch))
+    votes = np.zeros(len(batch), np.int64)
+    going = np.arange(len(batch))
     while len(going):
         wanted = batch[going, votes[going]]
         votes[going] += wanted

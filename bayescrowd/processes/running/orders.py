@@ -11,7 +11,6 @@ from bayescrowd.inference.earlier import joined, without_repeats
 from bayescrowd.logs import VoteLog
 from bayescrowd.numerics.arrays import Bools, Ints
 from bayescrowd.processes.choice.plan import Plan
-from bayescrowd.processes.choice.weighing import for_few_votes, is_for_few_votes
 from bayescrowd.processes.running.votes import ProjectVotes
 
 
@@ -21,10 +20,7 @@ def relearned(plan: Plan, pilot: VoteLog, log: VoteLog) -> Plan:
     with progress.bar("Learning new workers"):
         # Only the labeller is used, so the posterior gets the fewest draws allowed.
         fitted = fit(votes, engine="map", chains=2, draws=10)
-        # The plan's thresholds hold only for the kind of labeller that they were set with.
-        return replace(
-            plan, labeller=for_few_votes(fitted) if is_for_few_votes(plan.labeller) else fitted.labeller
-        )
+    return replace(plan, labeller=fitted.labeller)
 
 
 def decisions(plan: Plan, votes: ProjectVotes) -> pd.DataFrame:
