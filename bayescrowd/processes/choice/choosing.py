@@ -348,7 +348,7 @@ def choose(
         forecaster.of_labels(fit.accuracy),
         costs,
         goal,
-        Basis(len(real), len(paths.log.tasks), int((log.check[real] > 0).sum()), who, ceiling),
+        Basis(len(real), len(np.unique(paths.task)), int((log.check[real] > 0).sum()), who, ceiling),
         fit.labeller,
         log,
     )

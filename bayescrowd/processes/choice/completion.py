@@ -1,13 +1,15 @@
 """Paths of people's votes: those that the log holds, completed from the crowd's posterior.
 
 The labeller says what is true given a task's real votes, and the crowd model says how further votes would fall given
-the truth. They are joined by the share of each level's tasks that *mislead*: that look like another class than theirs.
+the truth. They are joined by the share of tasks that *mislead*: that look like another class than theirs.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import expit, softmax
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.models.crowd import BLUR, CrowdDraw, CrowdModel
@@ -17,7 +19,10 @@ from bayescrowd.processes.choice.truth import Truth
 
 # Votes are shuffled among as many places as this share of the tasks stays within.
 WINDOW = 0.99
-EM_STEPS = 30
+# Before a check, the share of misleading tasks is as if one had been found among so many. It changes what further
+# votes mend, and never the accuracy of the log's own.
+PRIOR_TASKS = 100
+SHARES = expit(np.linspace(-10, 5, 151))
 
 
 @dataclass(frozen=True)
@@ -39,37 +44,36 @@ class Link:
     """How a task's truth follows from its subtype. A misleading task's truth goes where its class's slips go."""
 
     crowd: CrowdDraw
-    misleading: Floats
-    """(level,): the share of its tasks that mislead."""
+    misleading: float
+    """The share of the tasks that mislead."""
 
     @classmethod
-    def fitted(cls, crowd: CrowdDraw, subtypes: Floats, truth: Ints) -> Self:
-        """By EM, to the tasks' (task, apparent class, level) probabilities and a truth for each."""
-        plain = subtypes[np.arange(len(truth)), truth]
-        misled = np.einsum("tkl,tk->tl", subtypes, crowd.slips.T[truth])
-        shares = np.full(len(BLUR), 1 / 2)
-        for _ in range(EM_STEPS):
-            weights = 1 / (plain @ (1 - shares) + misled @ shares)
-            tasks = np.stack([weights @ misled * shares, weights @ plain * (1 - shares)], axis=1)
-            # Half a task each way keeps every truth possible.
-            shares = normalised(tasks + 1 / 2)[:, 0]
-        return cls(crowd, shares)
+    def given(cls, crowd: CrowdDraw, subtypes: Floats, gold: Ints, rng: np.random.Generator) -> Self:
+        """A draw from the posterior, given the check's (task, apparent class, level) probabilities and its gold.
 
-    @property
-    def ceiling(self) -> float:
-        """The share of the tasks that do not mislead."""
-        return float(1 - self.crowd.levels @ self.misleading)
+        The labeller's beliefs are no evidence here: where it differs from the crowd model, further votes may tell.
+        """
+        apparent = subtypes.sum(axis=2)
+        plain = apparent[np.arange(len(gold)), gold]
+        misled = (apparent @ crowd.slips)[np.arange(len(gold)), gold]
+        likelihood = np.log(np.outer(1 - SHARES, plain) + np.outer(SHARES, misled)).sum(axis=1)
+        # A beta density, on a grid that is even in log-odds.
+        prior = np.log(SHARES) + (PRIOR_TASKS - 1) * np.log1p(-SHARES)
+        return cls(crowd, float(rng.choice(SHARES, p=softmax(prior + likelihood))))
+
+    @cached_property
+    def chances(self) -> Floats:
+        """(apparent class, truth)."""
+        slips = self.crowd.slips
+        return np.asarray((1 - self.misleading) * np.eye(len(slips)) + self.misleading * slips)
 
     def truth(self, subtypes: Floats) -> Floats:
         """(task, class), from the probabilities of the subtypes."""
-        return np.asarray(subtypes @ (1 - self.misleading) + subtypes @ self.misleading @ self.crowd.slips)
+        return np.asarray(subtypes.sum(axis=2) @ self.chances)
 
     def subtypes(self, subtypes: Floats, truth: Ints) -> Floats:
         """(task, subtype): their probabilities once the truth is known too."""
-        looks_true = truth[:, None] == np.arange(subtypes.shape[1])
-        slips = self.crowd.slips.T[truth]
-        chance = looks_true[:, :, None] * (1 - self.misleading) + slips[:, :, None] * self.misleading
-        return normalised((subtypes * chance).reshape(len(truth), -1))
+        return normalised((subtypes * self.chances.T[truth, :, None]).reshape(len(truth), -1))
 
 
 def completed(
@@ -94,21 +98,21 @@ def completed(
     label = np.where(real, log.label[vote], -1)
     draw = rng.permutation(len(task)) % len(crowds)
     followed = np.empty((len(task), steps + 1, len(log.classes)), np.float32)
-    ceilings = []
+    mendable = np.empty(len(task), bool)
     for number, crowd in enumerate(crowds):
-        subtypes = crowd.subtypes(model.log)[0][task]
-        belief = truth.under(number, task)
-        # All paths teach the link, and this draw's own go on.
-        true = np.where(log.has_gold[task], log.gold[task], drawn(belief, rng))
-        link = Link.fitted(crowd, subtypes, true)
-        own = draw == number
-        subtype = drawn(link.subtypes(subtypes[own], true[own]), rng)
-        label[own], evidence = _followed(
-            link, subtypes[own], subtype, model.row[worker[own]], label[own], rng
+        paths = np.flatnonzero(draw == number)
+        own = task[paths]
+        subtypes, _ = crowd.subtypes(model.log)
+        link = Link.given(crowd, subtypes[log.has_gold], log.gold[log.has_gold], rng)
+        belief = truth.under(number, own)
+        true = np.where(log.has_gold[own], log.gold[own], drawn(belief, rng))
+        subtype = drawn(link.subtypes(subtypes[own], true), rng)
+        label[paths], evidence = _followed(
+            link, subtypes[own], subtype, model.row[worker[paths]], label[paths], rng
         )
-        followed[own] = normalised(belief[own, None] * evidence)
-        ceilings.append(link.ceiling)
-    return Completed(draw, worker, label, real, followed, float(np.mean(ceilings)))
+        followed[paths] = normalised(belief[:, None] * evidence)
+        mendable[paths] = subtype // len(BLUR) == true
+    return Completed(draw, worker, label, real, followed, float(mendable.mean()))
 
 
 def _shuffled(log: VoteLog, task: Ints, steps: int, rng: np.random.Generator) -> Ints:

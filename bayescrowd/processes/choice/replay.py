@@ -51,8 +51,6 @@ class Replay:
 
     log: VoteLog
     """The sampled tasks, with only the gold that is a random sample."""
-    checked: bool
-    """Whether the fit has a check. In a large log, it may all lie outside the sample."""
     labellers: list[Labeller]
     fold: Ints
     """(task,): the labeller that did not see it."""
@@ -135,29 +133,31 @@ class Replay:
 def replay(fit: Fit, steps: int, seed: int, stakes: tuple[float, ...] = ()) -> Replay:
     """Paths of `steps` people's votes, on a sample of the fit's tasks."""
     rng = np.random.default_rng(seed)
-    fold = _folds(fit.log, rng)
-    sampled = fold >= 0
-    log = fit.log.keep_gold(fit.log.check > 0).keep_tasks(sampled)
+    sample, fold = _sampled(fit.log, rng)
+    used = fold >= 0
+    log = fit.log.keep_gold(fit.log.check > 0).keep_tasks(used)
     people = log.keep_votes(~log.judge[log.worker])
     model = CrowdModel.of(people)
     work: list[Callable[[], Any]] = [partial(posterior, model, rng.spawn(1)[0])]
     work += [partial(fit.labeller_from, fold != number) for number in range(fold.max() + 1)]
     crowds, *labellers = jobs.run(call, work, "Learning the crowd")
-    task = np.tile(np.arange(len(log.tasks)), PATHS // len(log.tasks))
-    votes = completed(people, model, crowds, Truth.of(fit, sampled, len(crowds)), task, steps, rng)
-    return Replay(log, bool(fit.log.check.any()), labellers, fold[sampled], task, votes, stakes)
+    task = np.tile(np.searchsorted(np.flatnonzero(used), sample), PATHS // len(sample))
+    votes = completed(people, model, crowds, Truth.of(fit, used, len(crowds)), task, steps, rng)
+    return Replay(log, labellers, fold[used], task, votes, stakes)
 
 
-def _folds(log: VoteLog, rng: np.random.Generator) -> Ints:
-    """(task,): its fold, or -1 outside the sample."""
+def _sampled(log: VoteLog, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """The tasks to score, and each task's fold, which is -1 where it is not used."""
     real = real_tasks(log)
     # Without a check, the doubt about shared errors dwarfs that of a smaller sample.
-    sample = rng.permutation(real)[: PATHS if log.check.any() else PATHS // 2]
+    sample, rest = np.split(rng.permutation(real), [PATHS if log.check.any() else PATHS // 2])
+    # A check that falls outside the sample is not scored, but it shows how many tasks mislead.
+    used = np.concatenate([sample, rest[log.check[rest] > 0][: PATHS // 8]])
     # A sample that is a small part of the log can be left out all at once.
-    folds = ceil(FOLDS * len(sample) / len(real))
+    folds = ceil(FOLDS * len(used) / len(real))
     fold = np.full(len(log.tasks), -1)
-    fold[sample] = np.arange(len(sample)) % folds
-    return fold
+    fold[used] = np.arange(len(used)) % folds
+    return sample, fold
 
 
 def _votes_of(log: VoteLog, workers: Ints) -> VoteLog:

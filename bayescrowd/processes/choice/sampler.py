@@ -150,7 +150,7 @@ def _effects(draw: CrowdDraw, votes: Ints, prior_mean: float, rng: np.random.Gen
 
 
 def _spreads(draw: CrowdDraw, votes: Ints, rng: np.random.Generator) -> CrowdDraw:
-    """A spread moves once with its effects held and once with them scaled, as each way sticks where the other does not."""
+    """A spread moves with its effects held and then with them scaled, as each way sticks where the other does not."""
     effects = list(draw.effects)
     spreads = list(draw.spreads)
     fit = _log_likelihood(votes, sum(effects), draw.guess).sum()

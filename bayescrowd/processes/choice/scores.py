@@ -194,7 +194,8 @@ class Forecaster:
         if (spread := mean * (1 - mean)) < 1e-9:
             return np.full(3, round(mean), float)
         # A check's doubt is in the draws. Without one, there is only the prior on shared errors.
-        rates = np.full(DRAWS, mean) if self.paths.checked else 1 - with_shared_errors(1 - mean, unchecked)
+        checked = self.paths.log.has_gold.any()
+        rates = np.full(DRAWS, mean) if checked else 1 - with_shared_errors(1 - mean, unchecked)
         size = max(spread / (self._doubt(chances) + misfit**2 + spread / self.tasks) - 1, 0.01)
         # With one seed, rules that act alike get the same interval.
         low, high = interval(np.random.default_rng(0).beta(rates * size, (1 - rates) * size)) * self.tasks
