@@ -70,10 +70,3 @@ def test_gibbs_draws_from_that_posterior(sequences):
             variance = np.tensordot(weights**2, (values**power - exact) ** 2, 1)
             error = np.sqrt(variance + array_stats.mcse(draws**power, chain_axis=0, draw_axis=1) ** 2)
             assert (abs((draws**power).mean(axis=(0, 1)) - exact) < 4 * error).all()
-
-
-def test_draws_are_matched_to_the_estimates_states(random_model):
-    model = random_model(4, 3, seed=0)
-    shuffled = stacked([model.reordered(np.array(order)) for order in ([1, 2, 3, 0], [2, 0, 1, 3])])
-    for part, wanted in zip(gibbs.matched(shuffled, model), model, strict=True):
-        np.testing.assert_array_equal(part, [wanted, wanted])

@@ -1,4 +1,4 @@
-"""The point estimate: EM from many starts."""
+"""The mode, by EM from many starts. It scores each number of states, and starts the chains."""
 
 import numpy as np
 

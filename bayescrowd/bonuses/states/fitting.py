@@ -1,6 +1,6 @@
 """From sequences to a fitted worker-state model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from bayescrowd.bonuses.states.estimate import estimate
 from bayescrowd.bonuses.states.habituation import HABITUATED, with_habituation
 from bayescrowd.bonuses.states.model import MAX_LEVELS, MAX_STATES, Parameters, StateModel
 from bayescrowd.bonuses.states.recursions import filtered
+from bayescrowd.bonuses.states.relabelling import relabelled
 from bayescrowd.bonuses.states.selection import choose_states
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
@@ -23,10 +24,14 @@ from bayescrowd.files.tables import Table
 from bayescrowd.inference import Fitted, FormFit, ShardedFit, fit_of
 from bayescrowd.messages.caveats import Caveat, caveats
 from bayescrowd.messages.errors import InputError
+from bayescrowd.numerics.arrays import Floats
 from bayescrowd.numerics.probability import interval
 
-MAX_ANSWERS, MAX_WORKERS = 150_000, 10_000
-_SEARCHES, _RESTARTS = 4, 6
+MAX_ANSWERS = 150_000
+MAX_WORKERS = 10_000
+_SEARCHES = 4
+_RESTARTS = 6
+_FILTERING_DRAWS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,7 +93,7 @@ class BonusFit(Result):
             "offers-confounded": self.model.confounding,
             "habituation": self.model.habituation and HABITUATED,
             "not-converged": not checks.settled
-            and f"The sampler's runs did not quite agree (R-hat {checks.r_hat:.2f}, about {checks.ess:.0f} "
+            and f"The sampler's runs do not agree on the states (R-hat {checks.r_hat:.2f}, about {checks.ess:.0f} "
             "independent draws), so take the ranges as rough. Fewer states are easier to pin down.",
         }
         return caveats(found)
@@ -123,7 +128,7 @@ class BonusFit(Result):
     @cached_property
     def workers(self) -> pd.DataFrame:
         """Each worker's likeliest state after her last task, and the chance of every state."""
-        last = filtered(self.sequences.rows, *self.model.estimate)[1][self.sequences.starts[1:] - 1]
+        last = _last_beliefs(self.sequences, self.chains.pooled().thinned(_FILTERING_DRAWS))
         chances = {f"p_{state + 1}": column for state, column in enumerate(last.T)}
         known = {"worker": self.sequences.workers, "tasks": self.sequences.lengths}
         return pd.DataFrame({**known, "state": last.argmax(axis=1) + 1, **chances})
@@ -204,11 +209,9 @@ def fit(
     everyone = _usable(sequences)
     sample = everyone.sample(MAX_ANSWERS, MAX_WORKERS, np.random.default_rng(seed))
     selection = choose_states(sample, states, seed)
-    point = _point_estimate(sample, int(selection["states"][selection["chosen"]].iloc[0]), seed)
-    chains = gibbs.sample(sample.rows, point, seed, sample.weight)
-    model = with_habituation(
-        StateModel(point, everyone.levels, chains.pooled(), design.confounding(everyone)), sample
-    )
+    mode = _mode(sample, int(selection["states"][selection["chosen"]].iloc[0]), seed)
+    chains = gibbs.sample(sample.rows, mode, seed, sample.weight)
+    model = replace(_model_of(chains.pooled(), sample), confounding=design.confounding(everyone))
     notes = () if sample is everyone else (f"To save time, the model was fitted to a random {sample}.",)
     return BonusFit(everyone, model, chains, selection, everyone.notes + notes)
 
@@ -216,9 +219,20 @@ def fit(
 def quick_model(sequences: Sequences, rng: np.random.Generator) -> StateModel:
     """Much as `fit` with two states, in a tenth of the time: one search, one short chain and no checks."""
     sample = sequences.sample(MAX_ANSWERS, MAX_WORKERS, rng)
-    point = estimate(sample, 2, _RESTARTS, rng)
-    draws = gibbs.chain(sample.rows, sample.weight, point, 1, (int(rng.integers(2**32)), 0))[1]
-    return with_habituation(StateModel(point, sample.levels, draws), sample)
+    mode = estimate(sample, 2, _RESTARTS, rng)
+    draws = gibbs.chain(sample.rows, sample.weight, mode, 1, (int(rng.integers(2**32)), 0))
+    return _model_of(relabelled(draws, mode), sample)
+
+
+def _model_of(draws: Parameters, sequences: Sequences) -> StateModel:
+    return with_habituation(StateModel(draws.point_estimate(), sequences.levels, draws), sequences)
+
+
+def _last_beliefs(sequences: Sequences, draws: Parameters) -> Floats:
+    """(workers, states) The chance of each state after a worker's last task, averaged over the draws."""
+    last = sequences.starts[1:] - 1
+    total = sum(filtered(sequences.rows, *draw)[1][last] for draw in zip(*draws, strict=True))
+    return np.asarray(total / len(draws.initial))
 
 
 def _usable(source: Sequences | Fitted | FormFit | Table) -> Sequences:
@@ -244,7 +258,7 @@ def _usable(source: Sequences | Fitted | FormFit | Table) -> Sequences:
     return sequences
 
 
-def _point_estimate(sequences: Sequences, states: int, seed: int) -> Parameters:
+def _mode(sequences: Sequences, states: int, seed: int) -> Parameters:
     seeds = [(seed, search) for search in range(_SEARCHES)]
     found = jobs.run(partial(_search, sequences, states), seeds, "Estimating worker states")
     return max(found, key=lambda model: filtered(sequences.rows, *model)[0].sum())

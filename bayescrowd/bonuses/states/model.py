@@ -4,6 +4,7 @@ A worker starts in a hidden state. On each task she first sees the offer, her st
 new state and the offer together give her chance of high-quality work.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -53,9 +54,27 @@ class Parameters(NamedTuple):
         """The sets at this index of the leading axis."""
         return Parameters(*(np.ascontiguousarray(part[index]) for part in self))
 
+    def thinned(self, count: int) -> "Parameters":
+        """At most this many of the sets, evenly spaced along the leading axis."""
+        return self.take(slice(None, None, math.ceil(len(self.initial) / count)))
+
+    def point_estimate(self) -> "Parameters":
+        """One set that stands for the draws along the leading axis.
+
+        A quality is its median, which lies in every central interval however skewed the draws are. The chances
+        of starting and of moving are means, which add up to 1.
+        """
+        return Parameters(
+            self.initial.mean(axis=0), self.transition.mean(axis=0), np.median(self.high_quality, axis=0)
+        )
+
+    def ranking(self) -> Ints:
+        """(..., states) The states from best to worst, by quality averaged over the offers."""
+        return np.argsort(-self.high_quality.mean(axis=-2), axis=-1, kind="stable")
+
     def in_order(self) -> "Parameters":
-        """The same model with its best state first, by quality averaged over the offers."""
-        return self.reordered(np.argsort(-self.high_quality.mean(axis=-2), axis=-1, kind="stable"))
+        """The same model with its best state first."""
+        return self.reordered(self.ranking())
 
     def reordered(self, order: Ints) -> "Parameters":
         """The same model with its states in this order, which is (..., states)."""
@@ -112,7 +131,7 @@ class StateModel:
     Attributes
     ----------
     estimate : Parameters
-        The point estimate.
+        The point estimate. A fit takes it from the draws.
     levels : tuple of float
         The offers, from the lowest up. A bonus is an index into them.
     draws : Parameters or None
@@ -170,7 +189,7 @@ class StateModel:
         -------
         pandas.DataFrame
             `state`, `bonus`, `initial`, `high_quality`, and `to_1` onward for the moves. With a posterior, also
-            `high_quality_low` and `high_quality_high`, a 90% interval.
+            `high_quality_low` and `high_quality_high`, a 90% interval, and every figure is from its draws.
 
         Examples
         --------
@@ -178,16 +197,18 @@ class StateModel:
         [1, 1, 2, 2]
         """
         state, bonus = np.divmod(np.arange(self.states * len(self.levels)), len(self.levels))
+        # An older model.json holds the mode, which need not lie where the draws do.
+        point = self.possibilities.point_estimate()
         columns = {
             "state": state + 1,
             "bonus": np.array(self.levels)[bonus],
-            "initial": self.estimate.initial[state],
-            "high_quality": self.estimate.high_quality[bonus, state],
+            "initial": point.initial[state],
+            "high_quality": point.high_quality[bonus, state],
         }
         if self.draws is not None:
             low, high = interval(self.draws.high_quality[:, bonus, state])
             columns |= {"high_quality_low": low, "high_quality_high": high}
-        onward = {f"to_{j + 1}": self.estimate.transition[bonus, state, j] for j in range(self.states)}
+        onward = {f"to_{j + 1}": point.transition[bonus, state, j] for j in range(self.states)}
         return pd.DataFrame(columns | onward)
 
     def document(self) -> dict[str, Any]:

@@ -99,9 +99,7 @@ def _draw_states(axes: Any, model: StateModel) -> None:
         axes.barh(place, part["high_quality"], 0.7 / count, color=colour, label=name)
         if model.draws is not None:
             axes.hlines(place, part["high_quality_low"], part["high_quality_high"], color="#1d2329")
-    names = [
-        f"State {state + 1}\n{share:.0%} start here" for state, share in enumerate(model.estimate.initial)
-    ]
+    names = [f"State {row.state}\n{row.initial:.0%} start here" for row in rows.iloc[::count].itertuples()]
     axes.set_yticks(range(model.states), names)
     axes.set(xlim=(0, 1), xlabel="Chance of high-quality work")
     axes.xaxis.set_major_formatter("{x:.0%}")
