@@ -61,11 +61,13 @@ def test_bonuses_that_never_varied_give_states_and_no_schedule(reference):
     assert plan.schedule is None and plan.warnings[0].code == fitted.warnings[0].code == "offers-never-varied"
 
 
-@pytest.mark.parametrize(("workers", "states"), [(2, 2), (249, 2), (250, 1)])
-def test_only_an_ample_pilot_can_show_that_workers_are_alike(workers, states):
+@pytest.mark.parametrize("workers", [2, 249, 250])
+def test_the_size_of_a_pilot_does_not_decide_whether_workers_may_differ(workers):
     alike = bonuses.populations.TwoCapabilities(((0.5, 0.7),))
     sequences = bonuses.read_sequences(bonuses.simulate(alike, bonuses.pilot(workers, 8)))
-    assert choose_states(sequences, None, seed=0).query("chosen")["states"].tolist() == [states]
+    chosen = choose_states(sequences, None, seed=0).query("chosen")
+    assert chosen[["states", "improves"]].values.tolist() == [[2, False]]
+    assert choose_states(sequences.without_offers(), None, seed=0).query("chosen")["states"].item() == 1
 
 
 def test_a_huge_log_is_sampled_and_every_worker_still_gets_a_state(small, monkeypatch):

@@ -54,7 +54,8 @@ class BonusFit(Result):
         `worker`, `tasks`, her likeliest `state` after the last, and `p_1` onward.
     selection : pandas.DataFrame
         For each number of `states` tried: `held_out` log-likelihood an answer and `bic`, both also with
-        `_no_effect`, `difference_error`, and whether it was `chosen`.
+        `_no_effect`, `difference_error`, whether it clearly `improves` on the row before, and whether it was
+        `chosen`.
     posterior : xarray.DataTree
         The draws, for ArviZ.
     chains

@@ -13,29 +13,40 @@ from bayescrowd.messages.words import counted
 from bayescrowd.numerics.arrays import Bools, Floats
 
 MAX_STATES_TRIED = 7
-# A pilot with fewer answers cannot show that workers are all alike and that offers leave no trace.
-# One state would assert both, and plan with false confidence, so such a pilot gets at least two.
-MIN_ANSWERS_FOR_ONE_STATE = 2000
-_FOLDS, _RESTARTS = 5, 6
-_MAX_ANSWERS, _MAX_WORKERS = 30_000, 600
+_FOLDS = 5
+_RESTARTS = 6
+_MAX_ANSWERS = 30_000
+_MAX_WORKERS = 600
+
+
+def scoring_sample(sequences: Sequences, rng: np.random.Generator) -> Sequences:
+    """As many workers as it is affordable to score under many models or draws."""
+    return sequences.sample(_MAX_ANSWERS, _MAX_WORKERS, rng)
 
 
 def choose_states(sequences: Sequences, states: int | None, seed: int) -> pd.DataFrame:
     """A row for each number of states tried, with the one to use marked `chosen`.
 
-    A second state must raise the held-out log-likelihood by a standard error, and each later one by two.
+    A second state `improves` on one if it raises the held-out log-likelihood by a standard error, and each later
+    one if by two.
     """
     rng = np.random.default_rng(seed)
-    sample = sequences.sample(_MAX_ANSWERS, _MAX_WORKERS, rng)
+    sample = scoring_sample(sequences, rng)
     fold = rng.permutation(len(sample.workers)) % _FOLDS
-    fewest = 2 if len(sample.levels) > 1 and len(sample.worker) < MIN_ANSWERS_FOR_ONE_STATE else 1
-    rows, best, chosen = [], 0.0, 0
+    # One state asserts that workers are all alike and that offers leave no trace, and would plan with false
+    # confidence. Two leave that to the posterior.
+    fewest = 2 if len(sample.levels) > 1 else 1
+    rows = []
+    best = None
+    chosen = 0
     for count in [states] if states else range(1, MAX_STATES_TRIED + 1):
         held_out, own = _scores(sample, count, fold, seed)
-        rows.append(_row(sample, count, held_out, own))
-        if rows[1:] and count > fewest and not _improves(held_out[0] - best, errors=min(count - 1, 2)):
+        improves = best is None or _improves(held_out[0] - best, errors=min(count - 1, 2))
+        rows.append({**_row(sample, count, held_out, own), "improves": improves})
+        if count > fewest and not improves:
             break
-        best, chosen = held_out[0], count
+        best = held_out[0]
+        chosen = count
     table = pd.DataFrame(rows)
     return table.assign(chosen=table["states"] == chosen)
 

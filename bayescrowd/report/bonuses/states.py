@@ -32,7 +32,7 @@ def offer_colours(model: StateModel) -> list[str]:
 
 
 def _states_in_words(fitted: BonusFit) -> str:
-    model, scores = fitted.model, fitted.selection.set_index("states")["held_out"]
+    model = fitted.model
     quality = model.estimate.high_quality[0]
     lowest = " at the lowest offer" if model.levels[0] else " without a bonus"
     usual = lowest if len(model.levels) > 1 else ""
@@ -41,8 +41,8 @@ def _states_in_words(fitted: BonusFit) -> str:
             f"The data show no separate states of good and poor work: about {quality[0]:.0%} of the work is "
             f"of high quality{usual}."
         )
-    if scores.get(1, -np.inf) > scores[model.states]:
-        return "The pilot is too small to show whether workers differ, so the model allows for two states."
+    if not fitted.selection.set_index("states")["improves"][model.states]:
+        return "The pilot does not show whether workers differ, so the model allows for two states."
     rows = fitted.states.iloc[:: len(model.levels)]
     best, worst = (
         f"{row.high_quality_low:.0%} to {row.high_quality_high:.0%}"
