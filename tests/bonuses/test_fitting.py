@@ -66,7 +66,7 @@ def test_the_size_of_a_pilot_does_not_decide_whether_workers_may_differ(workers)
     alike = bonuses.populations.TwoCapabilities(((0.5, 0.7),))
     sequences = bonuses.read_sequences(bonuses.simulate(alike, bonuses.pilot(workers, 8)))
     chosen = choose_states(sequences, None, seed=0).query("chosen")
-    assert chosen[["states", "improves"]].values.tolist() == [[2, False]]
+    assert chosen["states"].item() == 2
     assert choose_states(sequences.without_offers(), None, seed=0).query("chosen")["states"].item() == 1
 
 

@@ -13,6 +13,7 @@ from bayescrowd import bonuses
 from bayescrowd.bonuses.states import gibbs
 from bayescrowd.bonuses.states.model import stacked
 from bayescrowd.bonuses.states.relabelling import relabelled
+from bayescrowd.report.bonuses.states import sections
 
 
 def codes(fitted):
@@ -89,3 +90,99 @@ def test_swapped_labels_are_undone_even_between_states_of_one_quality():
     found = relabelled(swapped, pivot=swapped.take(0))
     for part, wanted in zip(found, stacked(draws), strict=True):
         np.testing.assert_array_equal(part, wanted)
+
+
+@pytest.fixture(scope="module")
+def pilot(reference):
+    return bonuses.simulate(reference, bonuses.pilot(100, 10))
+
+
+@pytest.fixture(scope="module")
+def with_prior(pilot):
+    return bonuses.fit(pilot, 2, prior_predictive=True)
+
+
+@pytest.fixture(scope="module")
+def stored(with_prior, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("states")
+    with_prior.save(folder)
+    return xr.load_datatree(folder / "posterior.nc")
+
+
+def test_leaving_one_worker_out_agrees_with_refitting(with_prior, stored):
+    loo = az.loo(stored)
+    assert loo.n_data_points == 100 and loo.pareto_k.max() < 0.7
+    assert loo.elpd == pytest.approx(1000 * with_prior.summary()["held_out"], abs=4)
+
+
+def test_a_workers_log_likelihood_is_the_chance_of_her_record_under_that_draw(pilot, stored):
+    draw = stored["posterior"].dataset.isel(chain=2, draw=7)
+    model = bonuses.Parameters(*(draw[name].values for name in bonuses.Parameters._fields))
+    record = pilot[pilot["worker"] == pilot["worker"].max()]
+    belief = model.initial
+    for row in record.itertuples():
+        belief = belief @ model.outcomes()[int(row.bonus), int(row.quality)]
+    found = stored["log_likelihood"]["quality"].sel(chain=2, draw=7, worker=row.worker)
+    assert found.item() == pytest.approx(np.log(belief.sum()), rel=1e-5)
+
+
+def test_the_observed_data_are_the_tables(pilot, stored):
+    work = pilot.pivot(index="worker", columns="step", values="quality")
+    observed = stored["observed_data"].to_dataset().to_dataframe().loc[work.index]
+    np.testing.assert_allclose(observed["quality"], work.mean(axis=1), atol=1e-6)
+    np.testing.assert_allclose(observed["switches"], work.diff(axis=1).abs().mean(axis=1), atol=1e-6)
+    trend = work.iloc[:, 5:].mean(axis=1) - work.iloc[:, :5].mean(axis=1)
+    np.testing.assert_allclose(observed["trend"], trend, atol=1e-6)
+
+
+def test_predicted_work_agrees_with_the_effects(with_prior, stored):
+    expected = with_prior.effects["high_quality"] @ [0.8, 0.2]
+    assert stored["posterior_predictive"]["quality"].mean().item() == pytest.approx(expected, abs=0.005)
+    assert not with_prior.warnings
+
+
+def test_the_prior_is_added_on_request_and_changes_nothing_else(pilot, with_prior, stored):
+    plain = bonuses.fit(pilot, 2).posterior
+    assert set(stored.children) - set(plain.children) == {"prior", "prior_predictive"}
+    for name in plain.children:
+        xr.testing.assert_equal(plain[name].dataset, with_prior.posterior[name].dataset)
+    staying = np.diagonal(stored["prior"]["transition"], axis1=-2, axis2=-1)
+    assert staying.mean() == pytest.approx(0.8, abs=0.02)
+    assert stored["prior_predictive"]["quality"].mean().item() == pytest.approx(0.5, abs=0.03)
+
+
+def test_too_few_states_fail_the_predictive_check_as_the_stored_groups_show(pilot):
+    fitted = bonuses.fit(pilot, 1)
+    real = fitted.posterior["observed_data"]["quality"].std().item()
+    assert real > fitted.posterior["posterior_predictive"]["quality"].std("worker").max()
+    assert codes(fitted) == ["predictive-check"]
+    assert f"standard deviation of {real:.1%}" in fitted.warnings[0].message
+
+
+def test_uncertain_and_missing_grades_do_not_fail_a_right_model(reference):
+    rng = np.random.default_rng(0)
+    exact = bonuses.read_sequences(bonuses.simulate(reference, bonuses.pilot(300, 12)))
+    # A test that passes 95% of good work and 40% of poor.
+    passed = rng.random(len(exact.quality)) < np.where(exact.quality, 0.95, 0.4)
+    grades = np.where(passed, 0.95 / (0.95 + 0.4), 0.05 / (0.05 + 0.6))
+    blurred = replace(exact, quality=np.where(exact.step == 3, 0.5, grades))
+    assert "predictive-check" not in codes(bonuses.fit(blurred, 2))
+    assert "predictive-check" in codes(bonuses.fit(blurred, 1))
+
+
+@pytest.mark.parametrize("quality", [0, 1])
+def test_work_that_is_all_alike_passes(pilot, quality):
+    assert "predictive-check" not in codes(bonuses.fit(pilot.assign(quality=quality), 1))
+
+
+def test_the_groups_are_bounded(reference):
+    fitted = bonuses.fit(bonuses.simulate(reference, bonuses.pilot(700, 2)), 1, prior_predictive=True)
+    groups = "log_likelihood", "posterior_predictive", "observed_data", "prior_predictive"
+    assert {fitted.posterior[name].sizes["worker"] for name in groups} == {600}
+
+
+def test_a_second_state_that_the_data_do_not_show_is_not_reported_as_found():
+    alike = bonuses.populations.TwoCapabilities(((0.5, 0.7),))
+    fitted = bonuses.fit(bonuses.simulate(alike, bonuses.pilot(30, 8)))
+    assert fitted.selection.query("chosen")[["states", "improves"]].values.tolist() == [[2, False]]
+    assert "does not show whether workers differ" in str(sections(fitted))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import xarray as xr
 
 REFERENCE = Path(__file__).parents[2] / "models" / "reference_workers.json"
 TERMS = "--tasks", 9, "--value-high", 0.15, "--cost", 0.05
@@ -40,6 +41,12 @@ def test_from_pilot_to_payouts(bonus):
     assert pd.read_csv("next.csv")["bonus"].tolist() == live.query("step == 5")["bonus"].tolist()
     bonus("owed", "live.csv", "--amount", 0.05, "--out", "payouts.csv")
     assert pd.read_csv("payouts.csv")["amount"].sum() == pytest.approx(0.05 * live["bonus"] @ live["quality"])
+
+
+def test_the_prior_is_stored_on_request(bonus):
+    bonus("fit", "pilot.csv", "--states", 2, "--prior-predictive", "--no-report", "--out", "fit")
+    assert {"prior", "prior_predictive"} < set(xr.load_datatree("fit/posterior.nc").children)
+    bonus("plan", "fit", *TERMS, "--no-report", "--out", "plan")
 
 
 def test_a_confounded_pilot_leaves_no_schedule_behind(bonus):

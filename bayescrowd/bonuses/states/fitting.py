@@ -11,13 +11,14 @@ from bayescrowd import jobs
 from bayescrowd.bonuses import design
 from bayescrowd.bonuses.logged import sequences_of
 from bayescrowd.bonuses.sequences import UNGRADED, Sequences, read_sequences
-from bayescrowd.bonuses.states import gibbs
+from bayescrowd.bonuses.states import gibbs, predictive
 from bayescrowd.bonuses.states.estimate import estimate
+from bayescrowd.bonuses.states.groups import Groups
 from bayescrowd.bonuses.states.habituation import HABITUATED, with_habituation
 from bayescrowd.bonuses.states.model import MAX_LEVELS, MAX_STATES, Parameters, StateModel
 from bayescrowd.bonuses.states.recursions import filtered
 from bayescrowd.bonuses.states.relabelling import relabelled
-from bayescrowd.bonuses.states.selection import choose_states
+from bayescrowd.bonuses.states.selection import choose_states, scoring_sample
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
 from bayescrowd.files.tables import Table
@@ -57,7 +58,8 @@ class BonusFit(Result):
         `_no_effect`, `difference_error`, whether it clearly `improves` on the row before, and whether it was
         `chosen`.
     posterior : xarray.DataTree
-        The draws, for ArviZ.
+        For ArviZ: the groups `posterior`, `log_likelihood`, `posterior_predictive` and `observed_data`, the last
+        three by worker. On request, also `prior` and `prior_predictive`.
     chains
         The draws by chain, with their `convergence`.
     notes : tuple of str
@@ -74,7 +76,7 @@ class BonusFit(Result):
 
     sequences: Sequences
     model: StateModel
-    chains: gibbs.Chains
+    _groups: Groups
     selection: pd.DataFrame
     notes: tuple[str, ...]
 
@@ -82,20 +84,22 @@ class BonusFit(Result):
         return f"{self.model.states} worker states, from {self.sequences}"
 
     @property
+    def chains(self) -> gibbs.Chains:
+        return self._groups.chains
+
+    @property
     def obstacle(self) -> str:
         """Why no schedule should be planned from this fit, or ""."""
         return design.NEVER_VARIED if len(self.model.levels) == 1 else self.model.confounding
 
-    @property
+    @cached_property
     def warnings(self) -> tuple[Caveat, ...]:
-        checks = self.chains.convergence
         found = {
             "offers-never-varied": len(self.model.levels) == 1 and design.NEVER_VARIED,
             "offers-confounded": self.model.confounding,
             "habituation": self.model.habituation and HABITUATED,
-            "not-converged": not checks.settled
-            and f"The sampler's runs do not agree on the states (R-hat {checks.r_hat:.2f}, about {checks.ess:.0f} "
-            "independent draws), so take the ranges as rough. Fewer states are easier to pin down.",
+            "not-converged": self.chains.disagreement(self.session),
+            "predictive-check": predictive.misfit(self._groups.observed, self._groups.replicated),
         }
         return caveats(found)
 
@@ -137,18 +141,7 @@ class BonusFit(Result):
     @cached_property
     def posterior(self) -> Any:
         """An `xarray.DataTree` with named dimensions, ready for ArviZ."""
-        import xarray as xr
-
-        names, axes = np.arange(1, self.model.states + 1), ("bonus", "state", "next_state")
-        shape = {"initial": axes[1:2], "transition": axes, "high_quality": axes[:2]}
-        parts = {
-            name: (("chain", "draw", *shape[name]), x) for name, x in self.chains.draws._asdict().items()
-        }
-        coords = dict(zip(axes, [list(self.model.levels), names, names], strict=True))
-        coords |= {"chain": np.arange(gibbs.CHAINS), "draw": np.arange(gibbs.DRAWS)}
-        return xr.DataTree.from_dict(
-            {"/": xr.Dataset(attrs={"format": 1}), "posterior": xr.Dataset(parts, coords)}
-        )
+        return self._groups.tree()
 
     def files(self) -> Files:
         return {
@@ -183,7 +176,11 @@ class BonusFit(Result):
 
 
 def fit(
-    sequences: Sequences | Fitted | FormFit | Table, states: int | None = None, seed: int = 0
+    sequences: Sequences | Fitted | FormFit | Table,
+    states: int | None = None,
+    seed: int = 0,
+    *,
+    prior_predictive: bool = False,
 ) -> BonusFit:
     """Learn workers' states, and how offers move them.
 
@@ -195,6 +192,8 @@ def fit(
         The number of states; by default held-out likelihood chooses it.
     seed
         The same seed gives the same fit.
+    prior_predictive
+        Add the groups `prior` and `prior_predictive` to the result's `posterior`. The fit is the same.
 
     Returns
     -------
@@ -214,7 +213,8 @@ def fit(
     chains = gibbs.sample(sample.rows, mode, seed, sample.weight)
     model = replace(_model_of(chains.pooled(), sample), confounding=design.confounding(everyone))
     notes = () if sample is everyone else (f"To save time, the model was fitted to a random {sample}.",)
-    return BonusFit(everyone, model, chains, selection, everyone.notes + notes)
+    groups = Groups(chains, scoring_sample(sample, np.random.default_rng(seed)), seed, prior_predictive)
+    return BonusFit(everyone, model, groups, selection, everyone.notes + notes)
 
 
 def quick_model(sequences: Sequences, rng: np.random.Generator) -> StateModel:

@@ -30,6 +30,18 @@ class Chains:
     def pooled(self) -> Parameters:
         return Parameters(*(part.reshape(-1, *part.shape[2:]) for part in self.draws))
 
+    def disagreement(self, tasks: int) -> str:
+        """A warning if the chains have not converged, or "". It also says how they stand on a session of `tasks`."""
+        if self.convergence.settled:
+            return ""
+        agreed = worst([self.draws.steady_quality(tasks)]).settled
+        quality = "They do agree" if agreed else "Nor do they agree"
+        return (
+            f"The sampler's runs do not agree on the states (R-hat {self.convergence.r_hat:.2f}, about "
+            f"{self.convergence.ess:.0f} independent draws), so take the states' ranges as rough. {quality} on the "
+            "overall quality under each offer. Fewer states are easier to pin down."
+        )
+
 
 def sample(rows: Rows, start: Parameters, seed: int, weight: float = 1.0) -> Chains:
     """Short chains, and then longer ones if those disagree and the data are small enough. Each row counts `weight`."""

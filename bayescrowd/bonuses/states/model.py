@@ -118,6 +118,10 @@ def prior(levels: int, states: int) -> Counts:
     return Counts(np.ones(states), np.tile(moves, (levels, 1, 1)), np.ones((levels, states, 2)))
 
 
+def prior_draws(levels: int, states: int, count: int, rng: np.random.Generator) -> Parameters:
+    return stacked([m_step(*map(rng.standard_gamma, prior(levels, states))) for _ in range(count)])
+
+
 def m_step(first: Floats, moves: Floats, grades: Floats) -> Parameters:
     # An exact 0 or 1 could never move again, and would make some real sequence impossible.
     high = np.clip(grades[..., 1] / grades.sum(axis=-1), 1e-12, 1 - 1e-12)

@@ -158,3 +158,18 @@ def sampled_counts(
             state = before
         first[state] += 1
     return likelihood, Counts(first, moved[:levels], grades)
+
+
+@kernel
+def simulated_quality(
+    rows: Rows, initial: Floats, transition: Floats, high: Floats, rng: np.random.Generator
+) -> Floats:
+    """A quality of 0 or 1 for each row, from new workers who get the same offers."""
+    moves = _with_stay(transition)
+    quality = np.empty(len(rows.bonus))
+    for worker in range(len(rows.starts) - 1):
+        state = pick(initial, rng.random())
+        for row in range(rows.starts[worker], rows.starts[worker + 1]):
+            state = pick(moves[rows.move[row], state], rng.random())
+            quality[row] = rng.random() < high[rows.bonus[row], state]
+    return quality

@@ -89,6 +89,7 @@ def fit(
     *,
     out: Out,
     states: int | None = None,
+    prior_predictive: Flag = False,
     seed: Seed = 0,
     report: Report = True,
     reading: Reading = READING,
@@ -102,6 +103,8 @@ def fit(
         A table of worker, step, bonus and quality; or a folder that `fit` wrote; or logs to fit first.
     states
         The number of states; by default held-out likelihood chooses it.
+    prior_predictive
+        Also store draws from the prior, and the work that they predict, in posterior.nc.
     """
     from bayescrowd import bonuses
     from bayescrowd.files.results import spare_fit
@@ -110,7 +113,7 @@ def fit(
     spare_fit(out, "bonus")
     with computing.executor():
         source = sequences[0] if _is_sequences(sequences, reading) else reading.fit(sequences, seed)
-        fitted = bonuses.fit(source, states, seed)
+        fitted = bonuses.fit(source, states, seed, prior_predictive=prior_predictive)
     publish(fitted, sections, "How workers respond to bonuses", out, report)
 
 
