@@ -82,11 +82,14 @@ def paper(seeds=2):
 
 
 def small_pilot(seeds=20):
-    rows, differences = [], []
+    rows = []
+    differences = []
+    warned = []
     for name, population in (MODELS | PAPERS).items():
         runs = []
         for seed in range(seeds):
             fitted = trained(population, 50, 10, seed)
+            warned += [(name, warning.code) for warning in fitted.warnings]
             whole, point = (planned(fitted, 10, seed, posterior=posterior) for posterior in (True, False))
             schedules = whole.schedules["none"], point.schedules["optimal"], whole.schedules["optimal"]
             runs.append(
@@ -104,6 +107,8 @@ def small_pilot(seeds=20):
         )
     show(f"50 workers of 10 tasks, then 10 tasks ({seeds} seeds)", rows)
     print(f"Posterior less estimate, guarded, over all five: {mean(np.mean(differences, axis=0), '+.4f')}\n")
+    counts = pd.DataFrame(warned, columns=["Workers", "code"]).value_counts().unstack(fill_value=0)
+    show(f"Fits with each warning, of {seeds}", counts.reset_index())
 
 
 if __name__ == "__main__":

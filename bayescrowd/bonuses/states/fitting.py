@@ -69,7 +69,7 @@ class BonusFit(Result):
 
     Examples
     --------
-    >>> fitted = bc.bonuses.fit(bc.bonuses.simulate("two-capabilities", bc.bonuses.pilot(40, 6)), states=1)
+    >>> fitted = bc.bonuses.fit("data/sample_sequences.csv", states=2)
     >>> fitted.effects["bonus"].tolist(), fitted.warnings
     ([0.0, 1.0], ())
     """

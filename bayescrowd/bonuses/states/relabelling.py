@@ -16,7 +16,7 @@ def relabelled(draws: Parameters, pivot: Parameters) -> Parameters:
     """
     features = _features(draws)
     centres = _features(pivot)
-    variances = np.ones((len(centres), 1))
+    variances: Floats = np.ones((len(centres), 1))
     for _ in range(_MAX_PASSES):
         orders = _nearest_orders(features, centres, variances)
         aligned = np.take_along_axis(features, orders[:, None, :], axis=-1)
