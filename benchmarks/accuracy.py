@@ -14,7 +14,7 @@ import bayescrowd as bc
 from bayescrowd.estimates import shares
 from bayescrowd.inference.checks.scores import credit, scores
 from bayescrowd.inference.labeller.blend import Recipe
-from bayescrowd.inference.labeller.learning import Learner
+from bayescrowd.inference.labeller.learner import Learner
 from bayescrowd.models import GoldModel
 from bayescrowd.numerics.probability import Z90, interval
 from benchmarks import public

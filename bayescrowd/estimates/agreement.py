@@ -72,7 +72,7 @@ def _of_equal_answers(counts: Shards[_Counts], classes: tuple[str, ...]) -> tupl
     pairs = matched_shares.sum(axis=1) / tasks
     observed = given - matched
     expected = given * (total - given) / (total - 1)
-    rest = {("fleiss_kappa", ""): (pairs - chance) / (1 - chance), ("pairwise_agreement", ""): pairs}
+    rest: _Found = {("fleiss_kappa", ""): (pairs - chance) / (1 - chance), ("pairwise_agreement", ""): pairs}
     for name, values in (("class_alpha", 1 - observed / expected), ("class_agreement", matched / given)):
         rest |= {(name, own): column for own, column in zip(classes, values.T, strict=True)}
     return {("krippendorff_alpha", ""): 1 - observed.sum(axis=1) / expected.sum(axis=1)}, rest

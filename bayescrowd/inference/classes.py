@@ -17,7 +17,7 @@ from bayescrowd.inference.posterior import Sampling, drawn_group, plain_group, t
 from bayescrowd.inference.result import AUTO, Fit, recall_of
 from bayescrowd.inference.sharded import ShardedFit
 from bayescrowd.logs import ShardedLog, VoteLog
-from bayescrowd.logs.voters import voter_of
+from bayescrowd.logs.voters import is_original, voter_of
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
@@ -89,7 +89,8 @@ def fit_classes(
     votes = with_copies(both, original)
     with progress.bar("Learning the labeller"):
         learned = learner.learn(votes)
-    voters = _voters(votes, learned)
+    everyone = _voters(votes, learned)
+    voters = everyone.map(_without_lone_judges) if votes.judge.any() else everyone
     if engine == AUTO:
         engine = (
             "gibbs" if learner.matrices and engines.affordable(learner.model, voters, sampling) else "map"
@@ -97,11 +98,7 @@ def fit_classes(
     point = learned.point
     if engine == "map" and learned.validated is not None:
         point = Training(voters, learned.informative).estimate(learner.model, learner.matrices)
-    own = (
-        voters
-        if earlier is None
-        else votes.map(partial(_first_tasks, whole.census.tasks)).map(learned.as_voters)
-    )
+    own = everyone if earlier is None else everyone.map(partial(_first_tasks, whole.census.tasks))
     sampled = _sampled(voters, engines.recorded_tasks(own), learned, point, engine, sampling)
     groups = sampled.of_workers(voters.rank[voter_of(votes.outline)][: len(whole.workers)], whole.workers)
     groups |= _corrections(groups, whole, votes, learned, sampling.seed)
@@ -119,13 +116,8 @@ def fit_classes(
 
 
 def _voters(votes: WholeLog, learned: Learned) -> WholeLog:
-    if votes.judge.any():
-        return votes.map(learned.as_voters).map(_without_lone_judges)
-    return (
-        votes
-        if (voter_of(votes.outline) == np.arange(len(votes.workers))).all()
-        else votes.map(learned.as_voters)
-    )
+    all_apart = not votes.judge.any() and is_original(votes.outline).all()
+    return votes if all_apart else votes.map(learned.as_voters)
 
 
 def _without_lone_judges(log: VoteLog) -> VoteLog:

@@ -206,7 +206,8 @@ class Fitted(Result):
     def workers(self) -> pd.DataFrame:
         workers = len(self.whole.workers)
         copies = other_accounts(self.originals, self.all_votes.workers)
-        watched = Watched(*(each[:workers] for each in (copies, *self._lapsed_and_idle())))
+        fallen, unoccupied = self._lapsed_and_idle()
+        watched = Watched(copies[:workers], fallen[:workers], unoccupied[:workers])
         return worker_table(self.whole, self.worker_draws, self.record, watched, self.beyond_chance)
 
     def _lapsed_and_idle(self) -> tuple[Floats, Bools]:

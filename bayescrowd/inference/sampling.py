@@ -59,8 +59,8 @@ def affordable(model: WorkerModel, log: WholeLog, sampling: Sampling) -> bool:
 def recorded_tasks(log: WholeLog) -> VoteLog:
     """The real tasks, or a sample of them."""
     census = log.census
-    tasks = min(MAX_TASKS, max(100, MAX_VOTES * census.tasks // census.votes))
-    return log.gathered(partial(_real_sample, tasks / census.real_tasks))
+    tasks = min(MAX_TASKS, max(100, MAX_VOTES * census.tasks // max(census.votes, 1)))
+    return log.gathered(partial(_real_sample, tasks / max(census.real_tasks, 1)))
 
 
 def _real_sample(share: float, log: VoteLog) -> VoteLog:

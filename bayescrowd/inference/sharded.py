@@ -1,7 +1,7 @@
 """The fit of a sharded log. It differs from any other only in where its votes and labels are kept."""
 
 import tempfile
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -59,7 +59,7 @@ class ShardedFit(Fit):
 
     def in_memory(self) -> Fit:
         values: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(Fit)}
-        return Fit(**values | {"whole": WholeLog.of(self.log)})
+        return replace(Fit(**values), whole=WholeLog.of(self.log))
 
     @cached_property
     def labelled(self) -> Shards[Labelled]:

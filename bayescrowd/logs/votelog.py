@@ -193,9 +193,9 @@ class VoteLog:
     @property
     def codes(self) -> tuple[Ints, Ints, Ints]:
         """`starts`, `worker` and `label` in fixed types, so that a kernel is compiled only once."""
-        worker = np.require(self.worker, np.int32, "CW")
-        label = np.require(self.label, np.int32, "CW")
-        return np.require(self.starts, np.int64, "CW"), worker, label
+        worker = np.require(self.worker, np.int32, ["C", "W"])
+        label = np.require(self.label, np.int32, ["C", "W"])
+        return np.require(self.starts, np.int64, ["C", "W"]), worker, label
 
     @property
     def has_gold(self) -> Bools:

@@ -29,7 +29,7 @@ class Bootstrap:
 
     @classmethod
     def by_name(cls, chances: Floats, draws: int) -> Self:
-        """With each task's bundle from its random number, so that sums add across shards. The first draw is all ones."""
+        """Each task's random number picks its bundle, so sums add across shards. The first draw is all ones."""
         random = np.random.default_rng(0).standard_exponential((draws, BUNDLES))
         random /= random.mean(axis=0)
         random[0] = 1

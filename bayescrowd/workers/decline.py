@@ -11,7 +11,7 @@ import numpy as np
 
 from bayescrowd.answers import Compared
 from bayescrowd.logs.votelog import label_counts
-from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.hashing import keys_of
 from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import normalised
@@ -33,7 +33,7 @@ class _Votes(NamedTuple):
     """The probability that the peers give the label."""
     tie: Ints
     time: Ints
-    latest: Ints
+    latest: Bools
     """With `time` and `tie`, what puts the votes in order: whether it is of the latest batch."""
 
 

@@ -9,7 +9,7 @@ import pytest
 import bayescrowd as bc
 from bayescrowd.inference.checks.scores import credit
 from bayescrowd.inference.labeller import gold
-from bayescrowd.inference.labeller.learning import Learner
+from bayescrowd.inference.labeller.learner import Learner
 from bayescrowd.models import GoldModel
 from bayescrowd.models.gold import SCALES
 from tests.crowds import coin, frame, judged_by_copies, simulate, with_gold

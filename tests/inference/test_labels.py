@@ -8,7 +8,7 @@ import bayescrowd as bc
 from bayescrowd.inference.checks.caveats import on_labels, on_sampling
 from bayescrowd.inference.checks.diagnostics import Convergence
 from bayescrowd.inference.checks.scores import credit, scores
-from bayescrowd.inference.labeller.learning import Learner
+from bayescrowd.inference.labeller.learner import Learner
 from tests.crowds import codes, coin, frame, simulate, votes, with_gold
 
 MIXED = [coin(accuracy) for accuracy in np.linspace(0.55, 0.9, 20)]

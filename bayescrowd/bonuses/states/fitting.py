@@ -22,7 +22,7 @@ from bayescrowd.bonuses.states.selection import choose_states, scoring_sample
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
 from bayescrowd.files.tables import Table
-from bayescrowd.inference import Fitted, FormFit, ShardedFit, fit_of
+from bayescrowd.inference import Fitted, FormFit, fit_of
 from bayescrowd.messages.caveats import Caveat, caveats
 from bayescrowd.messages.errors import InputError
 from bayescrowd.numerics.arrays import Floats
@@ -237,8 +237,6 @@ def _last_beliefs(sequences: Sequences, draws: Parameters) -> Floats:
 
 
 def _usable(source: Sequences | Fitted | FormFit | Table) -> Sequences:
-    if isinstance(source, ShardedFit):
-        raise source.refusal()
     if not isinstance(source, Sequences):
         source = (
             sequences_of(fit_of(source)) if isinstance(source, Fitted | FormFit) else read_sequences(source)

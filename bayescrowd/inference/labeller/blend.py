@@ -5,8 +5,10 @@ learn less about workers and say little of one or two votes. So the blend leans 
 first few votes, and on the shares as far as the log's errors are correlated.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -92,7 +94,7 @@ def blend_of(training: Training, model: WorkerModel | None, correlation: float, 
     """`model` takes the place of the one with as many levels. With None, no worker gets a matrix."""
     votes = training.informative_votes
     on_shares = recipe.on_shares(correlation)
-    work = [
+    work: list[Callable[[], Any]] = [
         partial(weighted_votes, votes, training.workers, recipe.smoothing, recipe.power),
         partial(sparse_estimate, SIMPLE_MODEL, votes, training.workers),
         *([] if model is None else _with_matrices(training, model, on_shares)),

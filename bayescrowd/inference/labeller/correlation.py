@@ -80,7 +80,7 @@ def _usual(votes: Shards[Votes], classes: int) -> float:
 
 
 def _disagreements(votes: Votes) -> tuple[Any, float, float]:
-    """(class, class): the tasks that name both. And of the pairs of votes against a plurality, the equal ones and all."""
+    """(class, class): the tasks that name both. Then the equal pairs, and all pairs, against a plurality."""
     label = votes.answer - votes.worker * np.int32(votes.classes)
     counts = csr_array((np.ones(len(label)), label, votes.starts.copy()), (len(votes.gold), votes.classes))
     counts.sum_duplicates()

@@ -76,7 +76,7 @@ class Learner:
         if whole.judge.any() or not is_original(whole.outline).all():
             # The accounts of a ring share its evidence, and judges speak through the panel.
             people = people.of_rows(ring_of(whole.outline), ring_shares(whole) * ~whole.judge)
-        panel = reading and reading.panel(whole, part_of(point), people, self.recipe.misled)
+        panel = reading.panel(whole, part_of(point), people, self.recipe.misled) if reading else None
         labeller = Labeller(whole.classes, whole.workers, self, people, correlation, panel)
         return Learned(labeller, as_voters, point, training.informative)
 

@@ -37,7 +37,7 @@ def labeller_files(labeller: Labeller) -> Files:
     import xarray as xr
 
     learner = labeller.learner
-    settings = vars(learner) | {"model": learner.model.name, "priors": asdict(learner.model)}
+    settings: dict[str, Any] = vars(learner) | {"model": learner.model.name, "priors": asdict(learner.model)}
     attributes = {
         "format": stored.FORMAT,
         "correlation": labeller.correlation,
@@ -99,7 +99,7 @@ def _labeller(tree: Any) -> Labeller:
     if "gold" in tree:
         gold = tree["gold"]
         tables = _evidence(gold["summed"]), _evidence(gold["averaged"])
-        numbers = {name: float(gold.attrs[name]) for name in ("temper", "depth", "floor")}
+        numbers: dict[str, Any] = {name: float(gold.attrs[name]) for name in ("temper", "depth", "floor")}
         correction = Correction(gold["bias"].values, *tables, len(workers), **numbers)
     held = msgspec.json.decode(tree.attrs["learner"], type=_StoredLearner)
     model = stored_model(held.model, held.priors)

@@ -6,21 +6,22 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd import progress
-from bayescrowd.inference import fit
 from bayescrowd.inference.earlier import joined, without_repeats
 from bayescrowd.logs import VoteLog
+from bayescrowd.logs.whole import WholeLog
 from bayescrowd.numerics.arrays import Bools, Ints
 from bayescrowd.processes.choice.plan import Plan
 from bayescrowd.processes.running.votes import ProjectVotes
+from bayescrowd.workers.copies import originals, with_copies
 
 
 def relearned(plan: Plan, pilot: VoteLog, log: VoteLog) -> Plan:
     """The plan, with a labeller learned from the log that it was chosen on together with the new votes."""
-    votes = joined(*without_repeats(log.keep_tasks(log.task_votes > 0), pilot))
+    assert plan.labeller is not None
+    votes = WholeLog.of(joined(*without_repeats(log.keep_tasks(log.task_votes > 0), pilot)))
     with progress.bar("Learning new workers"):
-        # Only the labeller is used, so the posterior gets the fewest draws allowed.
-        fitted = fit(votes, engine="map", chains=2, draws=10)
-    return replace(plan, labeller=fitted.labeller)
+        learned = plan.labeller.learner.learn(with_copies(votes, originals(votes)))
+    return replace(plan, labeller=learned.labeller)
 
 
 def decisions(plan: Plan, votes: ProjectVotes) -> pd.DataFrame:

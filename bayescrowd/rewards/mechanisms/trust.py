@@ -67,7 +67,7 @@ def trust(fit: Fit) -> Scorer:
 
     against = "known answers and those of workers checked against them"
     return Scorer(
-        score,
+        lambda strategy: score(strategy(log)),
         np.bincount(log.worker[scored], minlength=len(log.workers)),
         against,
         "your tasks could not be linked to gold, directly or through a checked worker",
