@@ -57,11 +57,14 @@ def real(folder):
         start, fitted = time.process_time(), bonuses.fit(path)
         chosen = fitted.selection.query("chosen").iloc[0]
         gain = chosen["held_out"] - chosen["held_out_no_effect"]
+        codes = [warning.code for warning in fitted.warnings]
         rows.append(
             {"Data": path.stem, "States": fitted.model.states, "Held out": f"{chosen['held_out']:.4f}"}
             | {"No effect": f"{chosen['held_out_no_effect']:.4f}"}
             | {"Difference": f"{gain:+.4f} ± {chosen['difference_error']:.4f}"}
             | {"Confounded": "yes" if fitted.model.confounding else "no"}
+            | {"R-hat": f"{fitted.chains.convergence.r_hat:.3f}"}
+            | {"Predictive check": "fails" if "predictive-check" in codes else "passes"}
             | {"CPU seconds": f"{time.process_time() - start:.0f}"}
         )
     show("Log-likelihood an answer, on held-out workers", rows)
