@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 import bayescrowd as bc
-from bayescrowd.estimates import shares
 from bayescrowd.inference.checks.scores import credit, scores
 from bayescrowd.inference.labeller.blend import Recipe
 from bayescrowd.inference.labeller.learner import Learner
+from bayescrowd.inference.result import class_shares_of
 from bayescrowd.models import GoldModel
 from bayescrowd.numerics.probability import Z90, interval
 from benchmarks import public
@@ -168,9 +168,7 @@ def workers_held(log, fit):
 def share_widths(log, fit):
     truth = np.bincount(log.gold[log.has_gold], minlength=len(log.classes)) / log.has_gold.sum()
     for width in SHARE_WIDTHS:
-        low, high = interval(
-            shares.mean_of(shares.quantities(fit), np.random.default_rng(0), width).draws[:, :-1]
-        )
+        low, high = interval(class_shares_of(fit.measures[0].overall, np.random.default_rng(0), width).draws)
         yield {
             "factor": width,
             "Shares held": ((low <= truth) & (truth <= high)).mean(),

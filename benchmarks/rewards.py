@@ -14,9 +14,9 @@ import pandas as pd
 import bayescrowd as bc
 from bayescrowd.logs import from_codes
 from bayescrowd.rewards.mechanisms import prepare
-from bayescrowd.rewards.mechanisms.posterior import Terms, others_posterior, posterior
+from bayescrowd.rewards.mechanisms.posterior import Terms, posterior
 from bayescrowd.rewards.mechanisms.scoring import vote_mean
-from bayescrowd.workers.table import record
+from bayescrowd.workers.record import tally
 from benchmarks import public
 from benchmarks.printing import show
 from tests.crowds import coin, simulate
@@ -88,12 +88,12 @@ def real_workers(log, blind):
     amounts = bc.rewards.compute(blind, budget=len(log.task) / 100).payouts["amount"]
     # A worker who always gives the gold label shows whether a rate means what it says.
     truth = np.where(log.has_gold, log.gold, blind.probabilities.argmax(axis=1))[log.task]
-    reference, skill = others_posterior(blind), gold_skill(log).where(votes >= 10)
+    reference, skill = blind.without_worker(), gold_skill(log).where(votes >= 10)
     scorers = {terms: posterior(blind, terms, reference) for terms in TERMS}
     return {
         "Good workers": int((good := (votes > 0) & (right >= GOOD * votes)).sum()),
         "Good workers with nothing": (amounts[good] == 0).mean(),
-        "Score for giving the gold label": vote_mean(log, scorers[Terms()].score(truth))
+        "Score for giving the gold label": vote_mean(log.worker_votes, scorers[Terms()].score(truth))
         if log.has_gold.mean() > 0.99
         else np.nan,
         "Rank correlation of pay with skill": skill.corr(
@@ -156,7 +156,7 @@ def adjectives():
     )
     fitted = bc.fit(log)
     rate = bc.rewards.compute(fitted, budget=100).payouts.eval("amount").astype(float) / log.worker_votes
-    tried, passed = record(log, log.control)
+    tried, passed = tally(log, log.control)
     best, poor = np.argsort(-log.worker_votes)[:2]
     audit = bc.rewards.audit(fitted).table.query("mechanism == 'posterior'").set_index("strategy")["pay"]
     figures = {

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.numerics.means import Quantities, from_gold
+from bayescrowd.numerics.means import Quantities, Totals, from_gold
 from bayescrowd.numerics.probability import interval
 from tests.crowds import coin, frame, simulate, with_gold
 
@@ -19,7 +19,8 @@ def coverage(truth, predicted, chance):
     for _ in range(TRIALS):
         known = rng.random(len(truth)) < chance
         value, residual = np.where(known, truth, predicted), known * (truth - predicted)
-        tasks = Quantities(value[:, None], 0 * value[:, None], residual[:, None], known, known / chance)
+        totals = Totals.of(value[:, None], 0 * value[:, None], known, np.ones(len(truth), bool))
+        tasks = Quantities(totals, residual[known, None], (known / chance)[known])
         low, high = interval(from_gold(tasks, rng).draws[:, 0])
         held.append(low <= truth.mean() <= high)
     return np.mean(held)

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.inference.checks.caveats import on_labels, on_sampling
+from bayescrowd.answers import Labelled
+from bayescrowd.inference.checks.caveats import against_majority, on_majorities, on_sampling
 from bayescrowd.inference.checks.diagnostics import Convergence
 from bayescrowd.inference.checks.scores import credit, scores
 from bayescrowd.inference.labeller.learner import Learner
@@ -147,6 +148,26 @@ def test_confidence_rises_with_agreement_and_a_unanimous_log_is_sure():
 def test_a_rare_class_gets_about_its_share_of_the_probability(gold, most):
     log = with_gold(simulate([coin(0.9)] * 30, 2000, 3, [0.98, 0.02]), gold)
     assert 0.01 < blended(log).label(log)[:, 1].mean() < most
+
+
+def on_labels(log, probabilities):
+    return on_majorities(against_majority(Labelled(log, probabilities)), log.classes)
+
+
+def test_setting_a_prior_keeps_the_default_labeller():
+    log = simulate(MISLED, 500, 5, [0.4, 0.1, 0.4, 0.1]).log
+    models = "auto", bc.models.Confusion(), bc.models.Confusion(consistency=10), bc.models.Spammer(crowd_sd=1)
+    default, same, *others = (bc.fit(log, model, "map", draws=10).labels["confidence"] for model in models)
+    assert same.equals(default)
+    for confidence in others:
+        assert not confidence.equals(default)
+        assert confidence.mean() == pytest.approx(default.mean(), abs=0.01)
+
+
+def test_a_model_that_misses_hard_tasks_fails_the_predictive_check():
+    log = simulate(MISLED, 1000, 9, [0.4, 0.1, 0.4, 0.1]).log
+    assert "predictive-check" in codes(bc.fit(log, "proficiency", draws=50).warnings)
+    assert "predictive-check" not in codes(bc.fit(simulate(MIXED, 1000, 9).log, draws=50).warnings)
 
 
 def test_a_collapse_is_caught():

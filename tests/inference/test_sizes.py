@@ -1,15 +1,13 @@
-"""Both sides of each size at which a fit, or a reward, changes its method."""
+"""Both sides of each size at which a fit saves time, which may change only its precision."""
 
 import numpy as np
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.inference import fitting
+from bayescrowd.inference import sampling
 from bayescrowd.inference.checks import agreement
 from bayescrowd.inference.engines import draws, em, gibbs
-from bayescrowd.inference.labeller import correlation
 from bayescrowd.numerics import bootstrap
-from bayescrowd.rewards.mechanisms import posterior
 from tests.crowds import codes, coin, simulate
 
 # Half the tasks are hard for everyone.
@@ -30,8 +28,8 @@ def test_a_large_log_gets_the_same_labels_from_map(monkeypatch):
     assert quick.probabilities == pytest.approx(exact.probabilities)
 
 
-def test_shards_change_no_label(small, monkeypatch):
-    monkeypatch.setattr(em, "VOTES_A_SHARD", 5000)
+def test_sharing_a_pass_among_threads_changes_no_label(small, monkeypatch):
+    monkeypatch.setattr(em, "VOTES_A_PIECE", 5000)
     assert bc.fit(LOG, engine="map").probabilities == pytest.approx(small.probabilities, abs=1e-9)
 
 
@@ -42,17 +40,14 @@ def test_fewer_passes_change_labels_little_and_too_few_are_reported(small, monke
     assert "em-not-converged" in set(codes(bc.fit(LOG, engine="map").warnings)) - set(codes(small.warnings))
 
 
-def test_a_sample_of_tasks_shows_the_correlation_and_the_agreement(small, monkeypatch):
-    monkeypatch.setattr(correlation, "MAX_TASKS", 1500)
+def test_a_sample_of_tasks_shows_the_agreement(monkeypatch):
     monkeypatch.setattr(agreement, "MAX_CELLS", 10_000)
-    large = bc.fit(LOG, engine="map")
-    assert large.labeller.correlation == pytest.approx(small.labeller.correlation, abs=0.03)
-    assert large.beyond_chance
+    assert agreement.beyond_chance(LOG)
     assert not agreement.beyond_chance(simulate([coin(0.5)] * 20, 3000, 6).log)
 
 
 def test_few_draws_give_intervals_of_the_same_width(small, monkeypatch):
-    monkeypatch.setattr(fitting, "CELLS_DRAWN", 1)
+    monkeypatch.setattr(sampling, "CELLS_DRAWN", 1)
     monkeypatch.setattr(draws, "MAX_CONFUSION_CELLS", 1)
     large = bc.fit(LOG, engine="map")
     assert (large.posterior["posterior"].sizes["draw"], "confusion" in large.posterior["posterior"]) == (
@@ -67,9 +62,3 @@ def test_bundles_of_tasks_give_the_same_intervals(small, monkeypatch):
     bundled = bc.estimate(small).agreement.eval("high - low")[0]
     monkeypatch.setattr(bootstrap, "BUNDLES", 3000)
     assert bc.estimate(small).agreement.eval("high - low")[0] == pytest.approx(bundled, rel=0.2)
-
-
-def test_rewards_without_folds_are_nearly_the_same(small, monkeypatch):
-    folded = bc.rewards.compute(small).shares["score"]
-    monkeypatch.setattr(posterior, "FOLDS", ())
-    assert bc.rewards.compute(small).shares["score"].tolist() == pytest.approx(folded.tolist(), abs=0.03)

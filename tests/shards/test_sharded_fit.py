@@ -1,17 +1,18 @@
-"""A sharded fit is held to the fit of the same votes in memory."""
+"""When a log is sharded, and what its folder holds. The common checks hold its results to those in memory."""
 
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from pandas.testing import assert_frame_equal
 
 import bayescrowd as bc
-from bayescrowd.logs.sharded import log as sharded_log
+from bayescrowd.inference import sampling
+from bayescrowd.logs import whole as whole_log
 from bayescrowd.logs.sharded import partition, reading
 from bayescrowd.rewards.mechanisms import posterior
 
@@ -22,8 +23,6 @@ TASKS, CLASSES = 900, np.array(["bird", "cat", "dog"])
 def _small_shards():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(partition, "ROWS_A_SHARD", 1000)
-        # As in any log of over a million votes.
-        patch.setattr(posterior, "FOLDS", ())
         yield
 
 
@@ -51,67 +50,40 @@ def folder(crowd, tmp_path_factory):
     return saved(crowd[0], tmp_path_factory.mktemp("sharded") / "votes")
 
 
-@pytest.fixture(scope="module", params=["votes", "gold"])
-def both(request, crowd, folder, tmp_path_factory):
-    """In memory and sharded: from votes alone, and with control questions and a check."""
-    (table, truth), gold = crowd, None
-    if request.param == "gold":
-        planted = table["task"] < 40
-        table = table.assign(gold=np.where(planted, truth[table["task"]], ""), control=planted)
-        folder, gold = saved(table, tmp_path_factory.mktemp("gold") / "votes"), folder.parent / "gold.csv"
-        pd.DataFrame({"task": range(40, 120), "gold": truth[40:120]}).to_csv(gold, index=False)
-        gold = ["gold", gold]
-    logs = bc.read(folder, gold=gold), bc.read_shards(folder, gold=gold)
-    return tuple(bc.fit(log, engine="map", draws=25) for log in logs)
+@pytest.fixture
+def large(monkeypatch):
+    monkeypatch.setattr(reading, "MAX_ROWS_IN_MEMORY", 100)
 
 
-def by_task(labels):
-    return labels.sort_values("task", ignore_index=True)
+@pytest.fixture(scope="module")
+def both(folder):
+    return tuple(bc.fit(log, engine="map", draws=25) for log in (bc.read(folder), bc.read_shards(folder)))
 
 
-def test_labels_and_workers_are_those_of_the_fit_in_memory(both):
-    whole, sharded = both
-    assert len(sharded.label_parts) == 5
-    assert_frame_equal(by_task(sharded.labels), by_task(whole.labels), atol=1e-6)
-    assert_frame_equal(sharded.workers, whole.workers, atol=1e-5)
-    assert_frame_equal(sharded.review, whole.review, atol=1e-6)
-    assert "one answer" in set(sharded.workers["flag"])
-    assert [each.code for each in sharded.warnings] == [*(each.code for each in whole.warnings), "sharded"]
-    assert sharded.gold_check() == (whole.gold_check() and pytest.approx(whole.gold_check(), abs=1e-5))
-    for name in ("votes", "tasks", "workers", "mean_confidence", "error_correlation"):
-        assert sharded.summary()[name] == pytest.approx(whole.summary()[name])
+def test_only_size_or_a_cluster_calls_for_shards(folder, monkeypatch):
+    assert not isinstance(bc.fit(folder, "confusion", "map", draws=10), bc.ShardedFit)
+    monkeypatch.setattr(reading, "MAX_ROWS_IN_MEMORY", 100)
+    assert isinstance(bc.fit(folder, "confusion", "map", draws=10), bc.ShardedFit)
 
 
-def test_estimates_are_those_of_the_fit_in_memory(both):
-    whole, sharded = (bc.estimate(fit, "system", ordered=True) for fit in both)
-    assert_frame_equal(sharded.table, whole.table, atol=1e-5)
-    assert sharded.margin_after_check == pytest.approx(whole.margin_after_check)
-    assert np.allclose(sharded.agreement["estimate"], whole.agreement["estimate"])
-    # The bootstraps bundle other tasks, which moves a width by about a twentieth.
-    widths = [each.agreement.eval("high - low") for each in (sharded, whole)]
-    assert np.allclose(*widths, rtol=0.2)
-    assert len(bc.check(both[1], margin=0.03)) == len(bc.check(both[0], margin=0.03))
+def test_samples_of_a_large_log_have_the_same_tasks(folder, monkeypatch):
+    monkeypatch.setattr(sampling, "MAX_TASKS", 200)
+    monkeypatch.setattr(posterior, "VOTES_DRAWN", 1000)
+    whole, sharded = (
+        bc.fit(log, engine="map", draws=10) for log in (bc.read(folder), bc.read_shards(folder))
+    )
+    xr.testing.assert_allclose(*(fit.posterior["log_likelihood"].dataset for fit in (whole, sharded)), atol=1e-4)
+    assert_frame_equal(*(bc.rewards.compute(fit).shares for fit in (whole, sharded)), atol=1e-6)
 
 
-def test_rewards_are_those_of_the_fit_in_memory(both):
-    whole, sharded = (bc.rewards.compute(fit, "100.00") for fit in both)
-    # Only the simulated perfect worker, who sets the scale, has other random numbers.
-    assert_frame_equal(sharded.shares, whole.shares, atol=0.01)
-    assert np.allclose(*(each.payouts["amount"].astype(float) for each in (sharded, whole)), atol=0.03)
-    assert sharded.total == whole.total
-    assert_frame_equal(bc.roster(both[1]).table, bc.roster(both[0]).table, atol=1e-5)
-
-
-def test_a_named_model_and_a_rare_class(tmp_path):
-    model = bc.models.Proficiency()
-    crowd = model.simulate(tasks=1, workers=20).parameters
-    crowd = type(crowd)(**vars(crowd) | {"prevalence": np.array([0.97, 0.03])})
-    table = bc.logs.tidy(bc.models.simulate_votes(crowd, 600, 5, np.random.default_rng(0)).log)
-    table.loc[7, "label"] = "once"
-    folder = saved(table, tmp_path / "votes")
-    for name in ("auto", "spammer"):
-        whole, sharded = (bc.fit(log, name, "map", draws=10) for log in (bc.read(folder), folder))
-        assert_frame_equal(by_task(sharded.labels), by_task(whole.labels), atol=1e-6)
+def test_what_needs_the_whole_log_gathers_it_unless_it_is_too_large(both, monkeypatch):
+    whole, sharded = (bc.rewards.compute(fit, mechanism="dasgupta-ghosh").shares for fit in both)
+    assert_frame_equal(sharded, whole)
+    monkeypatch.setattr(whole_log, "MAX_GATHERED", 100)
+    fit = bc.fit(both[1].sharded_log, engine="map", draws=10)
+    assert bc.rewards.compute(fit, 10).total == 10
+    with pytest.raises(bc.InputError, match="whole log in memory"):
+        bc.processes.choose(fit)
 
 
 def test_files_as_people_save_them_give_the_log_that_read_gives(crowd, tmp_path):
@@ -127,12 +99,15 @@ def test_files_as_people_save_them_give_the_log_that_read_gives(crowd, tmp_path)
     for options in ({}, {"where": "answer!=dog", "missing": "DOG"}):
         whole, sharded = bc.read(folder, **options), bc.read_shards(folder, **options)
         assert sharded.classes == whole.classes
-        assert_frame_equal(bc.logs.tidy(sharded.excerpt).iloc[:, :3], bc.logs.tidy(whole).iloc[:, :3])
+        assert_frame_equal(
+            bc.logs.tidy(whole_log.WholeLog.of(sharded).in_memory).iloc[:, :3],
+            bc.logs.tidy(whole).iloc[:, :3],
+        )
     notes = " ".join(bc.read_shards(folder).notes)
     assert "7 repeats" in notes and "3 blank answers" in notes
 
 
-def test_commands_work_from_its_folder(crowd, folder, cli, tmp_path):
+def test_commands_work_from_its_folder(crowd, folder, cli, tmp_path, large):
     out = tmp_path / "fit"
     assert cli("fit", folder, "--out", out, "--draws", 10).status == 0
     labels = pd.read_parquet(out / "labels")
@@ -154,53 +129,33 @@ def test_commands_work_from_its_folder(crowd, folder, cli, tmp_path):
     assert len(set(pd.read_csv(tmp_path / "more.csv")["task"]) - set(check["task"])) == 400
     assert cli("label", out, folder / "0.parquet", "--out", tmp_path / "new.csv").status == 0
 
-    for command in (["process", "choose"], ["bonus", "fit"], ["reward", "audit"]):
-        refused = cli(*command, out, "--out", tmp_path / "no")
-        assert refused.status == 1 and "sharded" in refused.err
-    refused = cli("reward", out, "--rate", "0.01", "--mechanism", "trust", "--out", tmp_path / "no")
-    assert refused.status == 1 and "sharded" in refused.err
+    assert cli("process", "choose", out, "--out", tmp_path / "process", "--no-report").status == 0
 
     shutil.copy(out / "shards/00001/log/votes.parquet", out / "shards/00000/log/votes.parquet")
     assert "damaged" in cli("estimate", out, "--out", tmp_path / "no").err
     assert cli("fit", *folder.iterdir(), "--engine", "map", "--out", out, "--no-report").status == 0
-    assert not list(out.glob("labels/*")) and isinstance(bc.load(out), bc.Fit)
+    assert not list(out.glob("labels/*")) and not isinstance(bc.load(out), bc.ShardedFit)
+
+
+def test_what_shards_cannot_read_is_read_into_memory(folder, cli, tmp_path, large):
+    assert cli("fit", folder, "--answers", "several", "--out", tmp_path / "fit", "--no-report").status == 0
+    assert bc.load(tmp_path / "fit").log.answers == "several"
 
 
 @pytest.mark.parametrize(
     ("options", "named"),
-    [
-        (["--engine", "gibbs"], "--engine gibbs"),
-        (["--judges", "w0*"], "--judges"),
-        (["--answers", "several"], "only classes"),
-        (["--question", "label"], "--question"),
-        (["--prior", "earlier"], "--prior"),
-        (["--model", "own.py"], "own.py"),
-        (["--worker", "filename"], "--worker"),
-        (["--classes", "bird,cat"], "--missing"),
-        (["--gold", "nowhere.csv"], "--gold nowhere.csv"),
-    ],
+    [(["--classes", "bird,cat"], "--missing"), (["--gold", "nowhere.csv"], "--gold nowhere.csv")],
 )
-def test_what_shards_cannot_do_is_refused_in_one_line(folder, cli, tmp_path, options, named):
+def test_bad_options_are_refused_in_one_line(folder, cli, tmp_path, large, options, named):
     refused = cli("fit", folder, *options, "--out", tmp_path / "fit")
     assert refused.status == 1 and named in refused.err.splitlines()[-1]
     assert not list(tmp_path.iterdir())
 
 
-def test_a_small_excerpt_changes_no_label_and_pay_little(both, folder, monkeypatch):
-    monkeypatch.setattr(sharded_log, "EXCERPT_CELLS", 4000)
-    log = replace(both[1].sharded_log)
-    brief = bc.fit(log, draws=25)
-    assert len(log.excerpt.tasks) < TASKS / 2
-    assert_frame_equal(brief.labels, both[1].labels)
-    # A class share of 225 tasks has a standard error of 0.03.
-    moved = np.subtract(*(bc.rewards.compute(fit).shares["score"] for fit in (brief, both[1])))
-    assert moved.abs().mean() < 0.03
-
-
 def test_gold_on_tasks_that_are_left_out_is_noted_and_too_much_gold_is_refused(crowd, folder, monkeypatch):
     gold = dict(enumerate(crowd[1][:6]))
     log = bc.read_shards(folder, gold=gold, where="input.system=old")
-    assert log.outline.tasks.tolist() == ["0", "3"]
+    assert whole_log.WholeLog.of(log).gold_tasks.tasks.tolist() == ["0", "3"]
     monkeypatch.setattr(reading, "MAX_GOLD_VOTES", 20)
     with pytest.raises(bc.InputError, match="fewer tasks"):
         bc.read_shards(folder, gold=gold)
@@ -213,11 +168,8 @@ def test_it_replaces_a_fit_in_memory(both, tmp_path):
     assert_frame_equal(bc.load(tmp_path).workers, both[1].workers)
 
 
-def test_judges_stray_gold_and_damaged_files_are_refused(crowd, tmp_path):
+def test_stray_gold_and_damaged_files_are_refused(crowd, tmp_path):
     table = crowd[0]
-    folder = saved(table.assign(kind=np.where(table["worker"] == "w00", "llm", "person")), tmp_path / "a")
-    with pytest.raises(bc.InputError, match="judges"):
-        bc.fit(folder)
     folder = saved(table, tmp_path / "b")
     with pytest.raises(bc.InputError, match="matches no task"):
         bc.read_shards(folder, gold={"other": "cat"})
@@ -236,9 +188,12 @@ def test_a_cluster_gives_the_same_bits_as_one_thread(folder):
     from distributed import LocalCluster
 
     with bc.jobs.threads(1):
-        alone = bc.fit(folder, "confusion", draws=10)
+        alone = bc.fit(bc.read_shards(folder), "confusion", "map", draws=10)
+        paid = bc.rewards.compute(alone, 10).payouts
     local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "processes": False}
     with LocalCluster(n_workers=2, **local) as here, bc.jobs.cluster(here.scheduler_address):
-        spread = bc.fit(folder, "confusion", draws=10)
+        spread = bc.fit(folder, "confusion", "map", draws=10)
+        assert_frame_equal(bc.rewards.compute(spread, 10).payouts, paid, check_exact=True)
+    assert isinstance(spread, bc.ShardedFit)
     assert_frame_equal(spread.labels, alone.labels, check_exact=True)
     assert_frame_equal(spread.workers, alone.workers, check_exact=True)

@@ -91,7 +91,9 @@ def test_gold_that_a_ring_can_spot_does_not_clear_it():
 def test_a_ring_is_found_where_everyone_did_every_task():
     simulation, rng = simulate([coin(0.9)] * 300, 200, 300), np.random.default_rng(0)
     log = with_accounts(simulation.log, np.arange(200), changed(rng.integers(2, size=200), 3, rng))
-    assert originals(log).tolist() == [*range(300), 300, 300, 300]
+    found = originals(log)
+    assert found[:300].tolist() == [*range(300)]
+    assert found[300] == found[301] == found[302] >= 300
 
 
 def test_copies_alone_are_no_agreement_to_pay_for():
@@ -100,7 +102,7 @@ def test_copies_alone_are_no_agreement_to_pay_for():
         with_accounts(simulation.log, np.arange(600), changed(rng.integers(2, size=600), 2, rng)),
         engine="map",
     )
-    assert fit.voters.worker_votes[10:].tolist() == [600, 0]
+    assert sorted(fit.without_copies(fit.whole).census.worker_votes[10:]) == [0, 600]
 
 
 def test_one_who_repeats_a_judge_is_scored_on_what_she_adds():
