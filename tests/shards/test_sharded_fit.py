@@ -72,7 +72,9 @@ def test_samples_of_a_large_log_have_the_same_tasks(folder, monkeypatch):
     whole, sharded = (
         bc.fit(log, engine="map", draws=10) for log in (bc.read(folder), bc.read_shards(folder))
     )
-    xr.testing.assert_allclose(*(fit.posterior["log_likelihood"].dataset for fit in (whole, sharded)), atol=1e-4)
+    xr.testing.assert_allclose(
+        *(fit.posterior["log_likelihood"].dataset for fit in (whole, sharded)), atol=1e-4
+    )
     assert_frame_equal(*(bc.rewards.compute(fit).shares for fit in (whole, sharded)), atol=1e-6)
 
 

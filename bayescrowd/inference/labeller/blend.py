@@ -34,7 +34,7 @@ SIMPLE_MODEL = Spammer(typical_skill=(0.9, 0.25))
 class Recipe:
     """The constants of the labeller without gold. The accuracy benchmark scores their choice leave-one-log-out."""
 
-    first_votes: float = 2.0
+    first_votes: float = 1.0
     """The number of votes on a task at which the simple model has half the weight."""
     halfway: float = 0.08
     """The error correlation at which vote shares get half of the rest."""
@@ -106,7 +106,7 @@ def blend_of(training: Training, model: WorkerModel | None, correlation: float, 
         weights = np.array([on_shares, 1 - on_shares])
         return Blend.of((shares, first), weights, training.workers, np.array([0, recipe.first_votes]))
     subtypes, confusion = others
-    rarity = Rarity.of(votes, training.workers, subtypes, recipe.rare_ratio)
+    rarity = Rarity.of(votes, training.workers, subtypes, simple, recipe.rare_ratio)
     parts = (
         shares.scaled(rarity.factors),
         first,

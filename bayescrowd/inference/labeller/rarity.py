@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from bayescrowd.inference.engines.em import Point, dense_estimate, starting_at
-from bayescrowd.models import Proficiency, Spammer
+from bayescrowd.inference.engines.em import Point, SparsePoint, dense_estimate, starting_at
+from bayescrowd.models import Proficiency
 from bayescrowd.models.votes import Votes, vote_shares
 from bayescrowd.numerics.arrays import Floats
 from bayescrowd.shards import Shards
@@ -28,8 +28,10 @@ class Rarity:
     """Where votes say little, the subtypes of one class can take over the tasks of another."""
 
     @classmethod
-    def of(cls, votes: Shards[Votes], workers: int, fitted: Point, rare_ratio: float) -> Self:
-        """`fitted` is the subtypes model's estimate."""
+    def of(
+        cls, votes: Shards[Votes], workers: int, fitted: Point, simple: SparsePoint, rare_ratio: float
+    ) -> Self:
+        """`fitted` is the subtypes model's estimate, and `simple` that of a spammer model."""
         shares, count = votes.total(_voted)
         subtypes = fitted.estimate.parameters.class_prevalence
         voted = shares / count if count else subtypes
@@ -37,10 +39,10 @@ class Rarity:
             # No second opinion could change anything, so a large log is spared the time.
             return cls(np.ones(len(voted)), lost_a_class=False)
         # One coin is quickest to see slips, but takes workers who always give the common class for perfect.
-        one_coin, spammer = (
-            dense_estimate(model, votes.map(starting_at), workers).estimate.parameters.class_prevalence
-            for model in (Proficiency(), Spammer())
-        )
+        one_coin = dense_estimate(
+            Proficiency(), votes.map(starting_at), workers
+        ).estimate.parameters.prevalence
+        spammer = simple.estimate.prevalence.sum(axis=1)
         tasks = np.maximum(subtypes, (one_coin + spammer) / 2) + np.sqrt(voted * (1 - voted) / count)
         expected = np.minimum(voted, spammer)
         factors = np.clip((tasks / np.maximum(rare_ratio * voted, 1e-12)) ** 2, MIN_FACTOR, 1)
