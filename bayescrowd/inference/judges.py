@@ -82,8 +82,7 @@ def _votes(labeller: Labeller, people: Part, log: VoteLog) -> _Votes:
     theirs = log.keep_votes(log.judge[log.worker])
     given = theirs.task, theirs.label
     expected = normalised(labeller.label(theirs).clip(1e-6))
-    prior = people.start.reshape(people.classes, -1).sum(axis=1)
-    likelihood = normalised(people.label(merged_rings(log.keep_votes(~log.judge[log.worker]))) / prior)
+    likelihood = normalised(people.label(merged_rings(log.keep_votes(~log.judge[log.worker]))) / people.prior)
     belief = normalised(expected * answers_of(log).settled(log, likelihood) + 1e-12)
     judge = (np.cumsum(log.judge) - 1)[theirs.worker]
     quarter = (vote_shares(coded(theirs))[given] * QUARTERS).astype(int)

@@ -125,8 +125,7 @@ class Fit(Fitted):
 
     @property
     def class_shares(self) -> Floats:
-        """(class,): the belief about a task without votes."""
-        return self.labeller.people.prior
+        return self.labeller.class_shares
 
     @cached_property
     def without_vote(self) -> Floats:

@@ -33,6 +33,8 @@ class Labeller:
     learner: "Learner"
     """What made it, so that a fold or a refit learns in the same way."""
     people: Blend
+    class_shares: Floats
+    """(class,): as the worker model estimates them."""
     correlation: float
     """How far two workers' errors on a task go together; NaN if that was not measured."""
     panel: Panel | None = None

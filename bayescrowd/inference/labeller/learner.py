@@ -76,8 +76,9 @@ class Learner:
         if whole.judge.any() or not is_original(whole.outline).all():
             # The accounts of a ring share its evidence, and judges speak through the panel.
             people = people.of_rows(ring_of(whole.outline), ring_shares(whole) * ~whole.judge)
-        panel = reading.panel(whole, part_of(point), people, self.recipe.misled) if reading else None
-        labeller = Labeller(whole.classes, whole.workers, self, people, correlation, panel)
+        model = part_of(point)
+        panel = reading.panel(whole, model, people, self.recipe.misled) if reading else None
+        labeller = Labeller(whole.classes, whole.workers, self, people, model.prior, correlation, panel)
         return Learned(labeller, as_voters, point, training.informative)
 
     def _blend(self, training: Training, point: Point | SparsePoint, correlation: float) -> Blend:

@@ -30,6 +30,11 @@ class Part:
     def label(self, log: VoteLog) -> Floats:
         return self.belief(totals_of([self.evidence], Ballots.of(log)))
 
+    @property
+    def prior(self) -> Floats:
+        """(class,): the belief about a task without votes."""
+        return np.asarray(self.belief(np.zeros((1, len(self.start))))[0])
+
     def scaled(self, factors: Floats) -> Self:
         """The same part, with each class's odds times its factor."""
         if self.in_logs:

@@ -44,7 +44,8 @@ def labeller_files(labeller: Labeller) -> Files:
         "learner": msgspec.json.encode(_StoredLearner(**settings), enc_hook=float).decode(),
     }
     names = {"worker": stored.names(labeller.workers), "label": stored.names(labeller.classes)}
-    groups = {"/": xr.Dataset(coords=names, attrs=attributes), **_blend_groups("people", labeller.people)}
+    root = xr.Dataset({"class_shares": ("label", labeller.class_shares)}, names, attributes)
+    groups = {"/": root, **_blend_groups("people", labeller.people)}
     if panel := labeller.panel:
         groups["panel"] = xr.Dataset(
             {"factors": (("label", "truth"), panel.factors), "judge": ("worker", panel.judge)}
@@ -105,7 +106,10 @@ def _labeller(tree: Any) -> Labeller:
     model = stored_model(held.model, held.priors)
     learner = Learner(model, held.alone, held.matrices, held.gold_model, held.recipe)
     people = _blend(tree["people"], len(classes))
-    return Labeller(classes, workers, learner, people, float(tree.attrs["correlation"]), panel, correction)
+    correlation = float(tree.attrs["correlation"])
+    return Labeller(
+        classes, workers, learner, people, tree["class_shares"].values, correlation, panel, correction
+    )
 
 
 def _blend(group: Any, classes: int) -> Blend:

@@ -36,7 +36,7 @@ def upgraded(tree: Any) -> Labeller:
     # These formats do not say how they were learned, but only a named model has a single part.
     first, *others = people.parts
     learner = Learner() if others else Learner(BUILT_IN.get(first.name, Confusion()), alone=True)
-    return Labeller(classes, workers, learner, people, correlation, panel, correction)
+    return Labeller(classes, workers, learner, people, people.prior, correlation, panel, correction)
 
 
 def _blend(group: Any, dimension: str) -> Blend:
@@ -66,4 +66,4 @@ def _of_many_classes(tree: Any, classes: tuple[str, ...], workers: pd.Index, cor
         )
     people = Blend.of((part,), np.ones(1), len(workers))
     learner = Learner(Spammer(), matrices=False)
-    return Labeller(classes, workers, learner, people, correlation, correction=correction)
+    return Labeller(classes, workers, learner, people, people.prior, correlation, correction=correction)
