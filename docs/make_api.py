@@ -45,8 +45,9 @@ def public() -> Iterator[tuple[str, Any]]:
 
 
 def methods(value: Any) -> Iterator[tuple[str, Any]]:
-    """Those that are documented for users."""
-    for name in vars(value) if inspect.isclass(value) else ():
+    """Those that are documented for users. A fit's are shown once, with `Fit`."""
+    inherited = ["label"] if value is import_module("bayescrowd").Fit else []
+    for name in [*inherited, *vars(value)] if inspect.isclass(value) else ():
         member = getattr(value, name, None)
         if (
             not name.startswith("_")

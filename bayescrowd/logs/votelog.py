@@ -190,6 +190,13 @@ class VoteLog:
         """Task t's votes are those from starts[t] up to starts[t + 1]."""
         return np.concatenate([[0], np.cumsum(self.task_votes)])
 
+    @cached_property
+    def task_keys(self) -> Ints:
+        """A hash of each task's name."""
+        from bayescrowd.numerics.hashing import keys_of
+
+        return keys_of(self.tasks)
+
     @property
     def codes(self) -> tuple[Ints, Ints, Ints]:
         """`starts`, `worker` and `label` in fixed types, so that a kernel is compiled only once."""

@@ -19,7 +19,7 @@ from bayescrowd.logs.sharded.log import ShardedLog, in_order
 from bayescrowd.logs.votelog import VoteLog
 from bayescrowd.messages.errors import InputError
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
-from bayescrowd.numerics.hashing import keys_of, mixed, uniform
+from bayescrowd.numerics.hashing import mixed, uniform
 from bayescrowd.numerics.kernels import kernel
 from bayescrowd.shards import InMemory, Shards
 
@@ -136,12 +136,12 @@ def stored_log(folder: Path) -> VoteLog | ShardedLog:
 
 def task_chances(log: VoteLog, *salts: int) -> Floats:
     """(task,): a random number that depends on its name alone."""
-    return uniform(keys_of(log.tasks), *salts)
+    return uniform(log.task_keys, *salts)
 
 
 def vote_chances(log: VoteLog, rank: Ints, *salts: int) -> Floats:
     """(vote,): a random number that depends on its task's name and its worker's `rank`."""
-    return uniform(keys_of(log.tasks)[log.task], rank[log.worker], *salts)
+    return uniform(log.task_keys[log.task], rank[log.worker], *salts)
 
 
 def _unchanged(log: VoteLog) -> VoteLog:
@@ -177,7 +177,7 @@ def _census(log: VoteLog) -> Census:
 
 def _signatures(log: VoteLog) -> tuple[Ints, Ints]:
     shape = len(log.workers), len(log.classes)
-    return _sums(*log.codes, mixed(keys_of(log.tasks), 1), *shape)
+    return _sums(*log.codes, mixed(log.task_keys, 1), *shape)
 
 
 @kernel

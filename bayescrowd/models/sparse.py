@@ -4,22 +4,22 @@ A vote for label y multiplies the odds of class y by 1 + p / ((1 - p) habit[y]),
 they were. So a pass touches only the classes that a task's votes name, however many there are.
 """
 
-import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, log_expit
 
 from bayescrowd.models.abilities import Hierarchy
-from bayescrowd.models.mixture import ABILITY_TOLERANCE
 from bayescrowd.models.spammer import Spammer
 from bayescrowd.models.votes import Votes
-from bayescrowd.numerics.arrays import Floats
-from bayescrowd.numerics.kernels import kernel
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import inlined, kernel
 from bayescrowd.numerics.prefetch import prefetch
 from bayescrowd.numerics.probability import normalised
+
+# EM has converged when abilities move by this much on average.
+TOLERANCE = 0.003
 
 
 class Statistics(NamedTuple):
@@ -51,10 +51,6 @@ class SparseEstimate:
         """(class, level)."""
         return np.asarray((1 + self.counts.tasks) / (1 + self.counts.tasks).sum())
 
-    @cached_property
-    def evidence(self) -> tuple[Floats, Floats]:
-        return log_likelihoods(self.ability, self.habit)
-
 
 def log_likelihoods(ability: Floats, habit: Floats) -> tuple[Floats, Floats]:
     """What a vote adds to every class, (worker, level), and to the one that it names, (worker, label, level)."""
@@ -82,95 +78,109 @@ class SparseSpammer:
         return SparseEstimate(ability, variance, prior.centre, prior.typical_spread, habit, counts)
 
     def e_step(self, estimate: SparseEstimate, shard: Votes) -> Statistics:
-        every, named = estimate.evidence
-        odds = named.reshape(-1, self.model.levels)
-        return _expected(shard, estimate.prevalence, every, odds, expit(estimate.ability), estimate.habit)
+        levels = self.model.levels
+        # One row a worker on the way in and out, since fetching rows is most of the time.
+        sums, tasks = _expected(
+            shard, estimate.prevalence, np.hstack([expit(estimate.ability), estimate.habit])
+        )
+        return Statistics(*np.hsplit(sums, [levels, 2 * levels]), tasks)
 
     def m_step(self, estimate: SparseEstimate, statistics: Statistics) -> SparseEstimate:
         abilities = self.hierarchy.m_step(
-            statistics.known, statistics.trials, estimate.ability, estimate.crowd, estimate.spread
+            statistics.known.copy(),
+            statistics.trials.copy(),
+            estimate.ability,
+            estimate.crowd,
+            estimate.spread,
         )
         return SparseEstimate(
             *abilities, normalised(self.model.habit_weight + statistics.guesses), statistics
         )
 
     def converged(self, old: SparseEstimate, new: SparseEstimate, slack: float = 1.0) -> bool:
-        return bool(np.abs(new.ability - old.ability).mean() < slack * ABILITY_TOLERANCE / 10)
+        return bool(np.abs(new.ability - old.ability).mean() < slack * TOLERANCE)
 
 
 @kernel
-def _expected(
-    votes: Votes, prevalence: Floats, every: Floats, named: Floats, proficiency: Floats, habit: Floats
-) -> Statistics:
+def _expected(votes: Votes, prevalence: Floats, workers: Floats) -> tuple[Floats, Floats]:
+    """A worker's row has her proficiency and her habit. Her row of sums has the first three `Statistics`."""
     classes, levels = prevalence.shape
-    found = Statistics(np.zeros_like(every), np.zeros_like(every), np.zeros_like(habit), 0 * prevalence)
+    sums = np.zeros((len(workers), 2 * levels + classes))
+    tasks = np.zeros((classes, levels))
     by_level = prevalence.sum(axis=0)
-    # For one task: the classes that are named, their log-likelihoods and then their chances, and each level's.
-    candidates = np.empty(classes, np.int64)
-    listed = np.zeros(classes, np.bool_)
-    own = np.zeros((classes, levels))
-    common = np.empty(levels)
+    # A task's classes that are named get rows of `weights` from 1 on. Row 0 stands for all the others.
+    weights = np.empty((classes + 1, levels))
+    named = np.empty(classes + 1, np.int64)
+    row_of = np.zeros(classes, np.int64)
     chance = np.empty(levels)
-    # Summed over tasks: the factor on the prevalence of the classes that no vote names.
-    unnamed = np.zeros(levels)
+    others = np.zeros(levels)
     for task in range(len(votes.gold)):
-        gold = votes.gold[task]
-        control = votes.control[task]
-        count = 0
-        if gold >= 0:
-            candidates[0] = gold
-            listed[gold] = True
-            count = 1
-        common[:] = 0
-        for vote in range(votes.starts[task], votes.starts[task + 1]):
-            prefetch(named, votes.answer, vote)
-            label = votes.answer[vote] - votes.worker[vote] * classes
-            if gold < 0 and not listed[label]:
-                candidates[count] = label
-                listed[label] = True
-                count += 1
-            for level in range(levels):
-                common[level] += every[votes.worker[vote], level]
-                own[label, level] += named[votes.answer[vote], level] * listed[label]
-
-        top = -np.inf if count else 0.0
-        for place in range(count):
-            for level in range(levels):
-                top = max(top, common[level] + own[candidates[place], level])
+        rows = _likelihoods(weights, named, row_of, votes, task, workers)
         total = 0.0
         for level in range(levels):
             rest = by_level[level]
             chance[level] = 0
-            for place in range(count):
-                k = candidates[place]
-                prior = 1.0 if control else prevalence[k, level]
-                own[k, level] = prior * math.exp(common[level] + own[k, level] - top)
-                chance[level] += own[k, level]
-                rest -= prevalence[k, level]
-            common[level] = math.exp(common[level] - top) if gold < 0 else 0.0
-            chance[level] += common[level] * max(rest, 0.0)
+            for row in range(1, rows):
+                weights[row, level] *= 1.0 if votes.control[task] else prevalence[named[row], level]
+                chance[level] += weights[row, level]
+                rest -= prevalence[named[row], level]
+            chance[level] += weights[0, level] * max(rest, 0.0)
             total += chance[level]
-
+        scale = 1 / total
         for vote in range(votes.starts[task], votes.starts[task + 1]):
+            prefetch(sums, votes.worker, vote)
             worker = votes.worker[vote]
             label = votes.answer[vote] - worker * classes
             guessed = 1.0
             for level in range(levels):
-                knows = proficiency[worker, level]
-                known = own[label, level] * knows / (total * (knows + (1 - knows) * habit[worker, label]))
-                found.known[worker, level] += known
-                found.trials[worker, level] += chance[level] / total
+                knows = workers[worker, level]
+                share = knows / (knows + (1 - knows) * workers[worker, levels + label])
+                known = scale * share * weights[row_of[label], level] if row_of[label] else 0.0
+                sums[worker, level] += known
+                sums[worker, levels + level] += scale * chance[level]
                 guessed -= known
-            found.guesses[worker, label] += guessed
-        weight = 0.0 if control else 1 / total
+            sums[worker, 2 * levels + label] += guessed
+        scale *= not votes.control[task]
         for level in range(levels):
-            unnamed[level] += weight * common[level]
-            for place in range(count):
-                k = candidates[place]
-                found.tasks[k, level] += weight * (own[k, level] - common[level] * prevalence[k, level])
-                own[k, level] = 0
-                listed[k] = False
-    for k in range(classes):
+            others[level] += scale * weights[0, level]
+            for row in range(1, rows):
+                k = named[row]
+                tasks[k, level] += scale * (weights[row, level] - weights[0, level] * prevalence[k, level])
+                row_of[k] = 0
+    return sums, tasks + others * prevalence
+
+
+@inlined
+def _likelihoods(weights: Floats, named: Ints, row_of: Ints, votes: Votes, task: int, workers: Floats) -> int:
+    """Fill the first rows of `weights`, up to a factor, and say how many. With gold, no other class is possible."""
+    levels = weights.shape[1]
+    gold = votes.gold[task]
+    rows = 1 + (gold >= 0)
+    for level in range(levels):
+        weights[0, level] = gold < 0
+        weights[1, level] = 1
+    if gold >= 0:
+        named[1] = gold
+        row_of[gold] = 1
+    for vote in range(votes.starts[task], votes.starts[task + 1]):
+        prefetch(workers, votes.worker, vote)
+        worker = votes.worker[vote]
+        label = votes.answer[vote] - worker * votes.classes
+        if gold < 0 and not row_of[label]:
+            named[rows] = label
+            row_of[label] = rows
+            for level in range(levels):
+                weights[rows, level] = weights[0, level]
+            rows += 1
+        surprise = 1 / workers[worker, levels + label]
+        top = 0.0
         for level in range(levels):
-            found.tasks[k, level] += unnamed[level] * prevalence[k, level]
-    return found
+            knows = workers[worker, level]
+            for row in range(rows):
+                weights[row, level] *= 1 - knows + (row == row_of[label] > 0) * knows * surprise
+                top = max(top, weights[row, level])
+        if not 1e-100 < top < 1e100:
+            for level in range(levels):
+                for row in range(rows):
+                    weights[row, level] /= top
+    return int(rows)

@@ -43,7 +43,7 @@ def _on_the_blend(fit: Fit) -> list[Block]:
 def _on_the_posterior(fit: Fit, estimates: Estimates) -> list[Block]:
     """Why posterior.nc differs from the tables, where it does."""
     rows = estimates.table.query("quantity == 'share' and group == ''")
-    sampled = fit.posterior["posterior"]["prevalence"].mean(["chain", "draw"]).values
+    sampled = fit.posterior["posterior"]["prevalence"].values.mean(axis=(0, 1))
     gaps = np.abs(rows["estimate"].to_numpy() - sampled)
     found: list[Block] = []
     if gaps.max() > NOTABLE_GAP:

@@ -12,7 +12,6 @@ import numpy as np
 from bayescrowd.answers import Compared
 from bayescrowd.logs.votelog import label_counts
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
-from bayescrowd.numerics.hashing import keys_of
 from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import normalised
 from bayescrowd.shards import Shards
@@ -62,7 +61,7 @@ def _votes(latest_tasks: int, compared: Compared) -> _Votes:
     latest = task < latest_tasks
     time = log.details["time"].dt.as_unit("us").array.asi8[used] if "time" in log.details else 0 * task
     # Earlier batches lie newest first, and any order within one will do.
-    tie = np.where(latest, keys_of(log.tasks).view(np.int64)[task], -task)
+    tie = np.where(latest, log.task_keys.view(np.int64)[task], -task)
     label = log.label[used].astype(np.int32)
     return _Votes(
         log.worker[used].astype(np.int32), label, peers[used, label].astype(float), tie, time, latest

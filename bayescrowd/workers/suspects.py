@@ -7,7 +7,6 @@ import numpy as np
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.numerics.arrays import Ints
-from bayescrowd.numerics.hashing import keys_of
 from bayescrowd.numerics.kernels import kernel
 
 HASHES = 32
@@ -45,7 +44,7 @@ def alike_pairs(log: WholeLog, order: Ints, min_votes: int) -> Ints:
 
 
 def _min_hashes(log: VoteLog) -> _MinHashes:
-    return _MinHashes(_least(*log.codes, keys_of(log.tasks), len(log.workers)))
+    return _MinHashes(_least(*log.codes, log.task_keys, len(log.workers)))
 
 
 @kernel

@@ -82,7 +82,8 @@ def test_a_form_has_one_row_and_one_payout_for_each_worker(project, cli, tmp_pat
 def test_a_folder_of_parquet_ratings_is_not_taken_for_classes(project, tmp_path):
     pd.read_csv(project / "data" / "sample_ratings.csv").to_parquet(tmp_path / "0.parquet")
     with pytest.raises(bc.InputError, match="only classes are fitted in shards"):
-        bc.fit(tmp_path)
+        bc.read_shards(tmp_path)
+    assert bc.fit(tmp_path).log.answers == "ratings"
 
 
 def test_a_new_fit_does_not_turn_the_skipped_rows_of_a_check_into_answers(project, cli, tmp_path):

@@ -37,7 +37,7 @@ def on_prediction(posterior: Any, blended: bool) -> Iterator[Caveat]:
     table = predictive_check(posterior)
     if table.empty:
         return
-    sd = posterior["posterior_predictive"]["agreement"].std(["chain", "draw"]).values
+    sd = posterior["posterior_predictive"]["agreement"].values.std(axis=(0, 1))
     gap = (table["observed"] - table["predicted"]).abs()
     if (failed := gap[gap > np.maximum(MAX_Z * sd, MAX_GAP)]).empty:
         return
