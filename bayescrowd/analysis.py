@@ -9,6 +9,7 @@ from bayescrowd import bonuses, estimates, inference, money, processes, rewards
 from bayescrowd.files.results import DECISIONS, Result
 from bayescrowd.files.storage import Files
 from bayescrowd.inference import Fitted, FormFit
+from bayescrowd.inference.own import NotInModel
 from bayescrowd.logs import read
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
@@ -39,10 +40,9 @@ class Analysis(Result):
     ----------
     fit : Fit
     estimates : Estimates
-    rewards : Rewards
-    states, plan, process
-        Worker states, the bonus plan and the next process. One that the log or the options do not support is
-        `Missing`, whose `why` says so.
+    rewards, states, plan, process
+        Rewards, worker states, the bonus plan and the next process. One that the log, the model or the options do
+        not support is `Missing`, whose `why` says so.
 
     Examples
     --------
@@ -126,6 +126,7 @@ def analyze(
     assume_randomised: bool = False,
     paying: Mapping[str, Any] | None = None,
     seed: int = 0,
+    prior_predictive: bool = False,
 ) -> Analysis | FormAnalysis:
     """Labels, workers, rewards, worker states, a bonus schedule and the next process.
 
@@ -147,6 +148,9 @@ def analyze(
     paying : mapping, optional
         Further arguments of `rewards.compute`.
     seed : int
+    prior_predictive : bool
+        Add the groups `prior` and `prior_predictive` to the posteriors of the fit and of the worker states. A fit
+        that is given must have been made with it.
 
     Returns
     -------
@@ -160,17 +164,18 @@ def analyze(
     check_amounts(vote_cost, error_cost, value_high, bonus_cost)
     # An analysis needs the whole log at once, so a folder of Parquet files is read into memory.
     log = read(log) if isinstance(log, str | Path) else log
-    fit = log if isinstance(log, Fitted | FormFit) else inference.fit(log, seed=seed)
+    fit = _fit_of(log, seed, prior_predictive)
     if isinstance(fit, FormFit):
-        judged = all(each.whole.judge.all() for each in fit.fits.values())
         found = {name: estimates.estimate(each, seed=seed) for name, each in fit.fits.items()}
-        return FormAnalysis(fit, found, UNPAID if judged else rewards.compute(fit, budget, **(paying or {})))
-    # A slip in the options must stop the run; only what the log lacks may leave a part out.
+        return FormAnalysis(fit, found, _rewards(fit, budget, paying or {}))
+    # A slip in the options must stop the run; only what the log or the model lacks may leave a part out.
     processes.Costs.of(fit.whole.outline, vote_cost, error_cost)
-    paid: Rewards | Missing = UNPAID
-    if not fit.whole.judge.all():
-        paid = rewards.compute(fit, budget, **(paying or {}))
-    states = paid if isinstance(paid, Missing) else _if_supported(lambda: bonuses.fit(fit, seed=seed))
+    paid = _rewards(fit, budget, paying or {})
+    states = (
+        UNPAID
+        if paid is UNPAID
+        else _if_supported(lambda: bonuses.fit(fit, seed=seed, prior_predictive=prior_predictive))
+    )
     plan: bonuses.BonusPlan | Missing
     if isinstance(states, Missing):
         plan = states
@@ -198,6 +203,24 @@ def analyze(
     )
 
 
+def _fit_of(log: Any, seed: int, prior_predictive: bool) -> Fitted | FormFit:
+    if not isinstance(log, Fitted | FormFit):
+        return inference.fit(log, seed=seed, prior_predictive=prior_predictive)
+    if prior_predictive and not all("prior" in each.posterior for each in log.questions.values()):
+        raise InputError(
+            f"this fit was made without {option('prior_predictive', True)}: fit the log with it, or give the log"
+        )
+    return log
+
+
+def _rewards(
+    fit: Fitted | FormFit, budget: money.Amount | None, paying: Mapping[str, Any]
+) -> Rewards | Missing:
+    if all(each.whole.judge.all() for each in fit.questions.values()):
+        return UNPAID
+    return _if_supported(lambda: rewards.compute(fit, budget, **paying), NotInModel)
+
+
 def check_amounts(vote_cost: Any, error_cost: Any, value_high: Any, bonus_cost: Any) -> None:
     """Refuse a slip before the long work starts."""
     for value, what in (
@@ -211,9 +234,9 @@ def check_amounts(vote_cost: Any, error_cost: Any, value_high: Any, bonus_cost: 
         raise InputError(f"a bonus schedule needs both {option('value_high')} and {option('bonus_cost')}")
 
 
-def _if_supported[T](work: Callable[[], T]) -> T | Missing:
+def _if_supported[T](work: Callable[[], T], lacking: type[InputError] = InputError) -> T | Missing:
     try:
         return work()
-    except InputError as error:
+    except lacking as error:
         words = str(error)
         return Missing(f"{words[0].upper()}{words[1:].rstrip('.')}.")

@@ -14,6 +14,7 @@ from bayescrowd.inference.labeller.blend import Training, part_of
 from bayescrowd.inference.labeller.gold import teaching
 from bayescrowd.inference.labeller.learner import Learned, Learner
 from bayescrowd.inference.posterior import Sampling, drawn_group, plain_group, tree_of
+from bayescrowd.inference.prior import with_prior
 from bayescrowd.inference.result import AUTO, Fit, recall_of
 from bayescrowd.inference.sharded import ShardedFit
 from bayescrowd.logs import ShardedLog, VoteLog
@@ -99,7 +100,10 @@ def fit_classes(
     if engine == "map" and learned.validated is not None:
         point = Training(voters, learned.informative).estimate(learner.model, learner.matrices)
     own = everyone if earlier is None else everyone.map(partial(_first_tasks, whole.census.tasks))
-    sampled = _sampled(voters, engines.recorded_tasks(own), learned, point, engine, sampling)
+    recorded = engines.in_order(engines.recorded_tasks(own), voters.order)
+    sampled = _sampled(voters, recorded, learned, point, engine, sampling)
+    if sampling.prior_predictive:
+        sampled = with_prior(sampled, learner, recorded, sampling.seed)
     groups = sampled.of_workers(voters.rank[voter_of(votes.outline)][: len(whole.workers)], whole.workers)
     groups |= _corrections(groups, whole, votes, learned, sampling.seed)
     made: dict[str, Any] = {
@@ -137,7 +141,6 @@ def _sampled(
     engine: str,
     sampling: Sampling,
 ) -> engines.Sampled:
-    recorded = engines.in_order(recorded, voters.order)
     if engine == "map":
         return engines.around(point, voters.order, recorded, sampling)
     model = learned.labeller.learner.model

@@ -40,6 +40,7 @@ def fit(  # type: ignore[misc]
     draws: int = 250,
     seed: int = 0,
     gold_model: GoldModel | None = None,
+    prior_predictive: bool = False,
 ) -> Fitted | FormFit:
     """Infer the true labels and each worker's quality.
 
@@ -61,6 +62,8 @@ def fit(  # type: ignore[misc]
     seed : int
     gold_model : GoldModel, optional
         The priors on what gold may change.
+    prior_predictive : bool
+        Add the groups `prior` and `prior_predictive` to the result's `posterior`. The fit is the same.
 
     Returns
     -------
@@ -72,7 +75,7 @@ def fit(  # type: ignore[misc]
     >>> bc.fit(bc.read("data/sample_batch.csv", gold="data/sample_truth.csv"), engine="map").gold_check()["tasks"]
     300
     """
-    sampling = Sampling(chains, draws, seed)
+    sampling = Sampling(chains, draws, seed, prior_predictive)
     if engine not in ENGINES:
         raise InputError(f"there is no engine {engine!r}: choose {', '.join(ENGINES)}")
     if isinstance(log, Mapping) and log and all(isinstance(each, VoteLog) for each in log.values()):

@@ -1,7 +1,7 @@
 """posterior.nc, as ArviZ expects it, for every model and engine."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,8 @@ class Sampling:
     chains: int = 4
     draws: int = 250
     seed: int = 0
+    prior_predictive: bool = False
+    """Whether to draw from the prior too."""
 
     def __post_init__(self) -> None:
         if self.chains < 2 or self.draws < MIN_DRAWS or self.chains * self.draws > MAX_DRAWS:
@@ -30,7 +32,7 @@ class Sampling:
 
     def within(self, draws: int) -> "Sampling":
         """With about that many draws in all, if that is fewer."""
-        return Sampling(self.chains, min(self.draws, max(MIN_DRAWS, draws // self.chains)), self.seed)
+        return replace(self, draws=min(self.draws, max(MIN_DRAWS, draws // self.chains)))
 
 
 def plain_group(variables: Variables, names: Mapping[str, Iterable[str]]) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.errors import InputError
+from bayescrowd.models.statement import TASK_LIKELIHOOD
 
 VARIABLE = "label_probability"
 
@@ -25,6 +26,12 @@ class CustomModel:
         if VARIABLE not in getattr(model, "named_vars", {}):
             raise InputError(f"{self.name}: build(log) must return a PyMC model with a variable `{VARIABLE}`")
         return model
+
+
+def own_variables(statement: Any) -> list[str]:
+    """The names of a PyMC model's variables, less those that every model has."""
+    names = [variable.name for variable in (*statement.free_RVs, *statement.deterministics)]
+    return [name for name in names if name not in (VARIABLE, TASK_LIKELIHOOD)]
 
 
 def from_file(path: Path) -> CustomModel:

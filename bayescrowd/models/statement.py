@@ -7,7 +7,11 @@ import numpy as np
 from bayescrowd.logs import VoteLog
 
 # Far below any real log-likelihood, yet finite, which keeps gradients defined.
-_RULED_OUT = -1e9
+RULED_OUT = -1e9
+# The names that `observe` gives to what it works with.
+TASK_LIKELIHOOD = "task_log_likelihood"
+LOG_PRIOR = "observed_log_prior"
+VOTE_LOG_PROBABILITY = "observed_log_probability"
 
 
 def coordinates(log: VoteLog) -> dict[str, Any]:
@@ -46,6 +50,7 @@ def observe(log: VoteLog, prevalence: Any, vote_log_probability: Any, levels: in
     Returns
     -------
     The variable `label_probability`. It also defines `task_log_likelihood`, which lets `compare` score the model.
+    Rewards and the predictive check are worked out from the two tensors.
 
     Examples
     --------
@@ -59,15 +64,24 @@ def observe(log: VoteLog, prevalence: Any, vote_log_probability: Any, levels: in
     import pymc as pm
     import pytensor.tensor as pt
 
-    tasks, classes = len(log.tasks), len(log.classes)
+    tasks = len(log.tasks)
+    classes = len(log.classes)
     subtype_class = np.repeat(np.arange(classes), levels)
     # A control task was planted, so it says nothing about how common its class is.
     prior = pt.where(log.control[:, None], -np.log(levels), pt.atleast_2d(pt.log(prevalence)))
+    _name(LOG_PRIOR, prior, (tasks, classes * levels))
+    _name(VOTE_LOG_PROBABILITY, vote_log_probability, (len(log.task), classes * levels))
     votes = pt.zeros((tasks, classes * levels))[log.task].inc(vote_log_probability)
     against_gold = log.has_gold[:, None] & (subtype_class != log.gold[:, None])
-    joint = prior + votes + _RULED_OUT * against_gold
-    pm.Potential(
-        "votes", pm.Deterministic("task_log_likelihood", pt.logsumexp(joint, axis=1), dims="task").sum()
-    )
+    joint = prior + votes + RULED_OUT * against_gold
+    pm.Potential("votes", pm.Deterministic(TASK_LIKELIHOOD, pt.logsumexp(joint, axis=1), dims="task").sum())
     subtypes = pt.special.softmax(joint, axis=1).reshape((tasks, classes, levels))
     return pm.Deterministic("label_probability", subtypes.sum(axis=2), dims=("task", "truth"))
+
+
+def _name(name: str, tensor: Any, shape: tuple[int, int]) -> None:
+    """Unlike a deterministic, it is not kept at every draw."""
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    pm.modelcontext(None).add_named_variable(pt.broadcast_to(tensor, shape).copy(name))

@@ -7,16 +7,24 @@ import pandas as pd
 
 from bayescrowd.inference import Comparison, Fit
 from bayescrowd.inference.checks.caveats import on_sampling
+from bayescrowd.inference.checks.comparison import FOLDS, K_FOLD, LOO
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.report.charts import BLUE, ORANGE, chart
 from bayescrowd.report.page import Block, Caution, Section, Text, table
 
 _COLUMNS = {
     "model": ("Model", ""),
-    "elpd": ("Score (LOO)", ",.1f"),
+    "elpd": ("Score", ",.1f"),
     "behind": ("Behind the best", ",.1f"),
     "behind_error": ("Give or take", ",.1f"),
-    "unreliable_tasks": ("Tasks scored roughly", ".0%"),
+    "unreliable_tasks": ("Tasks too hard for LOO", ".1%"),
+}
+_METHODS = {
+    LOO: "The scores are by leave-one-out (LOO), worked out from one fit of each model.",
+    K_FOLD: (
+        f"The scores are by {FOLDS}-fold refits: each model was fitted again without each part of the tasks. The "
+        "quicker leave-one-out (LOO) could not be trusted for every model here, and would flatter some."
+    ),
 }
 
 
@@ -29,6 +37,7 @@ def sections(comparison: Comparison) -> list[Section]:
             "Each model is scored on how well it predicts the votes of a task that it has not seen. That says which "
             "describes the workers best. It does not say which labels are right: only gold can."
         ),
+        Text(_METHODS[models["method"].iloc[0]]),
         table("Models", models, _COLUMNS),
         *(Caution(f"{name}: {words}") for name, fit in comparison.fits.items() for words in _sampling(fit)),
     ]

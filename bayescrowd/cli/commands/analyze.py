@@ -55,6 +55,13 @@ def analyze(
     analysis.check_amounts(planning.vote_cost, planning.error_cost, planning.value_high, planning.bonus_cost)
     with computing.executor():
         fit = fitting.run(logs, reading, seed)
-        result = analysis.analyze(fit, terms.pop("budget"), paying=terms, seed=seed, **asdict(planning))
+        result = analysis.analyze(
+            fit,
+            terms.pop("budget"),
+            paying=terms,
+            seed=seed,
+            prior_predictive=fitting.prior_predictive,
+            **asdict(planning),
+        )
     names = ", ".join(path.name for path in logs[:3]) + (" and more" if len(logs) > 3 else "")
     publish(result, sections, f"What to do about {names}", out, report)

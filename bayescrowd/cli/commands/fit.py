@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 from cyclopts import App, Parameter
 
-from bayescrowd.cli.options import COMPUTING, Computing, Out, Report, Seed
+from bayescrowd.cli.options import COMPUTING, Computing, Flag, Out, Report, Seed
 from bayescrowd.cli.output import publish
 from bayescrowd.cli.reading import READING, Logs, Reading
 
@@ -33,6 +33,8 @@ class Fitting:
     """Independent runs of the sampler."""
     draws: int = 250
     """Draws to keep of each chain."""
+    prior_predictive: Flag = False
+    """Add draws from the prior, and the votes that they would give, to posterior.nc."""
 
     def run(
         self, logs: Sequence[Path], reading: Reading, seed: int, sharded: "ShardedLog | None" = None
@@ -42,7 +44,16 @@ class Fitting:
 
         prior = class_fit(self.prior, "--prior") if self.prior else None
         log = sharded or (reading.read(logs, prior.whole.classes) if prior else reading.read_all(logs))
-        return fit(log, self.model, self.engine, prior=prior, chains=self.chains, draws=self.draws, seed=seed)
+        return fit(
+            log,
+            self.model,
+            self.engine,
+            prior=prior,
+            chains=self.chains,
+            draws=self.draws,
+            seed=seed,
+            prior_predictive=self.prior_predictive,
+        )
 
 
 FITTING = Fitting()

@@ -1,14 +1,17 @@
 """The `nuts` engine: the PyMC statement itself, sampled by nutpie."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from bayescrowd import progress
+from bayescrowd.inference.posterior import Sampling
 from bayescrowd.messages.errors import InputError
 from bayescrowd.models import Parameters
+from bayescrowd.numerics.arrays import Floats
 
 VARIABLES = ("prevalence", "matrices", "ability", "crowd", "spread")
 TUNING = 500
@@ -20,23 +23,47 @@ def sample(statement: Any, keep: Sequence[str], chains: int, draws: int, seed: i
 
     logging.getLogger("pymc").setLevel(logging.WARNING)
     names = list(dict.fromkeys([*(variable.name for variable in statement.free_RVs), *keep]))
-    with progress.bar("Compiling and sampling"):
-        try:
-            return pm.sample(
-                draws,
+    with progress.bar("Compiling and sampling"), _failing_in_one_line():
+        return pm.sample(
+            draws,
+            tune=TUNING,
+            chains=chains,
+            model=statement,
+            nuts_sampler="nutpie",
+            var_names=names,
+            random_seed=seed,
+            progressbar=False,
+            compute_convergence_checks=False,
+        )
+
+
+def sample_each(
+    statement: Any, keep: Sequence[str], data: Sequence[Mapping[str, Floats]], sampling: Sampling, title: str
+) -> Iterator[Any]:
+    """A DataTree of draws for each set of values of the model's `pm.Data`. It is compiled once."""
+    import nutpie
+
+    with progress.bar(title, len(data)) as advance, _failing_in_one_line():
+        compiled = nutpie.compile_pymc_model(statement, var_names=list(keep))
+        for values in data:
+            yield nutpie.sample(
+                compiled.with_data(**values),
+                draws=sampling.draws,
                 tune=TUNING,
-                chains=chains,
-                model=statement,
-                nuts_sampler="nutpie",
-                var_names=names,
-                random_seed=seed,
-                progressbar=False,
-                compute_convergence_checks=False,
+                chains=sampling.chains,
+                seed=sampling.seed,
+                save_warmup=False,
+                progress_bar=False,
             )
-        except (RuntimeError, ValueError) as error:
-            raise InputError(
-                f"NUTS could not sample the model: {' '.join(str(error).split())[:300]}"
-            ) from error
+            advance()
+
+
+@contextmanager
+def _failing_in_one_line() -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, ValueError) as error:
+        raise InputError(f"NUTS could not sample the model: {' '.join(str(error).split())[:300]}") from error
 
 
 def chain(tree: Any, number: int) -> Iterator[Parameters]:

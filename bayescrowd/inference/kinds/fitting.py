@@ -15,6 +15,7 @@ from bayescrowd.inference import stored
 from bayescrowd.inference.engines.propagation import Solution, solve
 from bayescrowd.inference.fitted import copies_group
 from bayescrowd.inference.kinds.pairs import PairFit
+from bayescrowd.inference.kinds.prior import prior_groups
 from bayescrowd.inference.kinds.ratings import RatingFit
 from bayescrowd.inference.kinds.result import KindFit
 from bayescrowd.inference.kinds.ticks import TickFit
@@ -67,7 +68,10 @@ def fit_kind(log: VoteLog, model: KindModel[Any], sampling: Sampling) -> KindFit
         converged=found.converged,
     )
     with progress.bar("Drawing intervals"):
-        return replace(fit, posterior=tree_of(_draws(fit, found, sampling, rng) | copies_group(original)))
+        groups = _draws(fit, found, sampling, rng) | copies_group(original)
+        if sampling.prior_predictive:
+            groups |= prior_groups(fit, groups["posterior"], sampling.seed)
+    return replace(fit, posterior=tree_of(groups))
 
 
 def _without_own_gold(found: Solution, log: VoteLog, held: list[Bools]) -> Floats:
