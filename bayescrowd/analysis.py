@@ -205,12 +205,13 @@ def analyze(
 
 def _fit_of(log: Any, seed: int, prior_predictive: bool) -> Fitted | FormFit:
     if not isinstance(log, Fitted | FormFit):
-        return inference.fit(log, seed=seed, prior_predictive=prior_predictive)
-    if prior_predictive and not all("prior" in each.posterior for each in log.questions.values()):
+        log = inference.fit(log, seed=seed, prior_predictive=prior_predictive)
+    fit: Fitted | FormFit = log
+    if prior_predictive and not all("prior" in each.posterior for each in fit.questions.values()):
         raise InputError(
             f"this fit was made without {option('prior_predictive', True)}: fit the log with it, or give the log"
         )
-    return log
+    return fit
 
 
 def _rewards(

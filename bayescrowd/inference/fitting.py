@@ -56,7 +56,7 @@ def fit(  # type: ignore[misc]
     engine : {"auto", "gibbs", "map", "nuts"}
         What samples the workers. It changes no label.
     prior : Fit, str or Path, optional
-        The fit of an earlier batch of the same job, or its folder.
+        The fit of an earlier batch of the same job, or its folder. Its model must be a built-in one.
     chains, draws : int
         The independent runs of the sampler, and the draws to keep of each.
     seed : int
@@ -85,6 +85,11 @@ def fit(  # type: ignore[misc]
             {name: _fit(each, model, engine, None, sampling, gold_model) for name, each in log.items()}
         )
     previous = None if prior is None else class_fit(prior, option("prior"))
+    if previous is not None and previous.learned is None:
+        raise InputError(
+            f"{option('prior')} cannot carry on what the model {previous.model} learned: give both logs to one fit "
+            "with that model"
+        )
     return _fit(_read(log, previous), model, engine, previous, sampling, gold_model)
 
 

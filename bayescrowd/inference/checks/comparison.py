@@ -140,7 +140,7 @@ def _refitted(result: Fit, choice: ModelChoice, seed: int) -> Floats:
     log = merged_rings(result.all_votes.in_memory)
     scored = log.tasks.isin(result.posterior["log_likelihood"]["task"].values)
     model = result.worker_model if result.learned else named(choice, len(log.classes))
-    return held_out(model, result.engine, log, _folds(log, scored, seed), seed)[scored]
+    return np.asarray(held_out(model, result.engine, log, _folds(log, scored, seed), seed)[scored])
 
 
 def _folds(log: VoteLog, scored: Bools, seed: int) -> list[Bools]:
