@@ -1,6 +1,6 @@
 """Labels, confidence and estimates on real logs of people and of judges, beside crowd-kit.
 
-uv run --group benchmarks python -m benchmarks.accuracy [labels] [gold] [judges] [simulated]
+uv run --group benchmarks python -m benchmarks.accuracy [labels] [gold] [judges] [simulated] [matrices]
 """
 
 import sys
@@ -19,7 +19,7 @@ from bayescrowd.models import GoldModel
 from bayescrowd.numerics.probability import Z90, interval
 from benchmarks import public
 from benchmarks.printing import show
-from tests.crowds import coin, judged_by_copies, sent_to_people, simulate, with_gold
+from tests.crowds import coin, judged_by_copies, many_classes, sent_to_people, simulate, with_gold
 
 GOLD_GIVEN, GOLD_DRAWS, PEER_DRAWS, RARE = 100, 20, 3, 0.03
 GROUPS = {"votes": "The twelve", "harder": "The harder eight", "judges": "Judges"}
@@ -309,6 +309,20 @@ def simulated():
     )
 
 
+def matrices():
+    rows = {}
+    for votes in (3, 5):
+        for lured in (0, 0.5, 1):
+            log, truth, _ = many_classes(1500, 30, workers=200, votes=votes, lured=lured)
+            row = rows[f"{votes} votes, {lured:.0%} lured"] = {}
+            for name, wanted in (("with", True), ("without", False)):
+                found = Learner(matrices=wanted).learn(log).labeller.label(log)
+                row[f"Right, {name}"] = credit(found, truth).mean()
+                row[f"Confidence, {name}"] = found.max(axis=1).mean()
+    show("Thirty classes, with and without matrices", pd.DataFrame(rows).T)
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("labels", "gold", "judges", "simulated"):
-        {"labels": labels, "gold": gold, "judges": judges, "simulated": simulated}[part]()
+    parts = {part.__name__: part for part in (labels, gold, judges, simulated, matrices)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

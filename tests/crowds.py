@@ -7,6 +7,7 @@ import pandas as pd
 
 from bayescrowd.logs import from_codes
 from bayescrowd.models import Parameters, simulate_votes
+from bayescrowd.models.parameters import distinct_workers
 
 
 def coin(accuracy, classes=2):
@@ -68,3 +69,15 @@ def sent_to_people(judged, truth, classes, sent, rng, votes=3):
     judge = np.arange(judges + 10) < judges
     log = from_codes(*codes, (len(truth), len(judge), classes))
     return replace(log, judge=judge, family=np.where(judge, np.arange(len(judge)), -1))
+
+
+def many_classes(tasks, classes, workers=60, votes=4, lured=0.0):
+    """A share `lured` of the wrong votes fall on one class that is like the task's own."""
+    rng = np.random.default_rng(0)
+    truth = rng.integers(classes, size=tasks)
+    skill = np.linspace(0.3, 0.9, workers)
+    task = np.repeat(np.arange(tasks), votes)
+    worker = distinct_workers(tasks, votes, workers, rng).ravel()
+    wrong = np.where(rng.random(len(task)) < lured, truth[task] ^ 1, rng.integers(classes, size=len(task)))
+    label = np.where(rng.random(len(task)) < skill[worker], truth[task], wrong)
+    return from_codes(task, worker, label, (tasks, workers, classes)), truth, skill

@@ -11,6 +11,7 @@ from bayescrowd.inference.classes import checked_workers
 from bayescrowd.inference.fitted import Fitted, copies_group, with_earlier
 from bayescrowd.inference.labeller.labeller import Labeller
 from bayescrowd.inference.labeller.storing import FILE, load_labeller
+from bayescrowd.inference.own.result import WITHOUT_VOTE, OwnFit
 from bayescrowd.inference.posterior import groups_of, plain_group, tree_of
 from bayescrowd.inference.result import AUTO, Fit, recall_of
 from bayescrowd.models import GoldModel, WorkerModel, stored_model
@@ -41,6 +42,10 @@ def upgraded(fit: Fitted, folder: Path) -> Fitted:
         return replace(fit, posterior=tree_of(groups))
     if "confusion" not in groups["posterior_mean"]:
         groups["posterior_mean"] = _without_matrices(folder, fit)
+    if isinstance(fit, OwnFit):
+        # Its flags and rewards came from a built-in labeller that was stored beside it.
+        without_vote = load_labeller(folder).without_vote(fit.log)
+        groups["posterior_mean"][WITHOUT_VOTE] = (("vote", "truth"), without_vote)
     groups |= checked_workers(groups["posterior"], recall_of(groups["posterior_mean"]), fit.whole)
     if len(fit.sample.tasks) and "validation" not in groups:
         # The labeller of format 1 did not learn from a check beyond counting it, and was scored on it as it is.

@@ -1,6 +1,6 @@
 """The report on a whole analysis."""
 
-from bayescrowd.analysis import Analysis, FormAnalysis, Missing
+from bayescrowd.analysis import UNPAID, Analysis, FormAnalysis, Missing
 from bayescrowd.report import estimates, fit, rewards
 from bayescrowd.report.bonuses import plan as bonus_plan
 from bayescrowd.report.bonuses import states as bonus_states
@@ -9,7 +9,7 @@ from bayescrowd.report.processes import choice as process_choice
 
 
 def sections(analysis: Analysis | FormAnalysis) -> list[Section]:
-    paid = [] if isinstance(analysis.rewards, Missing) else rewards.sections(analysis.rewards)
+    paid = _rewards(analysis)
     if isinstance(analysis, FormAnalysis):
         folder = next(iter(analysis.fit.folders.values()))
         rest = (
@@ -35,6 +35,14 @@ def sections(analysis: Analysis | FormAnalysis) -> list[Section]:
         ),
         method,
     ]
+
+
+def _rewards(analysis: Analysis | FormAnalysis) -> list[Section]:
+    if analysis.rewards is UNPAID:
+        return []
+    if isinstance(analysis.rewards, Missing):
+        return [Section("Rewards", analysis.rewards.why)]
+    return rewards.sections(analysis.rewards)
 
 
 def _bonuses(analysis: Analysis) -> list[Section]:

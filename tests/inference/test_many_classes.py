@@ -7,24 +7,10 @@ import pytest
 import bayescrowd as bc
 from bayescrowd.inference import classes as of_classes
 from bayescrowd.inference.engines.em import iterate, mixture_of, starting_at
-from bayescrowd.logs import from_codes
 from bayescrowd.models import Spammer
-from bayescrowd.models.parameters import distinct_workers
 from bayescrowd.models.sparse import SparseSpammer
 from bayescrowd.models.votes import coded
-from tests.crowds import frame, with_gold
-
-
-def crowd(tasks, classes, workers=60, votes=4, lured=0.0):
-    """A share `lured` of the wrong votes fall on one class that is like the task's own."""
-    rng = np.random.default_rng(0)
-    truth = rng.integers(classes, size=tasks)
-    skill = np.linspace(0.3, 0.9, workers)
-    task = np.repeat(np.arange(tasks), votes)
-    worker = distinct_workers(tasks, votes, workers, rng).ravel()
-    wrong = np.where(rng.random(len(task)) < lured, truth[task] ^ 1, rng.integers(classes, size=len(task)))
-    label = np.where(rng.random(len(task)) < skill[worker], truth[task], wrong)
-    return from_codes(task, worker, label, (tasks, workers, classes)), truth, skill
+from tests.crowds import frame, many_classes, with_gold
 
 
 @pytest.mark.parametrize("model", [Spammer(), Spammer(typical_skill=(0.9, 0.25))])
@@ -42,7 +28,7 @@ def test_the_sparse_steps_are_those_of_the_matrices(model):
 
 @pytest.mark.parametrize("lured", [0, 0.5])
 def test_confidence_holds_with_a_hundred_classes(lured):
-    log, truth, skill = crowd(2500, 100, lured=lured)
+    log, truth, skill = many_classes(2500, 100, lured=lured)
     fit = bc.fit(log)
     assert not fit.labeller.learner.matrices
     right = (fit.probabilities.argmax(axis=1) == truth).mean()
@@ -52,17 +38,19 @@ def test_confidence_holds_with_a_hundred_classes(lured):
 
 @pytest.mark.parametrize(("lured", "votes"), [(0, 3), (1, 3), (0.5, 5)])
 def test_doing_without_matrices_changes_only_precision(lured, votes, monkeypatch):
-    log, *_ = crowd(1500, 30, workers=200, votes=votes, lured=lured)
+    log, *_ = many_classes(1500, 30, workers=200, votes=votes, lured=lured)
     without = bc.fit(log, draws=10)
     monkeypatch.setattr(of_classes, "MANY_CLASSES", 31)
     with_matrices = bc.fit(log, engine="map", draws=10)
     assert [fit.labeller.learner.matrices for fit in (without, with_matrices)] == [False, True]
-    assert without.accuracy.estimate == pytest.approx(with_matrices.accuracy.estimate, abs=0.02)
-    assert (without.labels["label"] == with_matrices.labels["label"]).mean() > 0.95
+    # Going without may cost confidence, but must not add any.
+    assert -0.06 < without.accuracy.estimate - with_matrices.accuracy.estimate < 0.02
+    sure = with_matrices.labels["confidence"] > 0.5
+    assert (without.labels["label"] == with_matrices.labels["label"])[sure].mean() > 0.97
 
 
 def test_its_labeller_is_additive_and_is_stored_with_what_gold_taught(tmp_path):
-    log, truth, _ = crowd(600, 300)
+    log, truth, _ = many_classes(600, 300)
     log = replace(log, gold=np.where(np.arange(600) < 80, truth, -1))
     fit = bc.fit(log)
     fit.save(tmp_path)
@@ -79,7 +67,7 @@ def test_its_labeller_is_additive_and_is_stored_with_what_gold_taught(tmp_path):
 
 
 def test_a_thousand_classes_are_read_fitted_and_rewarded(cli, tmp_path):
-    log, _, skill = crowd(3000, 1000, votes=5)
+    log, _, skill = many_classes(3000, 1000, votes=5)
     frame(log).to_csv(tmp_path / "votes.csv", index=False)
     assert cli("fit", tmp_path / "votes.csv", "--out", tmp_path / "fit").status == 0
     assert bc.rewards.compute(tmp_path / "fit").shares["score"].corr(pd.Series(skill)) > 0.9

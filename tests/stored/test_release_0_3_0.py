@@ -60,6 +60,13 @@ def test_judges_gold_an_earlier_batch_and_a_frames_types(stored):
     assert fit.labels["task"].tolist() == list(range(30))
 
 
+def test_a_model_of_ones_own_keeps_its_labels_flags_and_rewards(stored):
+    fit = bc.load(stored / "own")
+    assert_as_written(fit.labels, stored / "own" / "labels.csv")
+    assert_as_written(fit.workers, stored / "own" / "workers.csv")
+    assert bc.rewards.compute(fit).shares["score"].min() > 0
+
+
 def test_a_process_that_asks_judges_first(stored):
     rule = bc.processes.Plan.load(stored / "classes").rule
     assert (rule.judges, rule.expert_votes, rule.enough) == (("SIM3", "SIM4"), 20, (0.8,))
