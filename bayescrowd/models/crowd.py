@@ -1,8 +1,9 @@
-"""How votes fall on a task, for forecasts of further ones. What is true is the labeller's to say.
+"""How votes fall on a task, for forecasts of further ones. What is true is the labeller's to say, and is data here.
 
 A task has a *subtype*: the class that it looks like, and a level of difficulty. Given that, votes are independent:
 
     P(a vote names the apparent class) = (1 - BLUR[level]) * expit(the sum of the effects) + BLUR[level] * guess
+    P(the truth is another class) = misleading
 
 A rule that stops on the votes that it has seen leaves the likelihood as it is, so the posterior also holds for a log
 that a process collected.
@@ -19,13 +20,15 @@ from bayescrowd.logs import NO_GOLD, VoteLog
 from bayescrowd.logs.votelog import label_counts
 from bayescrowd.models.statement import coordinates, observe
 from bayescrowd.numerics.arrays import Floats, Ints
-from bayescrowd.numerics.kernels import kernel
+from bayescrowd.numerics.kernels import inlined, kernel
 from bayescrowd.numerics.probability import drawn
 
 BLUR = np.array([0.0, 0.4, 0.8])
 # Dirichlet priors.
 LEVEL_PRIOR = np.array([1.5, 0.3, 0.3])
 SLIP_PRIOR = 0.5
+# A beta prior: as if one task in a hundred had been found to mislead.
+MISLEADING_PRIOR = np.array([1.0, 99.0])
 # Normal priors, in log-odds. The mean is counted from that of a guess.
 MEAN = 2.0
 MEAN_SD = 1.2
@@ -34,15 +37,13 @@ CLASS_SD = 0.6
 SPREAD_SCALES = 1.0, 0.7
 # Workers with fewer votes share one set of effects.
 MIN_VOTES = 5
-# By luck, a class may have this many tasks more than its votes show.
-UNSEEN_TASKS = 5
 # Log-odds stay within this, so that no vote is impossible.
 MAX_LOG_ODDS = 12.0
 
 
 @dataclass(frozen=True, eq=False)
 class CrowdModel:
-    """The model of one log's votes. `guess` and the bound on prevalence are read off the log, and then fixed."""
+    """The model of one log's votes. `guess` is read off the log, and then fixed."""
 
     log: VoteLog
     """The votes without gold, and with rows for workers. Row 0 is shared by all who have too few votes to know."""
@@ -70,8 +71,9 @@ class CrowdModel:
     @cached_property
     def pairs(self) -> Floats:
         """(label, label): how many pairs of votes on one task name the two, smoothed."""
-        counts = self._counts
-        return np.asarray(counts.T @ counts - np.diag(counts.sum(axis=0)) + 1 / len(self.log.classes))
+        log = self.log
+        counts = label_counts(log.task, log.label, (len(log.tasks), len(log.classes))).astype(float)
+        return np.asarray(counts.T @ counts - np.diag(counts.sum(axis=0)) + 1 / len(log.classes))
 
     @cached_property
     def guess(self) -> float:
@@ -83,23 +85,11 @@ class CrowdModel:
         nearest = rivals.max(axis=1).sum() / rivals.sum()
         return float(nearest / (1 + nearest))
 
-    @cached_property
-    def most_prevalent(self) -> Floats:
-        """(apparent class,): a class is named at least as often as by a guess, so its votes bound its share.
+    def statement(self, truth: Ints) -> Any:
+        """The PyMC model of the votes and of each task's class, `truth`, with the subtypes summed out.
 
-        Without the bound, a class that is hardly ever named could stand for a further subtype of a common one.
+        It is the definition that the sampler is held to.
         """
-        votes = self.log.task_votes[:, None]
-        shares = np.where(votes, self._counts / np.maximum(votes, 1), 1)
-        return np.asarray((shares.sum(axis=0) + UNSEEN_TASKS) / (max(len(shares), 1) * self.guess))
-
-    @cached_property
-    def _counts(self) -> Floats:
-        log = self.log
-        return label_counts(log.task, log.label, (len(log.tasks), len(log.classes))).astype(float)
-
-    def statement(self) -> Any:
-        """The model in PyMC, with the subtypes summed out. It is the definition that the sampler is held to."""
         import pymc as pm
         import pytensor.tensor as pt
 
@@ -108,14 +98,15 @@ class CrowdModel:
         # Rows have no names of their own.
         with pm.Model(coords=coordinates(log) | {"worker": range(len(log.workers))}) as model:
             prevalence = pm.Dirichlet("prevalence", np.ones(classes), dims="truth")
-            pm.Potential("bound", pt.where((prevalence <= self.most_prevalent).all(), 0, -np.inf))
             levels = pm.Dirichlet("levels", LEVEL_PRIOR)
+            misleading = pm.Beta("misleading", *MISLEADING_PRIOR)
+            slips = _state_slips(classes)
             clear = pt.sigmoid(self._state_log_odds().clip(-MAX_LOG_ODDS, MAX_LOG_ODDS))
             hits = pm.Deterministic("hits", clear[:, :, None] * (1 - BLUR) + BLUR * self.guess)[log.worker]
-            slips = _state_slips(classes).T[log.label]
             named = log.label[:, None] == np.arange(classes)
-            chances = pt.where(named[:, :, None], hits, (1 - hits) * slips[:, :, None])
-            prior = pt.outer(prevalence, levels).ravel()
+            chances = pt.where(named[:, :, None], hits, (1 - hits) * slips.T[log.label][:, :, None])
+            truths = (1 - misleading) * np.eye(classes) + misleading * slips
+            prior = ((prevalence * truths.T[truth])[:, :, None] * levels).reshape((len(truth), -1))
             observe(log, prior, pt.log(chances).reshape((len(log.task), -1)), len(BLUR))
         return model
 
@@ -152,7 +143,9 @@ class CrowdDraw:
     spreads: tuple[float, ...]
     """The standard deviations of the last two."""
     slips: Floats
-    """(apparent class, label): where the other votes go."""
+    """(apparent class, label): where the other votes go, and the truth of a task that misleads."""
+    misleading: float
+    """The share of the tasks that look like another class than their own."""
     guess: float
     """The model's."""
 
@@ -161,12 +154,19 @@ class CrowdDraw:
         """(worker, apparent class, level): the chance that a vote names the apparent class."""
         return hit_chances(sum(self.effects), self.guess)
 
-    def subtypes(self, log: VoteLog) -> tuple[Floats, Floats]:
-        """(task, apparent class, level) probabilities from the votes, and each task's log-likelihood."""
+    @cached_property
+    def truths(self) -> Floats:
+        """(apparent class, truth): the chance of each."""
+        return np.asarray((1 - self.misleading) * np.eye(len(self.slips)) + self.misleading * self.slips)
+
+    def subtypes(self, log: VoteLog, truth: Ints | None = None) -> tuple[Floats, Floats]:
+        """(task, apparent class, level) probabilities given the votes and any truth, and each task's log-likelihood."""
         prior = np.outer(self.prevalence, self.levels)
+        known = np.ones((len(log.tasks), len(prior))) if truth is None else self.truths.T[truth]
+        priors = np.repeat(known, len(BLUR), axis=1) * prior.ravel()
         hits = self.hits.reshape(len(self.hits), -1)
         slips = np.ascontiguousarray(np.repeat(self.slips.T, len(BLUR), axis=1))
-        subtypes, logs = _subtypes(*vote_arrays(log), prior.ravel(), hits, slips)
+        subtypes, logs = _subtypes(*vote_arrays(log), priors, hits, slips)
         return subtypes.reshape(-1, *prior.shape), logs
 
     def vote(self, subtype: Ints, worker: Ints, rng: np.random.Generator) -> Ints:
@@ -196,31 +196,36 @@ def vote_arrays(log: VoteLog) -> tuple[Ints, Ints, Ints]:
 
 @kernel
 def _subtypes(
-    starts: Ints, worker: Ints, label: Ints, prior: Floats, hits: Floats, slips: Floats
+    starts: Ints, worker: Ints, label: Ints, priors: Floats, hits: Floats, slips: Floats
 ) -> tuple[Floats, Floats]:
     """Subtypes are one axis here, and `slips` is (label, subtype), so that the inner loop runs on whole vectors."""
-    subtypes = np.empty((len(starts) - 1, len(prior)))
-    logs = np.zeros(len(starts) - 1)
+    subtypes = priors.copy()
+    logs = np.zeros(len(subtypes))
     named = np.empty(len(BLUR))
     for task in range(len(subtypes)):
-        for subtype in range(len(prior)):
-            subtypes[task, subtype] = prior[subtype]
         for v in range(starts[task], starts[task + 1]):
             row = worker[v]
             answer = label[v]
             first = answer * len(BLUR)
             for level in range(len(BLUR)):
                 named[level] = subtypes[task, first + level] * hits[row, first + level]
-            for subtype in range(len(prior)):
+            for subtype in range(subtypes.shape[1]):
                 subtypes[task, subtype] *= (1 - hits[row, subtype]) * slips[answer, subtype]
             for level in range(len(BLUR)):
                 subtypes[task, first + level] = named[level]
-            # Scaling after the last vote gives probabilities, and before that it prevents underflow.
-            if (starts[task + 1] - 1 - v) % 10 == 0:
-                total = 0.0
-                for subtype in range(len(prior)):
-                    total += subtypes[task, subtype]
-                logs[task] += np.log(total)
-                for subtype in range(len(prior)):
-                    subtypes[task, subtype] *= 1 / total
+            # Long products would underflow.
+            if (v - starts[task]) % 10 == 9:
+                logs[task] += _normalise(subtypes, task)
+        logs[task] += _normalise(subtypes, task)
     return subtypes, logs
+
+
+@inlined
+def _normalise(weights: Floats, row: int) -> Any:
+    """Scale a row to add up to 1, and give the logarithm of its sum."""
+    total = 0.0
+    for column in range(weights.shape[1]):
+        total += weights[row, column]
+    for column in range(weights.shape[1]):
+        weights[row, column] *= 1 / total
+    return np.log(total)

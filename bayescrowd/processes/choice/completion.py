@@ -1,15 +1,12 @@
 """Paths of people's votes: those that the log holds, completed from the crowd's posterior.
 
-The labeller says what is true given a task's real votes, and the crowd model says how further votes would fall given
-the truth. They are joined by the share of tasks that *mislead*: that look like another class than theirs.
+The labeller says what is true given a task's real votes, and the crowd model how further votes would fall given that.
+So simulated votes move the truth's probabilities, and leave their mean where the fit put it.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.models.crowd import BLUR, CrowdDraw, CrowdModel
@@ -19,10 +16,6 @@ from bayescrowd.processes.choice.truth import Truth
 
 # Votes are shuffled among as many places as this share of the tasks stays within.
 WINDOW = 0.99
-# Before a check, the share of misleading tasks is as if one had been found among so many. It changes what further
-# votes mend, and never the accuracy of the log's own.
-PRIOR_TASKS = 100
-SHARES = expit(np.linspace(-10, 5, 151))
 
 
 @dataclass(frozen=True)
@@ -37,43 +30,6 @@ class Completed:
     """(path, votes so far, class): given all the task's real votes and the path's so far, but not its gold."""
     ceiling: float
     """The accuracy that endless votes would give."""
-
-
-@dataclass(frozen=True, eq=False)
-class Link:
-    """How a task's truth follows from its subtype. A misleading task's truth goes where its class's slips go."""
-
-    crowd: CrowdDraw
-    misleading: float
-    """The share of the tasks that mislead."""
-
-    @classmethod
-    def given(cls, crowd: CrowdDraw, subtypes: Floats, gold: Ints, rng: np.random.Generator) -> Self:
-        """A draw from the posterior, given the check's (task, apparent class, level) probabilities and its gold.
-
-        The labeller's beliefs are no evidence here: where it differs from the crowd model, further votes may tell.
-        """
-        apparent = subtypes.sum(axis=2)
-        plain = apparent[np.arange(len(gold)), gold]
-        misled = (apparent @ crowd.slips)[np.arange(len(gold)), gold]
-        likelihood = np.log(np.outer(1 - SHARES, plain) + np.outer(SHARES, misled)).sum(axis=1)
-        # A beta density, on a grid that is even in log-odds.
-        prior = np.log(SHARES) + (PRIOR_TASKS - 1) * np.log1p(-SHARES)
-        return cls(crowd, float(rng.choice(SHARES, p=softmax(prior + likelihood))))
-
-    @cached_property
-    def chances(self) -> Floats:
-        """(apparent class, truth)."""
-        slips = self.crowd.slips
-        return np.asarray((1 - self.misleading) * np.eye(len(slips)) + self.misleading * slips)
-
-    def truth(self, subtypes: Floats) -> Floats:
-        """(task, class), from the probabilities of the subtypes."""
-        return np.asarray(subtypes.sum(axis=2) @ self.chances)
-
-    def subtypes(self, subtypes: Floats, truth: Ints) -> Floats:
-        """(task, subtype): their probabilities once the truth is known too."""
-        return normalised((subtypes * self.chances.T[truth, :, None]).reshape(len(truth), -1))
 
 
 def completed(
@@ -103,14 +59,13 @@ def completed(
         paths = np.flatnonzero(draw == number)
         own = task[paths]
         subtypes, _ = crowd.subtypes(model.log)
-        link = Link.given(crowd, subtypes[log.has_gold], log.gold[log.has_gold], rng)
-        belief = truth.under(number, own)
-        true = np.where(log.has_gold[own], log.gold[own], drawn(belief, rng))
-        subtype = drawn(link.subtypes(subtypes[own], true), rng)
+        true = truth.imputed(number, own, rng)
+        given_truth = subtypes[own] * crowd.truths.T[true, :, None]
+        subtype = drawn(normalised(given_truth.reshape(len(own), -1)), rng)
         label[paths], evidence = _followed(
-            link, subtypes[own], subtype, model.row[worker[paths]], label[paths], rng
+            crowd, subtypes[own], subtype, model.row[worker[paths]], label[paths], rng
         )
-        followed[paths] = normalised(belief[:, None] * evidence)
+        followed[paths] = normalised(truth.under(number, own)[:, None] * evidence)
         mendable[paths] = subtype // len(BLUR) == true
     return Completed(draw, worker, label, real, followed, float(mendable.mean()))
 
@@ -129,7 +84,7 @@ def _shuffled(log: VoteLog, task: Ints, steps: int, rng: np.random.Generator) ->
 
 
 def _followed(
-    link: Link, subtypes: Floats, subtype: Ints, worker: Ints, label: Ints, rng: np.random.Generator
+    crowd: CrowdDraw, subtypes: Floats, subtype: Ints, worker: Ints, label: Ints, rng: np.random.Generator
 ) -> tuple[Ints, Floats]:
     """The labels, with each -1 simulated from the drawn `subtype`, and the simulated votes' evidence.
 
@@ -137,11 +92,12 @@ def _followed(
     """
     label = label.copy()
     subtypes = subtypes.copy()
-    truths = [link.truth(subtypes)]
+    apparent = [subtypes.sum(axis=2)]
     for step in range(label.shape[1]):
         due = np.flatnonzero(label[:, step] < 0)
-        label[due, step] = link.crowd.vote(subtype[due], worker[due, step], rng)
-        joint = subtypes[due] * link.crowd.likelihood(worker[due, step], label[due, step])
+        label[due, step] = crowd.vote(subtype[due], worker[due, step], rng)
+        joint = subtypes[due] * crowd.likelihood(worker[due, step], label[due, step])
         subtypes[due] = joint / joint.sum(axis=(1, 2), keepdims=True)
-        truths.append(link.truth(subtypes))
-    return label, np.stack(truths, axis=1) / truths[0][:, None]
+        apparent.append(subtypes.sum(axis=2))
+    truths = np.stack(apparent, axis=1) @ crowd.truths
+    return label, truths / truths[:, :1]

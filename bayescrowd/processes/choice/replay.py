@@ -27,6 +27,7 @@ from bayescrowd.processes.rules.weighted import at_stake
 
 FOLDS = 5
 PATHS = 8000
+DRAWS = 40
 
 type Way = Literal["majority", "returning", "new"]
 """How a task is answered: by majority, or by the model for workers that it knows or does not know."""
@@ -138,11 +139,13 @@ def replay(fit: Fit, steps: int, seed: int, stakes: tuple[float, ...] = ()) -> R
     log = fit.log.keep_gold(fit.log.check > 0).keep_tasks(used)
     people = log.keep_votes(~log.judge[log.worker])
     model = CrowdModel.of(people)
-    work: list[Callable[[], Any]] = [partial(posterior, model, rng.spawn(1)[0])]
+    truth = Truth.of(fit, used, DRAWS)
+    imputed = [truth.imputed(draw, np.arange(len(log.tasks)), rng) for draw in range(DRAWS)]
+    work: list[Callable[[], Any]] = [partial(posterior, model, imputed, rng.spawn(1)[0])]
     work += [partial(fit.labeller_from, fold != number) for number in range(fold.max() + 1)]
     crowds, *labellers = jobs.run(call, work, "Learning the crowd")
     task = np.tile(np.searchsorted(np.flatnonzero(used), sample), PATHS // len(sample))
-    votes = completed(people, model, crowds, Truth.of(fit, used, len(crowds)), task, steps, rng)
+    votes = completed(people, model, crowds, truth, task, steps, rng)
     return Replay(log, labellers, fold[used], task, votes, stakes)
 
 
@@ -151,7 +154,7 @@ def _sampled(log: VoteLog, rng: np.random.Generator) -> tuple[Ints, Ints]:
     real = real_tasks(log)
     # Without a check, the doubt about shared errors dwarfs that of a smaller sample.
     sample, rest = np.split(rng.permutation(real), [PATHS if log.check.any() else PATHS // 2])
-    # A check that falls outside the sample is not scored, but it shows how many tasks mislead.
+    # A check that falls outside the sample is not scored, but the crowd is learned from it.
     used = np.concatenate([sample, rest[log.check[rest] > 0][: PATHS // 8]])
     # A sample that is a small part of the log can be left out all at once.
     folds = ceil(FOLDS * len(used) / len(real))

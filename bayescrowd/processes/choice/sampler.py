@@ -1,5 +1,6 @@
 """Draws from the crowd model's posterior, by Metropolis within Gibbs. Every step targets `CrowdModel.statement`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from bayescrowd.models.crowd import (
     LEVEL_PRIOR,
     MAX_LOG_ODDS,
     MEAN_SD,
+    MISLEADING_PRIOR,
     SLIP_PRIOR,
     SPREAD_SCALES,
     CrowdDraw,
@@ -22,21 +24,20 @@ from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import dirichlet, drawn, normalised
 
-DRAWS = 40
 WARM_UP = 20
 THINNING = 8
 # Beyond this much work a sweep, draws are thinned less. So many votes leave little doubt for the sweeps to explore.
 MAX_WORK = 100_000
 
 
-def posterior(model: CrowdModel, rng: np.random.Generator, draws: int = DRAWS) -> list[CrowdDraw]:
-    """Thinned draws of one chain."""
+def posterior(model: CrowdModel, truths: Sequence[Ints], rng: np.random.Generator) -> list[CrowdDraw]:
+    """A draw given each of `truths`, which are imputations of the tasks' classes. One chain runs through them all."""
     thinning = int(np.clip(THINNING * MAX_WORK // _work(model), 1, THINNING))
-    draw = _first_draw(model)
+    draw = _first_draw(model, truths[0])
     kept = []
-    for _ in range(WARM_UP + draws):
+    for truth in [truths[0]] * WARM_UP + list(truths):
         for _ in range(thinning):
-            draw = _sweep(draw, model, rng)
+            draw = _sweep(draw, model, truth, rng)
         kept.append(draw)
     return kept[WARM_UP:]
 
@@ -47,7 +48,7 @@ def _work(model: CrowdModel) -> int:
     return (len(log.task) + 10 * len(log.workers)) * len(log.classes)
 
 
-def _first_draw(model: CrowdModel) -> CrowdDraw:
+def _first_draw(model: CrowdModel, truth: Ints) -> CrowdDraw:
     """From the pairs of votes on a task. On a large log, the sampler's small steps would not get far from its start."""
     workers = len(model.log.workers)
     classes = len(model.log.classes)
@@ -62,24 +63,28 @@ def _first_draw(model: CrowdModel) -> CrowdDraw:
         np.zeros((workers, 1)),
         np.zeros((workers, classes)),
     )
-    # The bounds add up to more than 1, so this prevalence lies within them.
-    prevalence = normalised(model.most_prevalent)
-    return CrowdDraw(prevalence, levels, effects, (0.5, 0.3), normalised(1 - np.eye(classes)), model.guess)
+    prevalence = normalised(1 + np.bincount(truth, minlength=classes))
+    slips = normalised(1 - np.eye(classes))
+    return CrowdDraw(
+        prevalence, levels, effects, (0.5, 0.3), slips, normalised(MISLEADING_PRIOR)[0], model.guess
+    )
 
 
-def _sweep(draw: CrowdDraw, model: CrowdModel, rng: np.random.Generator) -> CrowdDraw:
+def _sweep(draw: CrowdDraw, model: CrowdModel, truth: Ints, rng: np.random.Generator) -> CrowdDraw:
     log = model.log
     classes = len(log.classes)
-    draw, subtypes = _along_the_ridge(draw, model, rng)
+    draw, subtypes = _along_the_ridge(draw, model, truth, rng)
     subtype = drawn(subtypes.reshape(len(subtypes), -1), rng)
-    tasks = np.bincount(subtype, minlength=classes * len(BLUR)).reshape(classes, -1)
+    apparent, level = np.divmod(subtype, len(BLUR))
     votes, given = _tallies(*vote_arrays(log), subtype, len(log.workers), classes)
+    np.add.at(given, (apparent, truth), 1)
     draw = _effects(draw, votes, model.prior_mean, rng)
     return replace(
         _spreads(draw, votes, rng),
-        prevalence=_prevalence(draw.prevalence, tasks.sum(axis=1), model.most_prevalent, rng),
-        levels=dirichlet(LEVEL_PRIOR + tasks.sum(axis=0), rng),
+        prevalence=dirichlet(1.0 + np.bincount(apparent, minlength=classes), rng),
+        levels=dirichlet(LEVEL_PRIOR + np.bincount(level, minlength=len(BLUR)), rng),
         slips=normalised((1 - np.eye(classes)) * dirichlet(SLIP_PRIOR + given, rng)),
+        misleading=dirichlet(MISLEADING_PRIOR + np.bincount(apparent == truth, minlength=2), rng)[0],
     )
 
 
@@ -89,19 +94,19 @@ def _accepted(gain: Any, rng: np.random.Generator) -> Any:
 
 
 def _along_the_ridge(
-    draw: CrowdDraw, model: CrowdModel, rng: np.random.Generator
+    draw: CrowdDraw, model: CrowdModel, truth: Ints, rng: np.random.Generator
 ) -> tuple[CrowdDraw, Floats]:
     """A few votes a task cannot tell better workers on harder tasks from worse ones on easier tasks.
 
     Gibbs steps would creep along that ridge, so this one moves both at once, with the subtypes summed out.
     """
-    subtypes, density = _collapsed(draw, model)
+    subtypes, density = _collapsed(draw, model, truth)
     for size in rng.uniform(0.5, 1.5), rng.uniform(0.05, 0.5):
         levels = normalised(draw.levels * np.exp(size * rng.standard_normal(len(BLUR))))
         blurred = np.log((draw.levels @ (1 - BLUR) ** 2) / (levels @ (1 - BLUR) ** 2)) / 2
         mean = draw.effects[0] + np.exp(rng.uniform(0.5, 2.5)) * blurred
         moved = replace(draw, levels=levels, effects=(mean, *draw.effects[1:]))
-        moved_subtypes, moved_density = _collapsed(moved, model)
+        moved_subtypes, moved_density = _collapsed(moved, model, truth)
         if _accepted(moved_density - density, rng):
             draw = moved
             subtypes = moved_subtypes
@@ -109,24 +114,11 @@ def _along_the_ridge(
     return draw, subtypes
 
 
-def _collapsed(draw: CrowdDraw, model: CrowdModel) -> tuple[Floats, float]:
+def _collapsed(draw: CrowdDraw, model: CrowdModel, truth: Ints) -> tuple[Floats, float]:
     """The subtypes' probabilities, and the log posterior of the mean and the levels' log-ratios."""
-    subtypes, logs = draw.subtypes(model.log)
+    subtypes, logs = draw.subtypes(model.log, truth)
     mean = (draw.effects[0].item() - model.prior_mean) / MEAN_SD
     return subtypes, logs.sum() + LEVEL_PRIOR @ np.log(draw.levels) - mean**2 / 2
-
-
-def _prevalence(prevalence: Floats, tasks: Ints, most: Floats, rng: np.random.Generator) -> Floats:
-    """A step for a Dirichlet truncated at `most`.
-
-    Random pairs of classes divide their joint share anew, so a class at its bound holds back only its partner.
-    """
-    pairs = rng.permutation(len(tasks))[: len(tasks) // 2 * 2].reshape(-1, 2)
-    proposed = prevalence[pairs].sum(axis=1, keepdims=True) * dirichlet(1.0 + tasks[pairs], rng)
-    allowed = (proposed <= most[pairs]).all(axis=1)
-    moved = prevalence.copy()
-    moved[pairs[allowed]] = proposed[allowed]
-    return moved
 
 
 def _effects(draw: CrowdDraw, votes: Ints, prior_mean: float, rng: np.random.Generator) -> CrowdDraw:

@@ -17,7 +17,7 @@ from bayescrowd.report.kinds import precision
 from bayescrowd.report.page import Block, Caution, Section, Table, Text, table
 
 EXAMPLE_ERRORS = (10, FEATURED_ERROR_VOTES)
-KINDS = {"Counts votes": charts.GREY, "Weighs workers": charts.BLUE, "Judges first": charts.GREEN}
+FAMILIES = {"Counts votes": charts.GREY, "Weighs workers": charts.BLUE, "Judges first": charts.GREEN}
 
 
 def sections(choice: Choice | Precision) -> list[Section]:
@@ -118,7 +118,7 @@ def _by_range(choice: Choice) -> str:
     costs, examples, did = choice.costs, _examples(choice), choice.by_majority
     cases = [
         f"If it costs {'as much as ' if costs.in_votes else ''}{costs.text(row.error)}, "
-        f"{choice.rules[row.Index].instruction}: {_result(choice, row)}."
+        f"{choice.rules[row.Index].instruction}: {_result(choice, row)} ({_interval(row)})."
         for row in examples.itertuples()
     ]
     cases = [
@@ -160,6 +160,10 @@ def _several_prices(choice: Choice) -> bool:
 def _interval(row: Any) -> str:
     digits = int(row.accuracy >= 0.95)
     return f"{100 * row.accuracy_low:.{digits}f} to {100 * row.accuracy_high:.{digits}f}"
+
+
+def _with_interval(row: Any) -> str:
+    return f"{row.accuracy:.1%} ({_interval(row)})"
 
 
 def _in_votes(votes: float, accuracy: float) -> str:
@@ -205,14 +209,14 @@ def _against_the_log(choice: Choice) -> Table:
     ]
     rows += [
         ("This log's votes, by majority", choice.by_majority),
-        ("This log's votes, by the model", choice.by_model),
+        ("This log's labels, with any gold counted as right", choice.by_model),
     ]
     number, tasks, error = choice.costs.number, _batch(choice), choice.costs.error
     frame = pd.DataFrame(
         {
             "process": name,
             "votes": row.votes,
-            "accuracy": f"{row.accuracy:.1%} ({_interval(row)})",
+            "accuracy": _with_interval(row),
             "spend": number(tasks * row.cost),
             "loss": number(tasks * (row.cost + (error or 0) * row.risk)),
         }
@@ -248,13 +252,14 @@ def _ranges(choice: Choice) -> Table:
         ],
         what=[words[0].upper() + words[1:] for words in (choice.rules[n].instruction for n in ranges.index)],
         spend=[number(_batch(choice) * cost) for cost in ranges.cost],
+        right=[_with_interval(row) for row in ranges.itertuples()],
     )
     columns = {
         "span": (f"A wrong label costs{_unit(choice)}", "s"),
         "what": ("Best process", ""),
         **_votes_column(choice),
         **({"spend": (f"Cost of {_batch(choice):,}", "s")} if _several_prices(choice) else {}),
-        "accuracy": ("Right", ".1%"),
+        "right": ("Right (90% interval)", "s"),
     }
     if choice.basis.ceiling is not None:
         columns |= {"new_accuracy": ("With new workers", ".1%"), "simulated": ("Votes simulated", ".0%")}
@@ -270,7 +275,7 @@ def _frontier(choice: Choice) -> Block:
     return charts.chart("Cost against accuracy", caption, partial(_draw, choice), height=4.2)
 
 
-def _kind(rule: Rule) -> str:
+def _family(rule: Rule) -> str:
     return (
         "Judges first"
         if judges_of(rule)
@@ -282,17 +287,17 @@ def _kind(rule: Rule) -> str:
 
 def _draw(choice: Choice, figure: Any) -> None:
     axes, did, priced = figure.subplots(), choice.by_majority, _several_prices(choice)
-    kinds = np.array([_kind(rule) for rule in choice.rules])
+    families = np.array([_family(rule) for rule in choice.rules])
 
     def spent(rows: Any) -> Any:
         return _batch(choice) * rows.cost if priced else rows.votes
 
     axes.plot(spent(choice.ranges), choice.ranges.accuracy, color=charts.BLUE, linewidth=1)
-    for kind, colour in KINDS.items():
-        if len(dots := choice.scores[kinds == kind]):
+    for family, colour in FAMILIES.items():
+        if len(dots := choice.scores[families == family]):
             past = dots.simulated >= WITHIN_LOG
             style = {"color": colour, "markersize": 4}
-            axes.plot(spent(dots[~past]), dots.accuracy[~past], "o", label=kind, **style)
+            axes.plot(spent(dots[~past]), dots.accuracy[~past], "o", label=family, **style)
             axes.plot(spent(dots[past]), dots.accuracy[past], "o", fillstyle="none", alpha=0.5, **style)
     axes.plot(spent(did), did.accuracy, "s", color=charts.RED, markersize=8, label="This log, by majority")
     if choice.goal.accuracy:
@@ -331,9 +336,7 @@ def _method(choice: Choice) -> str:
     basis, costs = choice.basis, choice.costs
     sample = "all" if basis.scored == basis.tasks else f"a random sample of {basis.scored:,} of the"
     gold = (
-        f" The random check of {basis.gold:,} tasks shows how often the crowd is misled."
-        if basis.gold
-        else ""
+        f" The random check of {basis.gold:,} tasks sets how often the model is right." if basis.gold else ""
     )
     origin = ", from what the log paid" if costs.source == "log" else ""
     fees = (
