@@ -1,6 +1,6 @@
 """From sequences to a fitted worker-state model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,22 +11,28 @@ from bayescrowd import jobs
 from bayescrowd.bonuses import design
 from bayescrowd.bonuses.logged import sequences_of
 from bayescrowd.bonuses.sequences import UNGRADED, Sequences, read_sequences
-from bayescrowd.bonuses.states import gibbs
+from bayescrowd.bonuses.states import gibbs, predictive
 from bayescrowd.bonuses.states.estimate import estimate
+from bayescrowd.bonuses.states.groups import Groups
 from bayescrowd.bonuses.states.habituation import HABITUATED, with_habituation
 from bayescrowd.bonuses.states.model import MAX_LEVELS, MAX_STATES, Parameters, StateModel
 from bayescrowd.bonuses.states.recursions import filtered
-from bayescrowd.bonuses.states.selection import choose_states
+from bayescrowd.bonuses.states.relabelling import relabelled
+from bayescrowd.bonuses.states.selection import choose_states, scoring_sample
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
 from bayescrowd.files.tables import Table
-from bayescrowd.inference import Fitted, FormFit, ShardedFit, fit_of
+from bayescrowd.inference import Fitted, FormFit, fit_of
 from bayescrowd.messages.caveats import Caveat, caveats
 from bayescrowd.messages.errors import InputError
+from bayescrowd.numerics.arrays import Floats
 from bayescrowd.numerics.probability import interval
 
-MAX_ANSWERS, MAX_WORKERS = 150_000, 10_000
-_SEARCHES, _RESTARTS = 4, 6
+MAX_ANSWERS = 150_000
+MAX_WORKERS = 10_000
+_SEARCHES = 4
+_RESTARTS = 6
+_FILTERING_DRAWS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,9 +55,11 @@ class BonusFit(Result):
         `worker`, `tasks`, her likeliest `state` after the last, and `p_1` onward.
     selection : pandas.DataFrame
         For each number of `states` tried: `held_out` log-likelihood an answer and `bic`, both also with
-        `_no_effect`, `difference_error`, and whether it was `chosen`.
+        `_no_effect`, `difference_error`, whether it clearly `improves` on the row before, and whether it was
+        `chosen`.
     posterior : xarray.DataTree
-        The draws, for ArviZ.
+        For ArviZ: the groups `posterior`, `log_likelihood`, `posterior_predictive` and `observed_data`, the last
+        three by worker. On request, also `prior` and `prior_predictive`.
     chains
         The draws by chain, with their `convergence`.
     notes : tuple of str
@@ -61,14 +69,14 @@ class BonusFit(Result):
 
     Examples
     --------
-    >>> fitted = bc.bonuses.fit(bc.bonuses.simulate("two-capabilities", bc.bonuses.pilot(40, 6)), states=1)
+    >>> fitted = bc.bonuses.fit("data/sample_sequences.csv", states=2)
     >>> fitted.effects["bonus"].tolist(), fitted.warnings
     ([0.0, 1.0], ())
     """
 
     sequences: Sequences
     model: StateModel
-    chains: gibbs.Chains
+    _groups: Groups
     selection: pd.DataFrame
     notes: tuple[str, ...]
 
@@ -76,20 +84,22 @@ class BonusFit(Result):
         return f"{self.model.states} worker states, from {self.sequences}"
 
     @property
+    def chains(self) -> gibbs.Chains:
+        return self._groups.chains
+
+    @property
     def obstacle(self) -> str:
         """Why no schedule should be planned from this fit, or ""."""
         return design.NEVER_VARIED if len(self.model.levels) == 1 else self.model.confounding
 
-    @property
+    @cached_property
     def warnings(self) -> tuple[Caveat, ...]:
-        checks = self.chains.convergence
         found = {
             "offers-never-varied": len(self.model.levels) == 1 and design.NEVER_VARIED,
             "offers-confounded": self.model.confounding,
             "habituation": self.model.habituation and HABITUATED,
-            "not-converged": not checks.settled
-            and f"The sampler's runs did not quite agree (R-hat {checks.r_hat:.2f}, about {checks.ess:.0f} "
-            "independent draws), so take the ranges as rough. Fewer states are easier to pin down.",
+            "not-converged": self.chains.disagreement(self.session),
+            "predictive-check": predictive.misfit(self._groups.observed, self._groups.replicated),
         }
         return caveats(found)
 
@@ -123,7 +133,7 @@ class BonusFit(Result):
     @cached_property
     def workers(self) -> pd.DataFrame:
         """Each worker's likeliest state after her last task, and the chance of every state."""
-        last = filtered(self.sequences.rows, *self.model.estimate)[1][self.sequences.starts[1:] - 1]
+        last = _last_beliefs(self.sequences, self.chains.pooled().thinned(_FILTERING_DRAWS))
         chances = {f"p_{state + 1}": column for state, column in enumerate(last.T)}
         known = {"worker": self.sequences.workers, "tasks": self.sequences.lengths}
         return pd.DataFrame({**known, "state": last.argmax(axis=1) + 1, **chances})
@@ -131,18 +141,7 @@ class BonusFit(Result):
     @cached_property
     def posterior(self) -> Any:
         """An `xarray.DataTree` with named dimensions, ready for ArviZ."""
-        import xarray as xr
-
-        names, axes = np.arange(1, self.model.states + 1), ("bonus", "state", "next_state")
-        shape = {"initial": axes[1:2], "transition": axes, "high_quality": axes[:2]}
-        parts = {
-            name: (("chain", "draw", *shape[name]), x) for name, x in self.chains.draws._asdict().items()
-        }
-        coords = dict(zip(axes, [list(self.model.levels), names, names], strict=True))
-        coords |= {"chain": np.arange(gibbs.CHAINS), "draw": np.arange(gibbs.DRAWS)}
-        return xr.DataTree.from_dict(
-            {"/": xr.Dataset(attrs={"format": 1}), "posterior": xr.Dataset(parts, coords)}
-        )
+        return self._groups.tree()
 
     def files(self) -> Files:
         return {
@@ -177,7 +176,11 @@ class BonusFit(Result):
 
 
 def fit(
-    sequences: Sequences | Fitted | FormFit | Table, states: int | None = None, seed: int = 0
+    sequences: Sequences | Fitted | FormFit | Table,
+    states: int | None = None,
+    seed: int = 0,
+    *,
+    prior_predictive: bool = False,
 ) -> BonusFit:
     """Learn workers' states, and how offers move them.
 
@@ -189,6 +192,8 @@ def fit(
         The number of states; by default held-out likelihood chooses it.
     seed
         The same seed gives the same fit.
+    prior_predictive
+        Add the groups `prior` and `prior_predictive` to the result's `posterior`. The fit is the same.
 
     Returns
     -------
@@ -204,26 +209,34 @@ def fit(
     everyone = _usable(sequences)
     sample = everyone.sample(MAX_ANSWERS, MAX_WORKERS, np.random.default_rng(seed))
     selection = choose_states(sample, states, seed)
-    point = _point_estimate(sample, int(selection["states"][selection["chosen"]].iloc[0]), seed)
-    chains = gibbs.sample(sample.rows, point, seed, sample.weight)
-    model = with_habituation(
-        StateModel(point, everyone.levels, chains.pooled(), design.confounding(everyone)), sample
-    )
+    mode = _mode(sample, int(selection["states"][selection["chosen"]].iloc[0]), seed)
+    chains = gibbs.sample(sample.rows, mode, seed, sample.weight)
+    model = replace(_model_of(chains.pooled(), sample), confounding=design.confounding(everyone))
     notes = () if sample is everyone else (f"To save time, the model was fitted to a random {sample}.",)
-    return BonusFit(everyone, model, chains, selection, everyone.notes + notes)
+    groups = Groups(chains, scoring_sample(sample, np.random.default_rng(seed)), seed, prior_predictive)
+    return BonusFit(everyone, model, groups, selection, everyone.notes + notes)
 
 
 def quick_model(sequences: Sequences, rng: np.random.Generator) -> StateModel:
     """Much as `fit` with two states, in a tenth of the time: one search, one short chain and no checks."""
     sample = sequences.sample(MAX_ANSWERS, MAX_WORKERS, rng)
-    point = estimate(sample, 2, _RESTARTS, rng)
-    draws = gibbs.chain(sample.rows, sample.weight, point, 1, (int(rng.integers(2**32)), 0))[1]
-    return with_habituation(StateModel(point, sample.levels, draws), sample)
+    mode = estimate(sample, 2, _RESTARTS, rng)
+    draws = gibbs.chain(sample.rows, sample.weight, mode, 1, (int(rng.integers(2**32)), 0))
+    return _model_of(relabelled(draws, mode), sample)
+
+
+def _model_of(draws: Parameters, sequences: Sequences) -> StateModel:
+    return with_habituation(StateModel(draws.point_estimate(), sequences.levels, draws), sequences)
+
+
+def _last_beliefs(sequences: Sequences, draws: Parameters) -> Floats:
+    """(workers, states) The chance of each state after a worker's last task, averaged over the draws."""
+    last = sequences.starts[1:] - 1
+    total = sum(filtered(sequences.rows, *draw)[1][last] for draw in zip(*draws, strict=True))
+    return np.asarray(total / len(draws.initial))
 
 
 def _usable(source: Sequences | Fitted | FormFit | Table) -> Sequences:
-    if isinstance(source, ShardedFit):
-        raise source.refusal()
     if not isinstance(source, Sequences):
         source = (
             sequences_of(fit_of(source)) if isinstance(source, Fitted | FormFit) else read_sequences(source)
@@ -244,7 +257,7 @@ def _usable(source: Sequences | Fitted | FormFit | Table) -> Sequences:
     return sequences
 
 
-def _point_estimate(sequences: Sequences, states: int, seed: int) -> Parameters:
+def _mode(sequences: Sequences, states: int, seed: int) -> Parameters:
     seeds = [(seed, search) for search in range(_SEARCHES)]
     found = jobs.run(partial(_search, sequences, states), seeds, "Estimating worker states")
     return max(found, key=lambda model: filtered(sequences.rows, *model)[0].sum())
