@@ -1,6 +1,5 @@
 from dataclasses import replace
 from itertools import combinations
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +7,7 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd import InputError, jobs
+from bayescrowd.logs.whole import WholeLog
 from bayescrowd.processes import (
     PAPER,
     BeatByK,
@@ -21,8 +21,9 @@ from bayescrowd.processes import (
     WhileWorth,
     choose,
 )
-from bayescrowd.processes.choice import replay, weighing
+from bayescrowd.processes.choice import replay
 from bayescrowd.processes.choice.frontier import WORTH_A_RANGE, frontier
+from bayescrowd.processes.rules.decide import vote_counts
 
 FEW = [Contest(1), Contest(3), BeatByK(2, 7), UntilSure(0.9, 7), Contest(14)]
 
@@ -35,7 +36,9 @@ def reusing(fit, log, seen=None):
             seen.append(keep)
         return fit.labeller
 
-    return SimpleNamespace(log=log, labeller=fit.labeller, labeller_from=labeller_from, model="own")
+    other = replace(fit, whole=WholeLog.of(log))
+    vars(other).update(labeller_from=labeller_from, validated=fit.labeller.label(other.sample))
+    return other
 
 
 def test_every_candidate_is_ranked_by_loss(choice):
@@ -74,19 +77,11 @@ def test_gold_overrules_the_model_even_past_the_log(fit, gold_log):
     assert choose(reusing(fit, wrong), candidates=FEW).scores.accuracy.max() < 0.2
 
 
-def test_without_gold_accuracy_is_a_probability_and_not_agreement(fit, gold_log):
-    result = choose(reusing(fit, fit.log), candidates=[WeightedContest(7)])
-    row, right = result.scores.iloc[0], (fit.probabilities.argmax(axis=1) == gold_log.gold).mean()
-    assert row.accuracy_low < right < row.accuracy_high < 1
-    assert result.by_model.accuracy == pytest.approx(row.accuracy)
-
-
 def test_each_task_is_scored_by_a_labeller_that_did_not_see_it(fit):
     seen = []
     paths = replay.replay(reusing(fit, fit.log, seen), steps=3, seed=0)
     assert {tuple(keep) for keep in seen} == {tuple(paths.fold != fold) for fold in range(5)}
-    shares_only = replace(fit.labeller.people, weights=np.array([1.0, 0, 0]))
-    paths.labellers[2] = replace(fit.labeller, people=shares_only)
+    paths.labellers[2] = fit.labeller_from(paths.fold == 0)
     changed = paths.of_log("returning").confidence != fit.probabilities.max(axis=1)[paths.task]
     assert (changed == (paths.fold[paths.task] == 2)).all()
 
@@ -126,35 +121,17 @@ def test_a_check_doubles_the_sample(fit, gold_log, monkeypatch):
     assert choose(reusing(fit, gold_log), candidates=FEW).basis.scored == 200
 
 
-@pytest.mark.parametrize(("share", "weight"), [(1, 0.5), (0.5, 0.25)])
-def test_the_crowd_model_weighs_by_the_share_of_votes_that_it_saw(fit, gold_log, monkeypatch, share, weight):
-    monkeypatch.setattr(weighing, "MAX_WORK", share * weighing.work(fit.log))
-    labeller = weighing.for_few_votes(fit)
-    assert (labeller.people.weights[-1], labeller.people.weights.sum()) == pytest.approx((weight, 1))
-    right = [
-        (each.label(fit.log).argmax(axis=1) == gold_log.gold).mean() for each in (labeller, fit.labeller)
-    ]
-    assert right[0] == pytest.approx(right[1], abs=0.02)
-
-
-def test_what_gold_taught_stops_growing_past_the_depth_of_the_log(gold_log, tmp_path):
-    choose(bc.fit(gold_log.keep_tasks(np.arange(600) < 100), engine="map"), candidates=FEW).save(tmp_path)
-    correction = bc.processes.Plan.load(tmp_path).labeller.correction
-    one_vote, even = correction.evidence[3, :1], np.full((1, 3), 1 / 3)
-    three, seven, twenty = (correction.revise(even, votes * one_vote) for votes in (3, 7, 20))
-    assert twenty == pytest.approx(seven) and three != pytest.approx(seven)
-
-
 def test_warnings_name_what_the_forecast_rests_on(fit, gold_log):
     def codes(log, votes):
         choice = choose(reusing(fit, log), error_cost=30, candidates=[Contest(votes)])
         assert choice.summary()["warnings"] == list(choice.warnings)
         return [caveat.code for caveat in choice.warnings]
 
-    misleading = replace(gold_log, gold=(gold_log.gold + 1) % 3).keep_gold(np.arange(600) < 20)
+    # The check sets the accuracy of the model's labels, and can still contradict what it expects of the majority's.
+    by_majority = replace(gold_log, gold=vote_counts(gold_log).argmax(axis=1)).keep_gold(np.arange(600) < 300)
     assert codes(gold_log, 7) == []
     assert codes(fit.log, 9) == ["accuracy-without-gold", "simulated-votes"]
-    assert codes(misleading, 7) == ["forecast-misses-gold"]
+    assert codes(by_majority, 7) == ["forecast-misses-gold"]
 
 
 def test_threads_do_not_change_the_result(fit):

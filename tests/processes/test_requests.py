@@ -46,10 +46,10 @@ def test_an_accuracy_gets_the_cheapest_process_that_reaches_it_and_a_total(fit):
     assert "2,000 tasks" in sections(choice)[0].decision
 
 
-def test_an_accuracy_out_of_reach_names_its_limit_and_no_process(fit, gold_log):
+def test_an_accuracy_out_of_reach_names_its_limit_and_no_process(gold_log):
     misled = replace(gold_log, gold=np.where(np.arange(600) < 90, (gold_log.gold + 1) % 3, gold_log.gold))
     for log, limit in (misled, "most workers are wrong"), (gold_log, "most votes"):
-        choice = choose(replace(fit, log=log, model="confusion"), accuracy=0.95, candidates=[Contest(3)])
+        choice = choose(bc.fit(log, engine="map"), accuracy=0.95, candidates=[Contest(3)])
         assert choice.best is choice.plan.process is None
         assert choice.warnings[0].code == "accuracy-out-of-reach"
         assert limit in sections(choice)[0].decision

@@ -11,7 +11,8 @@ ERROR_COSTS = np.concatenate([[0], np.geomspace(1, 10_000, 200)])
 
 def frontier(votes: Floats, accuracy: Floats, exact_at: float | None = None) -> dict[int, float]:
     """A few candidates, and the cost from which each takes over. The very best at `exact_at` is among them."""
-    losses = votes[:, None] + (1 - accuracy[:, None]) * ERROR_COSTS
+    # Losses are compared as ratios, and a free judge has none where an error is free too.
+    losses = np.maximum(votes[:, None] + (1 - accuracy[:, None]) * ERROR_COSTS, 1e-9)
     needed = [] if exact_at is None else [int((votes + exact_at * (1 - accuracy)).argmin())]
     kept = sorted({*_envelope(votes, accuracy), *needed})
     while len(kept) > 1:

@@ -151,8 +151,7 @@ class Forecaster:
         check = self.paths.log.check[self.paths.task]
         dearest = max(self.paths.stakes or (1.0,))
         residual, residual_sd = self._checked(ending.residual)
-        # What the check finds beyond its own noise may hold for the tasks without gold too.
-        misfit = float(np.sqrt(np.fmax(residual**2 - residual_sd**2, 0)) * (check == 0).mean())
+        misfit = self._misfit(residual, residual_sd)
         unchecked = 1 - float(ending.to_expert.mean())
         risk = errors = self._errors(1 - ending.accuracy, misfit, unchecked)
         if self.paths.stakes and errors[0]:
@@ -183,6 +182,16 @@ class Forecaster:
         unseen = np.sqrt(2 * UNSEEN) * weight @ weight
         return mean, float(np.hypot(np.linalg.norm(weight * (each - mean)), unseen))
 
+    def _misfit(self, residual: float, sd: float) -> float:
+        """The tasks without gold are known no better than the check can vouch for, whatever the model says."""
+        log = self.paths.log
+        scored = log.has_gold[self._tasks]
+        if not scored.any():
+            return 0.0
+        # Of a large log only part of the check is scored, though the fit's accuracy rests on all of it.
+        noise = sd**2 * scored.sum() / log.has_gold.sum()
+        return float(np.sqrt(max(residual**2 - sd**2, 0) + noise) * (1 - scored.mean()))
+
     def _amount(self, values: Floats | Ints) -> Floats:
         """The mean and its interval."""
         margin = Z90 * np.sqrt(self._doubt(values) + values.var() / self.tasks)
@@ -193,25 +202,29 @@ class Forecaster:
         mean = float(np.clip(chances.mean(), 0, 1))
         if (spread := mean * (1 - mean)) < 1e-9:
             return np.full(3, round(mean), float)
-        # A check's doubt is in the draws. Without one, there is only the prior on shared errors.
+        # A check's doubt is in `_doubt`. Without one, there is only the prior on shared errors.
         checked = self.paths.log.has_gold.any()
         rates = np.full(DRAWS, mean) if checked else 1 - with_shared_errors(1 - mean, unchecked)
-        size = max(spread / (self._doubt(chances) + misfit**2 + spread / self.tasks) - 1, 0.01)
+        size = max(spread / (self._doubt(chances, misfit) + spread / self.tasks) - 1, 0.01)
         # With one seed, rules that act alike get the same interval.
         low, high = interval(np.random.default_rng(0).beta(rates * size, (1 - rates) * size)) * self.tasks
         return np.array([mean, min(np.floor(low) / self.tasks, mean), max(np.ceil(high) / self.tasks, mean)])
 
-    def _doubt(self, values: Floats | Ints) -> float:
+    def _doubt(self, values: Floats | Ints, misfit: float = 0) -> float:
         """The variance of the long-run mean: from the sample of tasks, and from the doubt about the crowd."""
         by_task, by_draw = (np.bincount(group, values) / size for group, size in self._groups)
         # A draw has few paths, whose own noise is no doubt about the crowd.
         noise = values.var() * len(by_draw) / len(values)
-        return float(by_task.var(ddof=1) / len(by_task) + max(by_draw.var(ddof=1) - noise, 0))
+        return float(by_task.var(ddof=1) / len(by_task) + max(by_draw.var(ddof=1) - noise, misfit**2))
+
+    @cached_property
+    def _tasks(self) -> Ints:
+        return np.unique(self.paths.task)
 
     @cached_property
     def _groups(self) -> list[tuple[Ints, Ints]]:
         """Each path's task and its draw, with the number of paths in each."""
-        tasks = np.unique(self.paths.task, return_inverse=True)[1]
+        tasks = np.searchsorted(self._tasks, self.paths.task)
         return [(group, np.bincount(group)) for group in (tasks, self.paths.votes.draw)]
 
 
