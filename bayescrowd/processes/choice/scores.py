@@ -190,7 +190,8 @@ class Forecaster:
             return 0.0
         # Of a large log only part of the check is scored, though the fit's accuracy rests on all of it.
         noise = sd**2 * scored.sum() / log.has_gold.sum()
-        return float(np.sqrt(max(residual**2 - sd**2, 0) + noise) * (1 - scored.mean()))
+        # The sample of tasks already holds the part that falls on the check's own.
+        return float(np.sqrt((max(residual**2 - sd**2, 0) + noise) * (1 - scored.mean() ** 2)))
 
     def _amount(self, values: Floats | Ints) -> Floats:
         """The mean and its interval."""
