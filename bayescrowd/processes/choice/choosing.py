@@ -82,7 +82,7 @@ class Choice(Result):
     costs, goal, basis
         The prices, what was asked for, and how many tasks and how much gold the scores rest on.
     labeller, log
-        What weighs the votes, and the fit's log. That is saved too, so that `run` can learn about new workers.
+        The fit's own. The log is saved too, so that `run` can learn about new workers.
 
     Examples
     --------
@@ -128,7 +128,8 @@ class Choice(Result):
     @cached_property
     def ranges(self) -> pd.DataFrame:
         """A few rules, each the best or all but the best from an error's cost of `best_from` to `best_to`."""
-        votes, accuracy = self.scores.cost.to_numpy() / self.costs.vote, 1 - self.scores.risk.to_numpy()
+        votes = self.scores.cost.to_numpy() / self.costs.vote
+        accuracy = 1 - self.scores.risk.to_numpy()
         ratio = None if self.costs.error is None else self.costs.error / self.costs.vote
         starts = {n: self.costs.vote * start for n, start in frontier(votes, accuracy, ratio).items()}
         edges = [*starts.values(), inf]
@@ -137,7 +138,8 @@ class Choice(Result):
     @cached_property
     def processes(self) -> pd.DataFrame:
         """Best first. With nothing to choose by, those best for some cost of an error lead, cheapest first."""
-        scores, target = self.scores, self.goal.accuracy
+        scores = self.scores
+        target = self.goal.accuracy
         table = scores.assign(
             **{f"loss{end}": self._loss(scores[f"cost{end}"], scores[f"risk{end}"]) for end in ENDINGS},
             **{f"{who}_loss": self._loss(scores[f"{who}_cost"], scores[f"{who}_risk"]) for who in WORKERS},
@@ -160,7 +162,8 @@ class Choice(Result):
 
     @property
     def best(self) -> Rule | None:
-        target, first = self.goal.accuracy, self.processes.index[0]
+        target = self.goal.accuracy
+        first = self.processes.index[0]
         found = self.costs.error is not None if target is None else self.scores.accuracy[first] >= target
         return self.rules[first] if found else None
 
@@ -320,9 +323,12 @@ def choose(
                 check_classes(fit.log, "a cost for each class")
             return precision(fit, costs, seed)
     fit = class_fit(fit, "a space of processes")
-    log, goal = fit.log, Goal.of(accuracy, rounds, tasks)
+    log = fit.log
+    goal = Goal.of(accuracy, rounds, tasks)
     costs = priced(log, vote_cost, error_cost, judge_cost, expert_cost, (fee, fee_per_vote))
-    given, people, options = checked(candidates), people_can_be_asked(log), len(log.classes)
+    given = checked(candidates)
+    people = people_can_be_asked(log)
+    options = len(log.classes)
     rules = [rule for rule in given if people and rounds_of(rule, options) <= (rounds or inf)]
     if people and not rules:
         raise InputError(f"every candidate can need more rounds than {option('rounds', rounds)} allows")
