@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import bayescrowd as bc
 from bayescrowd import InputError, jobs
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.processes import (
@@ -17,7 +16,6 @@ from bayescrowd.processes import (
     ReplayedCrowd,
     UntilSure,
     Weighted,
-    WeightedContest,
     WhileWorth,
     choose,
 )
