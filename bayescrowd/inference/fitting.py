@@ -40,6 +40,7 @@ def fit(  # type: ignore[misc]
     draws: int = 250,
     seed: int = 0,
     gold_model: GoldModel | None = None,
+    prior_predictive: bool = False,
 ) -> Fitted | FormFit:
     """Infer the true labels and each worker's quality.
 
@@ -55,12 +56,14 @@ def fit(  # type: ignore[misc]
     engine : {"auto", "gibbs", "map", "nuts"}
         What samples the workers. It changes no label.
     prior : Fit, str or Path, optional
-        The fit of an earlier batch of the same job, or its folder.
+        The fit of an earlier batch of the same job, or its folder. Its model must be a built-in one.
     chains, draws : int
         The independent runs of the sampler, and the draws to keep of each.
     seed : int
     gold_model : GoldModel, optional
         The priors on what gold may change.
+    prior_predictive : bool
+        Add the groups `prior` and `prior_predictive` to the result's `posterior`. The fit is the same.
 
     Returns
     -------
@@ -72,7 +75,7 @@ def fit(  # type: ignore[misc]
     >>> bc.fit(bc.read("data/sample_batch.csv", gold="data/sample_truth.csv"), engine="map").gold_check()["tasks"]
     300
     """
-    sampling = Sampling(chains, draws, seed)
+    sampling = Sampling(chains, draws, seed, prior_predictive)
     if engine not in ENGINES:
         raise InputError(f"there is no engine {engine!r}: choose {', '.join(ENGINES)}")
     if isinstance(log, Mapping) and log and all(isinstance(each, VoteLog) for each in log.values()):
@@ -82,6 +85,11 @@ def fit(  # type: ignore[misc]
             {name: _fit(each, model, engine, None, sampling, gold_model) for name, each in log.items()}
         )
     previous = None if prior is None else class_fit(prior, option("prior"))
+    if previous is not None and previous.learned is None:
+        raise InputError(
+            f"{option('prior')} cannot carry on what the model {previous.model} learned: give both logs to one fit "
+            "with that model"
+        )
     return _fit(_read(log, previous), model, engine, previous, sampling, gold_model)
 
 
