@@ -61,7 +61,8 @@ def sign_of(text: str) -> str:
 
 def currency_of(source: object, codes: Iterable[str], signs: Iterable[str]) -> str | None:
     """The one currency that the codes name and that fits the signs. A bare $ fits any dollar, and implies USD."""
-    named, written = {currency_code(code) for code in codes}, set(signs) - {""}
+    named = {currency_code(code) for code in codes}
+    written = set(signs) - {""}
     meant = {symbol: code for code, symbol in _symbols().items()} | {"US$": "USD"}
     meant |= {code: code for code in _symbols()}
     if named:

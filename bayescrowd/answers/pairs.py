@@ -15,7 +15,9 @@ from bayescrowd.logs.votelog import PAIRS
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.probability import Z90, interval
 
-NEXT_PAIRS, NEIGHBOURS, MAX_ITEMS_MATCHED = 100, 3, 50
+NEXT_PAIRS = 100
+NEIGHBOURS = 3
+MAX_ITEMS_MATCHED = 50
 # In standard deviations: an order that is 99% sure needs no more votes.
 SETTLED = 2.33
 
@@ -60,7 +62,8 @@ class Ranking:
 
     @cached_property
     def items(self) -> pd.DataFrame:
-        log, margin = self.log, Z90 * np.sqrt(np.mean((self.draws - self.score) ** 2, axis=0))
+        log = self.log
+        margin = Z90 * np.sqrt(np.mean((self.draws - self.score) ** 2, axis=0))
         rank = self._ranks(self.score)
         low, high = interval(np.array([self._ranks(row) for row in self.draws]))
         columns = {
@@ -81,7 +84,8 @@ class Ranking:
         return np.lexsort((-self.score, self.group))
 
     def _ranks(self, score: Floats) -> Ints:
-        order, ranks = np.lexsort((-score, self.group)), np.empty(len(score), int)
+        order = np.lexsort((-score, self.group))
+        ranks = np.empty(len(score), int)
         ranks[order] = np.arange(1, len(score) + 1) - np.searchsorted(self.group[order], self.group[order])
         return ranks
 
@@ -104,12 +108,14 @@ class Ranking:
     @cached_property
     def next_pairs(self) -> pd.DataFrame:
         """First those that would join groups. Then near neighbours, by the loss to expect from their order."""
-        order, sizes = self._order, np.bincount(self.group)[1:]
+        order = self._order
+        sizes = np.bincount(self.group)[1:]
         middles = order[np.cumsum(sizes) - (sizes + 1) // 2]
         steps = range(1, NEIGHBOURS + 1)
         first, second = np.concatenate([[order[:-step], order[step:]] for step in steps], axis=1)
         joined = self.group[first] == self.group[second]
-        first, second = first[joined], second[joined]
+        first = first[joined]
+        second = second[joined]
         mean, sd = self._difference(first, second)
         z = mean / (sd + 1e-12)
         loss = sd * (np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) - z * ndtr(-z))

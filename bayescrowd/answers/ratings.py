@@ -16,7 +16,8 @@ from bayescrowd.logs.votelog import RATINGS
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.probability import Z90
 
-MAX_STEPS, COARSE_CLASSES = 11, 4
+MAX_STEPS = 11
+COARSE_CLASSES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +122,8 @@ class Ratings(Answers):
         return task_table(log, columns)
 
     def score(self, given: Ints, reference: Floats) -> Floats:
-        error, sd = self.numbers[given] - reference[:, 0], reference[:, 1] + 1e-12
+        error = self.numbers[given] - reference[:, 0]
+        sd = reference[:, 1] + 1e-12
         return np.asarray(ndtr((error + self.tolerance) / sd) - ndtr((error - self.tolerance) / sd))
 
     @cached_property

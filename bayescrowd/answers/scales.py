@@ -15,7 +15,9 @@ from bayescrowd.numerics.arrays import Floats
 
 # Another scale takes this many gold tasks to show. Gold then lies APART sds of the ratings from its tasks' middle
 # ratings, and the share OUTSIDE of it is beyond all ratings, or that share of those is beyond all gold.
-SCALE_GOLD, APART, OUTSIDE = 5, 0.8, 0.25
+SCALE_GOLD = 5
+APART = 0.8
+OUTSIDE = 0.25
 # With fewer than this many it must lie further, by as much as its mean is less sure.
 SURE_GOLD = 25
 # Gold that is this many lengths of the scale from its task's ratings is a slip of the hand.
@@ -53,7 +55,8 @@ def as_voted(log: VoteLog) -> VoteLog:
     """The log itself, or if its gold is on another scale, with the nearest rating in place of each."""
     if (scale := gold_scale(log)) == SAME:
         return log
-    used, gold = np.unique(log.label), (log.numbers[log.gold] - scale.origin) / scale.stretch
+    used = np.unique(log.label)
+    gold = (log.numbers[log.gold] - scale.origin) / scale.stretch
     nearest = used[np.searchsorted((log.numbers[used[1:]] + log.numbers[used[:-1]]) / 2, gold)]
     return replace(log, gold=np.where(log.has_gold, nearest, log.gold).astype(log.gold.dtype))
 
@@ -62,12 +65,14 @@ def check_gold(log: VoteLog) -> None:
     """Refuse gold that no rating could match. One such number would move every score, and the mean."""
     if not log.has_gold.any():
         return
-    (gold, middle), scale = _gold_and_middle(log), gold_scale(log)
+    (gold, middle) = _gold_and_middle(log)
+    scale = gold_scale(log)
     ends = scale.origin + scale.stretch * log.numbers[[log.label.min(), log.label.max()]]
     # Workers may have used only the top of a scale that starts near 0.
     wild = abs(gold - scale.origin - scale.stretch * middle) > SLIP * np.ptp([0, *ends])
     if wild.any():
-        first, others = wild.argmax(), f" (the first of {wild.sum():,} such)" * bool(wild.sum() > 1)
+        first = wild.argmax()
+        others = f" (the first of {wild.sum():,} such)" * bool(wild.sum() > 1)
         few = f". Gold on another scale needs at least {SCALE_GOLD} tasks" * (len(gold) < SCALE_GOLD)
         raise InputError(
             f"the gold of task {shorten(log.tasks[log.has_gold][first], 60)!r} is {gold[first]:g}{others}, but its "

@@ -43,7 +43,8 @@ class Design:
 
     def offers(self, rng: np.random.Generator) -> Ints:
         """(workers, tasks) Indices into the levels, in the same shares at every step."""
-        raised, order = len(self.levels) - 1, np.tile(np.arange(self.workers)[:, None], self.tasks)
+        raised = len(self.levels) - 1
+        order = np.tile(np.arange(self.workers)[:, None], self.tasks)
         places = (rng.permuted(order, axis=0) + rng.random(self.tasks)) / self.workers
         return np.searchsorted(1 - self.share + self.share * np.arange(raised) / raised, places)
 
@@ -102,7 +103,8 @@ def confounding(sequences: Sequences) -> str:
             "bonuses offered, which is confounded with quality itself."
         )
     steps = sequences.keep(sequences.opens)
-    bonus, place = steps.bonus, steps.place
+    bonus = steps.bonus
+    place = steps.place
     if min(_variety(bonus, place), _variety(bonus, pd.factorize(steps.step)[0])) < 0.5:
         return (
             "The offers were fixed by position in the session, so they are confounded with it: "

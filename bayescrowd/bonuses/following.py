@@ -44,7 +44,8 @@ def next_offers(schedule: Schedule | str | Path, sequences: Source) -> pd.DataFr
     everyone = _read(sequences)
     done = everyone.finished()
     _refuse_ungraded(done, done.quality == UNGRADED, "the next offer depends on it")
-    nodes, onward = dict.fromkeys(everyone.workers, schedule.start), schedule.nodes[:, 1:].tolist()
+    nodes = dict.fromkeys(everyone.workers, schedule.start)
+    onward = schedule.nodes[:, 1:].tolist()
     for worker, quality in zip(done.workers[done.worker], done.quality.astype(int).tolist(), strict=True):
         if nodes[worker] != END:
             nodes[worker] = onward[nodes[worker]][quality]
@@ -82,7 +83,8 @@ def owed(sequences: Source, amount: Amounts, currency: str | None = None) -> pd.
     """
     everyone = _read(sequences)
     code = currency_of(everyone, currency)
-    price, done = _prices(everyone.levels, amount), everyone.finished()
+    price = _prices(everyone.levels, amount)
+    done = everyone.finished()
     if (price % money.unit(code)).any():
         raise InputError(f"{code} has no minor unit, so a bonus must be a whole amount")
     _check_promises(everyone, price)
@@ -123,13 +125,15 @@ def _read(source: Source) -> Sequences:
 def _refuse_ungraded(sequences: Sequences, rows: np.ndarray, why: str) -> None:
     if rows.any():
         row = rows.argmax()
-        worker, step = sequences.workers[sequences.worker[row]], sequences.step[row]
+        worker = sequences.workers[sequences.worker[row]]
+        step = sequences.step[row]
         raise InputError(f"step {step:g} of worker {worker!r} has no quality, and {why}: fill in 0 or 1")
 
 
 def _prices(levels: tuple[float, ...], amount: Amounts) -> np.ndarray:
     """The cents that each level of offer pays."""
-    cents, bonuses = [money.cents(one, "a bonus") for one in split(amount)], np.count_nonzero(levels)
+    cents = [money.cents(one, "a bonus") for one in split(amount)]
+    bonuses = np.count_nonzero(levels)
     if bonuses <= 1 and len(cents) == 1:
         return np.where(np.array(levels) > 0, cents[0], 0)
     if bonuses <= 1 or len(cents) != len(levels):

@@ -46,7 +46,8 @@ def _of_classes(fit: Fit, bonus: Ints) -> Floats:
 
 def drawn_grades(fit: Fit) -> Floats:
     """Whether each vote matches gold, or else a truth drawn from the fit's probabilities for its task."""
-    log, truth = fit.log, drawn(fit.probabilities, np.random.default_rng(0))
+    log = fit.log
+    truth = drawn(fit.probabilities, np.random.default_rng(0))
     return np.asarray(np.where(log.has_gold, log.gold, truth)[log.task] == log.label, float)
 
 
@@ -66,10 +67,13 @@ def soft_grades(fit: Fit, bonus: Ints) -> Floats:
     confusion matrix for each worker under each offer. With one for all offers, the others' better work
     under a bonus would count as hers, and giving the commonest class without one would pass for skill.
     """
-    log, levels, classes = fit.log, int(bonus.max()) + 1, len(fit.log.classes)
+    log = fit.log
+    levels = int(bonus.max()) + 1
+    classes = len(fit.log.classes)
     voter = (log.worker * levels + bonus).astype(np.int32)
     votes = coded(replace(log, worker=voter))
-    model, belief = _ByOffer(len(log.workers), levels), answers_of(log).settled(log, fit.probabilities)
+    model = _ByOffer(len(log.workers), levels)
+    belief = answers_of(log).settled(log, fit.probabilities)
     # Its posteriors are kept for each task, so the log is one shard.
     last, _ = iterate(model, model.m_step(None, model.counted(votes, belief)), [votes], ROUNDS - 1)
     right = model.e_step(last, votes).belief[log.task, log.label]

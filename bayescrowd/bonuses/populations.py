@@ -96,13 +96,16 @@ class ReferencePayment:
     responsiveness: tuple[float, ...] = (0, 3)
 
     def hire(self, workers: int, rng: np.random.Generator) -> Crowd:
-        skill, response = rng.choice(self.skills, workers), rng.choice(self.responsiveness, workers)
-        offered, tasks = np.zeros(workers), 0
+        skill = rng.choice(self.skills, workers)
+        response = rng.choice(self.responsiveness, workers)
+        offered = np.zeros(workers)
+        tasks = 0
 
         def work(bonus: Ints) -> Floats:
             nonlocal offered, tasks
             odds = np.exp(skill + response * (bonus - offered / max(tasks, 1)))
-            offered, tasks = offered + bonus, tasks + 1
+            offered = offered + bonus
+            tasks = tasks + 1
             return np.asarray(odds / (1 + odds))
 
         return work
@@ -149,13 +152,16 @@ class _Modelled:
 
     def hire(self, workers: int, rng: np.random.Generator) -> Crowd:
         initial, transition, high_quality = self.model.estimate
-        state, excess, tasks = rng.choice(len(initial), workers, p=initial), np.zeros(workers), 0
+        state = rng.choice(len(initial), workers, p=initial)
+        excess = np.zeros(workers)
+        tasks = 0
 
         def work(bonus: Ints) -> Floats:
             nonlocal excess, tasks
             state[:] = drawn(transition[bonus, state], rng)
             fall = self.model.habituation * excess / max(tasks, 1)
-            excess, tasks = excess + bonus / max(self.levels - 1, 1) - self.model.mean_offer, tasks + 1
+            excess = excess + bonus / max(self.levels - 1, 1) - self.model.mean_offer
+            tasks = tasks + 1
             return np.asarray(np.clip(high_quality[bonus, state] - fall, 0, 1))
 
         return work
@@ -237,7 +243,9 @@ def _following(
 ) -> pd.DataFrame:
     if not 1 <= workers <= MAX_OFFERS // 50:
         raise InputError(f"from 1 to {MAX_OFFERS // 50:,} workers can be simulated, not {workers:,}")
-    crowd, node, steps = population.hire(workers, rng), np.full(workers, schedule.start), []
+    crowd = population.hire(workers, rng)
+    node = np.full(workers, schedule.start)
+    steps = []
     while (active := node != END).any():
         bonus = schedule.nodes[node, 0]
         quality = (rng.random(workers) < crowd(bonus)).astype(int)

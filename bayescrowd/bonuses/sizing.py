@@ -159,10 +159,8 @@ class _Contrast:
 
     def power(self, workers: int) -> float:
         """The chance that the 90% interval lies above zero. In a small pilot the prior pulls it down."""
-        chances, answers = (
-            np.clip([self.quality, self.quality + self.rise], 1e-6, 1 - 1e-6),
-            workers * self.tasks,
-        )
+        chances = np.clip([self.quality, self.quality + self.rise], 1e-6, 1 - 1e-6)
+        answers = workers * self.tasks
         weight = answers + 2 * _PRIOR_ANSWERS
         means = (answers * chances + _PRIOR_ANSWERS) / weight
         posterior_sd = sqrt(self.design_effect * (means * (1 - means) / (weight + 1)).sum())
@@ -172,7 +170,8 @@ class _Contrast:
 
 def _detectable(trial: design.Design, quality: float, seed: int) -> float | None:
     """The design effect depends a little on the rise, so the search is made again from its first answer."""
-    rises, place = np.linspace(0, 1 - quality, 1001).tolist(), 0
+    rises = np.linspace(0, 1 - quality, 1001).tolist()
+    place = 0
     for _ in range(2):
         contrast = _contrast(trial, Responsive(quality, rises[place], len(trial.levels)), seed)
         place = bisect_left([replace(contrast, rise=rise).power(trial.workers) for rise in rises], POWER)
@@ -190,7 +189,8 @@ def _contrast(trial: design.Design, crowd: Population, seed: int) -> _Contrast:
     tasks = min(trial.tasks, 1000)
     large = design.Design(_LARGE_CROWD // tasks, tasks, trial.share, trial.levels)
     bonus, chance, quality = _worked(large, crowd, np.random.default_rng([seed, 2]))
-    within, between = quality.var(axis=1, ddof=1).mean(), tasks * quality.mean(axis=1).var()
+    within = quality.var(axis=1, ddof=1).mean()
+    between = tasks * quality.mean(axis=1).var()
     shrinkage = 1 - sqrt(min(1.0, float((within + 1e-9) / (between + 1e-9))))
 
     def whitened(values: Floats) -> Floats:
@@ -201,7 +201,8 @@ def _contrast(trial: design.Design, crowd: Population, seed: int) -> _Contrast:
     # The chances give the means without the luck of the answers.
     means = bread @ np.einsum("wta,wt->a", offers, whitened(chance))
     influence = np.einsum("wta,wt->wa", offers, whitened(quality) - offers @ means) @ (bread[-1] - bread[0])
-    ends, shares = means[[0, -1]], np.array([1 - trial.share, trial.share / (len(trial.levels) - 1)])
+    ends = means[[0, -1]]
+    shares = np.array([1 - trial.share, trial.share / (len(trial.levels) - 1)])
     independent = (ends * (1 - ends) / (shares * bonus.size)).sum()
     design_effect = ((influence**2).sum() + 1e-15) / (independent + 1e-15)
     return _Contrast(float(ends[0]), float(ends[1] - ends[0]), trial.tasks * shares, float(design_effect))
@@ -209,7 +210,8 @@ def _contrast(trial: design.Design, crowd: Population, seed: int) -> _Contrast:
 
 def _worked(trial: design.Design, crowd: Population, rng: np.random.Generator) -> tuple[Ints, Floats, Floats]:
     """(workers, tasks) each: the offer, the chance of high quality, and the quality."""
-    bonus, work = trial.offers(rng), crowd.hire(trial.workers, rng)
+    bonus = trial.offers(rng)
+    work = crowd.hire(trial.workers, rng)
     chance = np.column_stack([work(column) for column in bonus.T])
     return bonus, chance, (rng.random(chance.shape) < chance).astype(float)
 
@@ -224,7 +226,8 @@ def _learned_gain(
     pilot = Sequences(
         pd.RangeIndex(trial.workers), trial.levels, worker, step + 1.0, bonus.ravel(), quality.ravel()
     )
-    session, later = min(trial.tasks, MAX_TASKS), int(rng.integers(2**32))
+    session = min(trial.tasks, MAX_TASKS)
+    later = int(rng.integers(2**32))
     costs = terms.costs[1:] if trial.levels[0] == 0 and len(trial.levels) == 2 else terms.costs
     planned = plan(
         quick_model(pilot, rng),
@@ -237,7 +240,8 @@ def _learned_gain(
         return False, 0.0
 
     def earned(policy: str) -> float:
-        schedule, count = planned.schedules[policy], _LARGE_CROWD // 4 // session
+        schedule = planned.schedules[policy]
+        count = _LARGE_CROWD // 4 // session
         work = simulate(crowd, schedule, count, later)
         paid = np.array(terms.costs)[np.searchsorted(schedule.offers, work["bonus"])]
         return float(work["quality"] @ (terms.value_high - terms.value_low - paid) / count)

@@ -26,7 +26,8 @@ def _writable_table(_: object, path: Path | None) -> None:
 
 
 # These are checked as the command line is read, so that no work is done in vain.
-FOLDER, TABLE = Parameter(validator=_writable_folder), Parameter(validator=_writable_table)
+FOLDER = Parameter(validator=_writable_folder)
+TABLE = Parameter(validator=_writable_table)
 Out = Annotated[Path, FOLDER, Parameter(help="The folder to write to.")]
 OutFile = Annotated[Path, TABLE, Parameter(help="The file to write.")]
 Seed = Annotated[

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.inference import AnyFit, fit_of
-from bayescrowd.inference.forms import CHECK_TASKS, check_table
 from bayescrowd.inference.measures import Measure
+from bayescrowd.inference.review import CHECK_TASKS, check_table
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
 from bayescrowd.numerics.means import UNSEEN, Quantities

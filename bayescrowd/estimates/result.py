@@ -15,8 +15,8 @@ from bayescrowd.estimates.groups import Groups
 from bayescrowd.files.results import Result, records
 from bayescrowd.files.storage import Files
 from bayescrowd.inference import AnyFit, fit_of
-from bayescrowd.inference.forms import CHECK_TASKS
 from bayescrowd.inference.measures import Measure
+from bayescrowd.inference.review import CHECK_TASKS
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.numerics.means import Mean, Quantities, beyond_these_tasks
 from bayescrowd.numerics.probability import interval

@@ -141,7 +141,8 @@ def _finish(folder: Path) -> None:
 
 
 def _move(folder: Path, move: Move) -> None:
-    draft, path = folder / DRAFTS / move.name, folder / move.name
+    draft = folder / DRAFTS / move.name
+    path = folder / move.name
     if move.entry and not draft.exists():
         return
     if path.exists() and digest(path) not in (move.replaces, move.entry and move.entry.sha256):

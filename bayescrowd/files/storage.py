@@ -54,7 +54,8 @@ def write_folder(folder: str | Path, files: Files, owner: str | None = None, *, 
     Any other file in the way is renamed `NAME.old-N`. The owner is by default the running command. `whole`
     says that these are all of the owner's files, so that any others of its own are stale.
     """
-    folder, owner = Path(folder), owner or sources.command()
+    folder = Path(folder)
+    owner = owner or sources.command()
     check_folder(folder)
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
@@ -121,7 +122,8 @@ def _planned(folder: Path, files: Files, owner: str, whole: bool) -> Iterator[tu
     stale = {name: REMOVE if records.is_sealed(name) else None for name in earlier}
     own |= {name: sha256 for name, sha256 in earlier.items() if name not in files}
     for name, content in {**stale, **files}.items():
-        path, replaces = folder / name, own.get(name)
+        path = folder / name
+        replaces = own.get(name)
         if name not in files and sources.was_read(path):
             continue
         if not callable(content):

@@ -6,9 +6,9 @@ from .kinds.form import FormFit
 from .kinds.pairs import PairFit
 from .kinds.result import KindFit
 from .labeller.labeller import Labeller
-from .loading import AnyFit, class_fit, fit_of, load, opened
 from .result import Fit
 from .sharded import ShardedFit
+from .storage.loading import AnyFit, class_fit, fit_of, load, opened
 
 __all__ = [
     "Aggregator",

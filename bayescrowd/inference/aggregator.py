@@ -9,7 +9,7 @@ from bayescrowd.answers.classes import likeliest
 from bayescrowd.files.tables.cells import folded
 from bayescrowd.inference.classes import check_log, learner_for
 from bayescrowd.inference.fitting import fit
-from bayescrowd.inference.loading import check_classes
+from bayescrowd.inference.storage.loading import check_classes
 from bayescrowd.logs import read
 from bayescrowd.logs.reading.columns.names import GOLD_NAMES
 from bayescrowd.logs.votelog import CLASSES

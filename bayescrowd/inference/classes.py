@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from bayescrowd import progress
-from bayescrowd.inference import sampling as engines
 from bayescrowd.inference.engines.em import Point, SparsePoint
 from bayescrowd.inference.fitted import copies_group, with_earlier
 from bayescrowd.inference.judges import judges_of
 from bayescrowd.inference.labeller.blend import Training, part_of
 from bayescrowd.inference.labeller.gold import teaching
 from bayescrowd.inference.labeller.learner import Learned, Learner
-from bayescrowd.inference.posterior import Sampling, drawn_group, plain_group, tree_of
-from bayescrowd.inference.prior import with_prior
+from bayescrowd.inference.posterior import sampling as engines
+from bayescrowd.inference.posterior.groups import Sampling, drawn_group, plain_group, tree_of
+from bayescrowd.inference.posterior.prior import with_prior
 from bayescrowd.inference.result import AUTO, Fit, recall_of
 from bayescrowd.inference.sharded import ShardedFit
 from bayescrowd.logs import ShardedLog, VoteLog

@@ -14,9 +14,9 @@ from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
 from bayescrowd.inference.checks.agreement import beyond_chance
 from bayescrowd.inference.earlier import joined
-from bayescrowd.inference.forms import Tabled, check_table, keeping_answers, review_table
 from bayescrowd.inference.measures import Measure
-from bayescrowd.inference.posterior import plain_group
+from bayescrowd.inference.posterior.groups import plain_group
+from bayescrowd.inference.review import Tabled, check_table, keeping_answers, review_table
 from bayescrowd.logs import VoteLog, read, store
 from bayescrowd.logs.voters import merged_rings
 from bayescrowd.logs.whole import WholeLog

@@ -10,10 +10,10 @@ from bayescrowd.inference.fitted import Fitted, with_earlier
 from bayescrowd.inference.kinds.fitting import fit_kind
 from bayescrowd.inference.kinds.form import FormFit
 from bayescrowd.inference.kinds.result import KindFit
-from bayescrowd.inference.loading import AnyFit, check_classes, class_fit
 from bayescrowd.inference.own import fit_own
-from bayescrowd.inference.posterior import Sampling
+from bayescrowd.inference.posterior.groups import Sampling
 from bayescrowd.inference.result import AUTO, Fit
+from bayescrowd.inference.storage.loading import AnyFit, check_classes, class_fit
 from bayescrowd.logs import ShardedLog, VoteLog, read, read_shards
 from bayescrowd.logs.sharded.reading import NeedsMemory, calls_for_shards
 from bayescrowd.logs.whole import WholeLog

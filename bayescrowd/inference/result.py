@@ -11,7 +11,6 @@ from bayescrowd.answers import Compared, Labelled, answers_of
 from bayescrowd.files import storage
 from bayescrowd.files.results import FIT_FILE
 from bayescrowd.files.storage import Files
-from bayescrowd.inference import stored
 from bayescrowd.inference.accuracy import accuracy_of
 from bayescrowd.inference.checks import caveats
 from bayescrowd.inference.checks.diagnostics import Convergence
@@ -19,10 +18,11 @@ from bayescrowd.inference.checks.prediction import on_prediction
 from bayescrowd.inference.checks.scores import credit, scores
 from bayescrowd.inference.fitted import Fitted
 from bayescrowd.inference.folds import without_worker
-from bayescrowd.inference.forms import Confidences
 from bayescrowd.inference.labeller.labeller import Labeller
 from bayescrowd.inference.labeller.storing import labeller_files
 from bayescrowd.inference.measures import SHARE_WIDTH, Measure, TaskValues, share_of
+from bayescrowd.inference.review import Confidences
+from bayescrowd.inference.storage import stored
 from bayescrowd.logs import VoteLog, store
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.caveats import Caveat

@@ -12,9 +12,9 @@ import pandas as pd
 from bayescrowd.answers import Labelled
 from bayescrowd.files.records import check_unchanged
 from bayescrowd.files.storage import REMOVE, Copy, Files
-from bayescrowd.inference.forms import Tabled
 from bayescrowd.inference.labeller.labeller import Labeller
 from bayescrowd.inference.result import Fit
+from bayescrowd.inference.review import Tabled
 from bayescrowd.logs import ShardedLog, VoteLog, store
 from bayescrowd.logs.sharded import log as sharded
 from bayescrowd.logs.whole import WholeLog

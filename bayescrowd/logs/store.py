@@ -82,7 +82,8 @@ def load(folder: str | Path) -> VoteLog:
     home = Path(folder, "log")
     held = read_document(home / "log.json", "a stored log", _Stored, version=2)
     try:
-        votes, tasks = pd.read_parquet(home / "votes.parquet"), pd.read_parquet(home / "tasks.parquet")
+        votes = pd.read_parquet(home / "votes.parquet")
+        tasks = pd.read_parquet(home / "tasks.parquet")
         inputs = tasks.drop(columns=["task", "gold", "control", "sampling_weight"], errors="ignore")
         log = VoteLog(
             task=votes["task"].to_numpy(copy=True),

@@ -76,7 +76,8 @@ def _as_seen(log: VoteLog, columns: dict[str, Any]) -> dict[str, Any]:
     """Each pair the way round that its worker saw it."""
     swapped = log.swapped
     left, right = (log.items[np.where(swapped, *log.sides[order][:, log.task])] for order in ([1, 0], [0, 1]))
-    outcomes, gold = pd.Index([*OUTCOMES, ""]), log.gold[log.task]
+    outcomes = pd.Index([*OUTCOMES, ""])
+    gold = log.gold[log.task]
     seen = {"left": left, "right": right, "label": outcomes[log.seen(log.label)]}
     seen |= {"gold": outcomes[log.seen(gold)]} if "gold" in columns else {}
     return {

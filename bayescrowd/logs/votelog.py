@@ -19,7 +19,8 @@ CLASSES, RATINGS, PAIRS, SEVERAL = KINDS = "classes", "ratings", "pairs", "sever
 KIND_NAMES = {kind: kind for kind in KINDS} | {SEVERAL: "several labels"}
 OUTCOMES = "left", "tie", "right"
 # What joins the boxes of several labels, and what a table that is read again has for no box.
-JOINT, NOTHING = "|", "none"
+JOINT = "|"
+NOTHING = "none"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -91,8 +91,8 @@ class Book:
     @cached_property
     def terms(self) -> MarketTerms:
         document = json.loads(self._one("SELECT terms FROM market"))
-        kind = SquaredLoss if document["loss"]["name"] == "squared" else LogLoss
-        return MarketTerms(**document | {"loss": msgspec.convert(document["loss"], kind)})
+        loss = SquaredLoss if document["loss"]["name"] == "squared" else LogLoss
+        return MarketTerms(**document | {"loss": msgspec.convert(document["loss"], loss)})
 
     @property
     def version(self) -> int:
@@ -177,7 +177,8 @@ class Book:
 
     def end(self, settlement: Settlement, outcome: Floats | None) -> None:
         """End the open round. Without an outcome it is cancelled."""
-        round, losses = self.round, settlement.losses or [None] * (len(settlement.trades) + 1)
+        round = self.round
+        losses = settlement.losses or [None] * (len(settlement.trades) + 1)
         numbers = self.rows("SELECT number FROM trades WHERE round = ? ORDER BY number", round)
         for (number,), loss, profit in zip(numbers, losses[1:], settlement.profits, strict=True):
             self._run("UPDATE trades SET loss = ?, profit = ? WHERE number = ?", (loss, profit, number))

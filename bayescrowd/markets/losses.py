@@ -42,7 +42,8 @@ class UnfitValue(InputError):
 
     def __init__(self, place: int, fault: str) -> None:
         super().__init__(f"entry {place + 1} {fault}")
-        self.place, self.fault = place, fault
+        self.place = place
+        self.fault = fault
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ class SquaredLoss:
 
     def escrow(self, before: ArrayLike, after: ArrayLike) -> float:
         # The change in loss is linear in each label, so its worst case is at an end of the range.
-        step, both = np.subtract(after, before), np.add(after, before)
+        step = np.subtract(after, before)
+        both = np.add(after, before)
         return float(np.maximum(step * (both - 2 * self.low), step * (both - 2 * self.high)).sum())
 
     def room(self, start: ArrayLike) -> float:
@@ -87,11 +89,13 @@ class SquaredLoss:
 
     def best_trade(self, current: ArrayLike, belief: ArrayLike, budget: float) -> Floats:
         """The least expected loss for an escrow within the budget. `belief` holds the expected labels."""
-        now, mean = self.checked(current), self.checked(belief)
+        now = self.checked(current)
+        mean = self.checked(belief)
 
         def trade(reach: float) -> Floats:
             # With a price on escrow, each entry's target shrinks towards the label that would hurt most.
-            up, down = self.low + reach * (mean - self.low), self.high - reach * (self.high - mean)
+            up = self.low + reach * (mean - self.low)
+            down = self.high - reach * (self.high - mean)
             return np.where(mean > now, up.clip(now, mean), down.clip(mean, now))
 
         if self.escrow(now, mean) <= budget:
@@ -142,7 +146,8 @@ class LogLoss:
 
     def best_trade(self, current: ArrayLike, belief: ArrayLike, budget: float) -> Floats:
         """The least expected loss for an escrow within the budget. `belief` is a distribution, and may hold zeros."""
-        now, chances = self.checked(current), _distribution(_within(belief, 0, 1, "which is no probability"))
+        now = self.checked(current)
+        chances = _distribution(_within(belief, 0, 1, "which is no probability"))
         least = np.maximum(now * math.exp(-budget * self._unit), np.minimum(now, self.floor))
         weight = _largest(lambda weight: bool(np.maximum(least, weight * chances).sum() <= 1))
         return np.asarray(np.maximum(least, weight * chances))
@@ -259,7 +264,8 @@ def _distribution(values: Floats) -> Floats:
 
 def _largest(allowed: Callable[[float], bool]) -> float:
     """By bisection of 0 to 1, keeping to the allowed side so that no budget is overrun by a rounding error."""
-    low, high = 0.0, 1.0
+    low = 0.0
+    high = 1.0
     for _ in range(64):
         middle = (low + high) / 2
         low, high = (middle, high) if allowed(middle) else (low, middle)

@@ -276,7 +276,9 @@ class Market:
         """
         vector = read_vector(test, "the test data")
         with opened(Path(self.folder)) as book:
-            round, number, terms = book.whole_round(), book.round, book.terms
+            round = book.whole_round()
+            number = book.round
+            terms = book.terms
             outcome = vector.over(terms.keys, np.nan if isinstance(terms.loss, SquaredLoss) else 0.0)
             with vector.blamed(terms.keys):
                 settlement = round.settle(outcome)
@@ -346,7 +348,8 @@ def _written(settlement: Settlement, out: str | Path | None) -> Settlement:
 
 
 def _quote(book: Book, vector: Vector, budget: money.Amount | None, voucher: int = 0) -> Quote:
-    round, keys = book.standing(), book.terms.keys
+    round = book.standing()
+    keys = book.terms.keys
     values = vector.over(keys, round.hypothesis)
     most = None if budget is None else money.decimal(money.cents(budget, option("budget")))
     with vector.blamed(keys):

@@ -103,7 +103,8 @@ class Round:
         >>> bc.markets.Round.within(bc.markets.SquaredLoss(1, 5), [3], budget=8).scale
         2.0
         """
-        cents, room = money.cents(budget, "the budget"), loss.room(loss.checked(start))
+        cents = money.cents(budget, "the budget")
+        room = loss.room(loss.checked(start))
         if not cents or room <= 0:
             raise InputError("a market needs a budget above 0, and a start that could be improved")
         scale = cents / 100 / room
@@ -218,7 +219,8 @@ class Round:
         hypotheses = self.start, *(trade.hypothesis for trade in self.trades)
         losses = tuple(self.loss(hypothesis, outcome) for hypothesis in hypotheses)
         # The running total is rounded, and not each trade, so that many small trades cannot farm the rounding.
-        totals, bound = [0], self.bound
+        totals = [0]
+        bound = self.bound
         for trade, loss in zip(self.trades, losses[1:], strict=True):
             total = math.floor(100 * self.scale * (losses[0] - loss) + 0.5)
             # These limits hold already in exact arithmetic. They keep a float's last digit from breaking a promise.
@@ -282,7 +284,8 @@ class Settlement:
         """`trader,cost,payout,profit` in cash: what she paid in, what she is to be paid, and the difference."""
         rows = []
         for name, (cost, credit, profit) in self._accounts.items():
-            paid, gained = cost - credit, profit + self.forgiven[name]
+            paid = cost - credit
+            gained = profit + self.forgiven[name]
             rows.append((name, *map(money.decimal, (paid, paid + gained, gained))))
         return pd.DataFrame(rows, columns=["trader", "cost", "payout", "profit"])
 

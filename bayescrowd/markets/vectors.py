@@ -60,7 +60,8 @@ def read_vector(source: Source, what: str) -> Vector:
     key, value = (needed_column(table, name, column) for column in ("key", "value"))
     if table.empty:
         raise InputError(f"{name} has no rows")
-    keys, values = as_text(table[key]), numbers(table, value, name)
+    keys = as_text(table[key])
+    values = numbers(table, value, name)
     for column, empty in ("key", (keys == "").to_numpy()), ("value", np.isnan(values)):
         if empty.any():
             raise InputError(f"{name}: row {empty.argmax() + 1} below the header has no {column}")

@@ -34,8 +34,10 @@ class Hierarchy(NamedTuple):
     ) -> Abilities:
         ability, variance = _abilities(successes, trials, ability, crowd, spread)
         # A product with ones sums narrow columns several times quicker.
-        seen, ones = trials > 0, np.ones(len(trials))
-        workers, weight = ones @ seen, spread**2 / self.crowd_sd**2
+        seen = trials > 0
+        ones = np.ones(len(trials))
+        workers = ones @ seen
+        weight = spread**2 / self.crowd_sd**2
         crowd = (ones @ (seen * ability) + weight * self.centre) / (workers + weight)
         squares = ones @ (seen * ((ability - crowd) ** 2 + variance))
         spread = np.sqrt((2 * self.variance_scale + squares) / (2 * self.variance_shape + workers))
@@ -47,10 +49,12 @@ def _abilities(
     successes: Floats, trials: Floats, start: Floats, crowd: Floats, spread: Floats
 ) -> tuple[Floats, Floats]:
     """Their mode and variance, (worker, level), by Newton's method."""
-    ability, variance = start.copy(), np.empty_like(start)
+    ability = start.copy()
+    variance = np.empty_like(start)
     for worker in range(len(start)):
         for level in range(len(crowd)):
-            at, precision = (worker, level), 1 / spread[level] ** 2
+            at = (worker, level)
+            precision = 1 / spread[level] ** 2
             for _ in range(4):
                 chance = 1 / (1 + math.exp(-ability[at]))
                 variance[at] = 1 / (trials[at] * chance * (1 - chance) + precision)

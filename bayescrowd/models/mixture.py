@@ -20,7 +20,8 @@ from bayescrowd.numerics.kernels import inlined, kernel
 from bayescrowd.numerics.probability import dirichlet, normalised
 
 # EM has converged when this share of the votes changes cell, and abilities move by this much on average.
-COUNT_TOLERANCE, ABILITY_TOLERANCE = 1e-4, 0.01
+COUNT_TOLERANCE = 1e-4
+ABILITY_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,8 @@ class Mixture(NamedTuple):
     @staticmethod
     def of(rows: Callable[..., Floats], centre: Floats, classes: int, **priors: float) -> "Mixture | None":
         """The mixture that gives the same `rows`, if there is one."""
-        rng, levels = np.random.default_rng(0), len(centre)
+        rng = np.random.default_rng(0)
+        levels = len(centre)
         proficiency = np.vstack([np.ones(levels), np.zeros(levels), rng.random((3, levels))])
         habit = rng.dirichlet(np.ones(classes), len(proficiency)) if priors["habit_weight"] else None
         with np.errstate(all="ignore"):
@@ -81,7 +83,8 @@ class Mixture(NamedTuple):
     def typical(self, workers: int) -> Estimate:
         """Every worker at the prior's centre."""
         subtypes, classes = self.knowing.shape
-        ability, habit = np.tile(self.centre, (workers, 1)), np.full((workers, classes), 1 / classes)
+        ability = np.tile(self.centre, (workers, 1))
+        habit = np.full((workers, classes), 1 / classes)
         spread = self.hierarchy.typical_spread
         matrices = self.rows(expit(ability), habit)
         parameters = Parameters(
@@ -94,7 +97,8 @@ class Mixture(NamedTuple):
 
     def m_step(self, estimate: Estimate, statistics: Counts) -> Estimate:
         """Abilities at their mode with the rows integrated out, and the rest at their conditional means."""
-        old, classes = estimate.parameters, self.knowing.shape[1]
+        old = estimate.parameters
+        classes = self.knowing.shape[1]
         habit = self._habit(old.habit, len(old.ability))
         successes, trials, guesses = _trials(self, expit(old.ability), habit, statistics.votes)
         ability, variance, crowd, spread = self.hierarchy.m_step(
@@ -104,7 +108,8 @@ class Mixture(NamedTuple):
         table = expected_table(self, expit(ability), habit)
         if self.consistency:
             _add_counts(table, statistics.votes, self.consistency, classes)
-        matrices, prevalence = as_matrices(table, classes), normalised(1 + statistics.tasks)
+        matrices = as_matrices(table, classes)
+        prevalence = normalised(1 + statistics.tasks)
         parameters = Parameters(
             prevalence, matrices, ability, crowd, spread, habit if self.habit_weight else None
         )
@@ -143,13 +148,15 @@ def _row(model: Mixture, chance: float, habit: float, subtype: int, label: int) 
 @kernel
 def expected_table(model: Mixture, proficiency: Floats, habit: Floats) -> Floats:
     """(answer, subtype): the expected rows."""
-    (workers, levels), classes = proficiency.shape, habit.shape[1]
+    (workers, levels) = proficiency.shape
+    classes = habit.shape[1]
     table = np.empty((workers * classes, classes * levels))
     for worker in range(workers):
         for label in range(classes):
             for truth in range(classes):
                 for level in range(levels):
-                    subtype, chance = truth * levels + level, proficiency[worker, level]
+                    subtype = truth * levels + level
+                    chance = proficiency[worker, level]
                     table[worker * classes + label, subtype] = _row(
                         model, chance, habit[worker, label], subtype, label
                     )
@@ -175,17 +182,17 @@ def _trials(
     model: Mixture, proficiency: Floats, habit: Floats, counts: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """The successes and trials that bear on each ability, (worker, level), and her guesses, (worker, label)."""
-    (workers, levels), classes = proficiency.shape, habit.shape[1]
-    successes, trials, guesses = (
-        np.zeros((workers, levels)),
-        np.zeros((workers, levels)),
-        np.zeros(habit.shape),
-    )
+    (workers, levels) = proficiency.shape
+    classes = habit.shape[1]
+    successes = np.zeros((workers, levels))
+    trials = np.zeros((workers, levels))
+    guesses = np.zeros(habit.shape)
     for worker in range(workers):
         for label in range(classes):
             for truth in range(classes):
                 for level in range(levels):
-                    subtype, chance = truth * levels + level, proficiency[worker, level]
+                    subtype = truth * levels + level
+                    chance = proficiency[worker, level]
                     count = counts[worker * classes + label, subtype]
                     if count == 0:
                         continue
@@ -204,10 +211,12 @@ def _trials(
 def _expected_tables(weight: float, count: float) -> float:
     """Votes in one cell repeat one another, so they count as weight * (digamma(weight + count) - digamma(weight))."""
     # Four steps of the digamma function's recurrence, and then its asymptotic series.
-    low, high = weight * (weight + 3), (weight + count) * (weight + count + 3)
+    low = weight * (weight + 3)
+    high = (weight + count) * (weight + count + 3)
     steps = (2 * weight + 3) * (2 * low + 2) / (low * (low + 2))
     steps -= (2 * (weight + count) + 3) * (2 * high + 2) / (high * (high + 2))
-    a, b = 1 / (weight + 4), 1 / (weight + 4 + count)
+    a = 1 / (weight + 4)
+    b = 1 / (weight + 4 + count)
     series = (a - b) / 2 + (a**2 - b**2) / 12 - (a**4 - b**4) / 120 + (a**6 - b**6) / 252
     return weight * (steps + math.log1p(count * a) + series)
 
@@ -218,8 +227,6 @@ def _moved(old: Floats, new: Floats) -> float:
     moved = total = 0.0
     for answer in range(len(new)):
         for subtype in range(new.shape[1]):
-            moved, total = (
-                moved + abs(new[answer, subtype] - old[answer, subtype]),
-                total + new[answer, subtype],
-            )
+            moved = moved + abs(new[answer, subtype] - old[answer, subtype])
+            total = total + new[answer, subtype]
     return moved / max(total, 1e-12)

@@ -108,7 +108,8 @@ def simulate_votes(parameters: Parameters, tasks: int, votes: int, rng: np.rando
     task = np.repeat(np.arange(tasks), votes)
     worker = distinct_workers(tasks, votes, workers, rng).ravel()
     reached = parameters.matrices.cumsum(axis=2)
-    chance, row = rng.random(len(task)), subtype[task]
+    chance = rng.random(len(task))
+    row = subtype[task]
     label = sum((chance > reached[worker, row, k] for k in range(classes - 1)), np.zeros(len(task), np.int32))
     log = from_codes(task, worker, label, (tasks, workers, classes))
     return Simulation(log, subtype // (subtypes // classes), parameters)

@@ -83,7 +83,8 @@ class SparseSpammer:
         sums, tasks = _expected(
             shard, estimate.prevalence, np.hstack([expit(estimate.ability), estimate.habit])
         )
-        return Statistics(*np.hsplit(sums, [levels, 2 * levels]), tasks)
+        known, trials, guesses = np.hsplit(sums, [levels, 2 * levels])
+        return Statistics(known, trials, guesses, tasks)
 
     def m_step(self, estimate: SparseEstimate, statistics: Statistics) -> SparseEstimate:
         abilities = self.hierarchy.m_step(

@@ -53,10 +53,12 @@ class Counts(NamedTuple):
 
 def coded(log: VoteLog) -> Votes:
     # Fixed types and fresh arrays, so that each kernel is compiled only once.
-    worker, classes = log.worker.astype(np.int32), len(log.classes)
+    worker = log.worker.astype(np.int32)
+    classes = len(log.classes)
     answer = worker * np.int32(classes)
     answer += log.label
-    starts, gold = log.starts.astype(np.int64), log.gold.astype(np.int32)
+    starts = log.starts.astype(np.int64)
+    gold = log.gold.astype(np.int32)
     return Votes(starts, worker, answer, gold, log.control.copy(), classes, np.empty((0, classes)))
 
 
@@ -89,7 +91,8 @@ def weigh_subtypes(
             prior *= votes.prior[task, k // levels]
         weights[k] = prior if gold < 0 or k // levels == gold else 0.0
     scale = 0.0
-    first, last = votes.starts[task], votes.starts[task + 1]
+    first = votes.starts[task]
+    last = votes.starts[task + 1]
     for v in range(first, last):
         answer = votes.answer[v]
         for k in range(subtypes):
@@ -115,7 +118,9 @@ def expected_counts(shard: Shard, prevalence: Floats, table: Floats) -> Counts:
     """How often each answer met each subtype, and how many tasks are of each subtype, in expectation."""
     votes, anchor, pull = shard
     subtypes = len(prevalence)
-    counts, sizes, weights = np.zeros_like(table), np.zeros(subtypes), np.empty(subtypes)
+    counts = np.zeros_like(table)
+    sizes = np.zeros(subtypes)
+    weights = np.empty(subtypes)
     for task in range(len(votes.gold)):
         weigh_subtypes(weights, votes, task, prevalence, table)
         if pull > 0 and votes.gold[task] < 0:
@@ -147,7 +152,8 @@ def _pull(weights: Floats, anchor: Floats, pull: float) -> None:
 @kernel
 def task_posteriors(votes: Votes, prevalence: Floats, table: Floats) -> tuple[Floats, Floats]:
     """Each task's posterior, (task, subtype), and its log-likelihood."""
-    posterior, likelihood = np.empty((len(votes.gold), len(prevalence))), np.empty(len(votes.gold))
+    posterior = np.empty((len(votes.gold), len(prevalence)))
+    likelihood = np.empty(len(votes.gold))
     for task in range(len(likelihood)):
         total, scale = weigh_subtypes(posterior[task], votes, task, prevalence, table)
         likelihood[task] = np.log(total) + scale
@@ -159,7 +165,8 @@ def vote_shares(votes: Votes) -> Floats:
     """(task, class)."""
     shares = np.zeros((len(votes.gold), votes.classes), np.float32)
     for task in range(len(shares)):
-        first, last = votes.starts[task], votes.starts[task + 1]
+        first = votes.starts[task]
+        last = votes.starts[task + 1]
         for v in range(first, last):
             shares[task, votes.answer[v] - votes.worker[v] * votes.classes] += 1
         for k in range(votes.classes):

@@ -9,7 +9,8 @@ import pandas as pd
 
 from bayescrowd.numerics.arrays import Floats, Ints
 
-TOLERANCE, MAX_STEPS = 1e-4, 1000
+TOLERANCE = 1e-4
+MAX_STEPS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,8 @@ class Laplacian:
 
     def solve(self, weight: Floats, prior: float, target: Floats, start: Floats | None = None) -> Floats:
         """By conjugate gradients, for a target of (node,) or for several at once, (node, target)."""
-        linked, columns = np.bincount(self.link, weight)[:, None], target.reshape(len(target), -1)
+        linked = np.bincount(self.link, weight)[:, None]
+        columns = target.reshape(len(target), -1)
         diagonal = prior + abs(self.incidence).T @ linked
 
         def times(scores: Floats) -> Floats:
@@ -62,7 +64,8 @@ class Laplacian:
         found = np.zeros_like(columns) if start is None else start.reshape(columns.shape).copy()
         left = columns - times(found)
         direction = left / diagonal
-        size, enough = (left * direction).sum(axis=0), TOLERANCE**2 * (columns**2 / diagonal).sum(axis=0)
+        size = (left * direction).sum(axis=0)
+        enough = TOLERANCE**2 * (columns**2 / diagonal).sum(axis=0)
         for _ in range(MAX_STEPS):
             if (size <= enough + 1e-20).all():
                 break
@@ -76,6 +79,7 @@ class Laplacian:
 
     def draws(self, weight: Floats, prior: float, count: int, rng: np.random.Generator) -> Floats:
         """(draw, node), with a mean of 0: exact, by solving for a target that has this matrix as its covariance."""
-        linked, (links, nodes) = np.bincount(self.link, weight)[:, None], self.incidence.shape
+        linked = np.bincount(self.link, weight)[:, None]
+        (links, nodes) = self.incidence.shape
         target = self.incidence.T @ (np.sqrt(linked) * rng.standard_normal((links, count)))
         return self.solve(weight, prior, target + np.sqrt(prior) * rng.standard_normal((nodes, count))).T

@@ -6,7 +6,8 @@ from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.kernels import inlined, kernel
 
 # The probabilities at an interval's two ends, and how many standard deviations out a normal curve has them.
-ENDS, Z90 = (0.05, 0.95), 1.645
+ENDS = (0.05, 0.95)
+Z90 = 1.645
 
 
 def interval(draws: Floats) -> Floats:

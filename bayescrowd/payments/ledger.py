@@ -162,10 +162,8 @@ class Ledger:
         note: str = "",
     ) -> list[int]:
         """Add a payment for each payee, and give their numbers. `total` is what they cost together."""
-        costs, rest = (
-            _costs([payee.cents for payee in payees], total),
-            (state, reference, database.now(), note),
-        )
+        costs = _costs([payee.cents for payee in payees], total)
+        rest = (state, reference, database.now(), note)
         rows = (
             (study.lower(), round, *astuple(payee), cost, *rest)
             for payee, cost in zip(payees, costs, strict=True)
@@ -184,7 +182,8 @@ class Ledger:
 
 def _costs(amounts: list[int], total: int | None) -> Iterator[int]:
     """Whole cents in proportion to the amounts, which add up to the total."""
-    whole, before = sum(amounts), 0
+    whole = sum(amounts)
+    before = 0
     for cents in amounts:
         yield cents if total is None else total * (before + cents) // whole - total * before // whole
         before += cents

@@ -26,7 +26,8 @@ def match(payments: Sequence[Payment], shown: Counter[Bonus]) -> tuple[list[Paym
     alike = defaultdict(list)
     for payment in payments:
         alike[payment.participant, payment.cents].append(payment)
-    arrived, unexplained = [], []
+    arrived = []
+    unexplained = []
     for bonus, count in shown.items():
         arrived += _arrived(alike[bonus], count)
         unexplained += [bonus] * (count - len(alike[bonus]))
@@ -39,7 +40,8 @@ def _arrived(payments: list[Payment], shown: int) -> list[Payment]:
     def those(*states: str) -> list[Payment]:
         return [payment for payment in payments if payment.state in states]
 
-    sent, doubtful = those("sent"), those("unknown", "exported")
+    sent = those("sent")
+    doubtful = those("unknown", "exported")
     spare = shown - len(those("paid", "unrelated"))
     if spare < len(sent) + len(doubtful):
         return sent[: max(spare, 0)]

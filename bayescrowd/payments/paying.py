@@ -128,7 +128,9 @@ def pay(
     if acknowledge not in (None, "unrelated", "counted"):
         raise InputError(f"acknowledge must be 'unrelated' or 'counted', not {acknowledge!r}")
     limit = None if max_total is None else money.cents(max_total, option("max_total"))
-    study, wanted, acting = study_id(study), read_payouts(payouts, ids, currency), bool(send or export)
+    study = study_id(study)
+    wanted = read_payouts(payouts, ids, currency)
+    acting = bool(send or export)
     needs_fees = send or (acting and limit is not None)
     with prolific.connected() as client:
         if needs_fees and not client:
@@ -173,7 +175,8 @@ def _amounts(payees: Sequence[Payee]) -> dict[str, int]:
 
 def _record(book: Ledger, plan: PaymentPlan) -> None:
     """The round's dues, and all that is settled without a payment."""
-    study, payees = plan.account.study, plan.payouts.payees
+    study = plan.account.study
+    payees = plan.payouts.payees
     known = {payment.participant for payment in plan.account.payments if payment.round == plan.round}
     book.learn(study, {payee.participant.lower(): payee.participant for payee in payees})
     book.owe(study, plan.round, plan.payouts)

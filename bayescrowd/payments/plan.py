@@ -248,7 +248,8 @@ def study_warnings(study: Study) -> Iterator[Caveat]:
 
 def _overlaps(payouts: Payouts, account: Account, round: str) -> bool:
     """Whether these are the round's payouts, before or after a top-up, perhaps with rows added or left out."""
-    wanted, due = _amounts(payouts.payees).items(), _amounts(account.dues.get(round, ())).items()
+    wanted = _amounts(payouts.payees).items()
+    due = _amounts(account.dues.get(round, ())).items()
     made = {(payment.participant, payment.cents) for payment in account.made(round)}
     return wanted <= due | made or bool(due and due <= wanted)
 

@@ -107,9 +107,12 @@ class Project:
     """Every call is safe to repeat. `offer` is the only one that changes anything."""
 
     def __init__(self, http: httpx.Client, token: str, number: int) -> None:
-        self._http, self._token, self.number = http, token, number
+        self._http = http
+        self._token = token
+        self.number = number
         # A personal access token is a JWT, which only buys short-lived tokens for the calls.
-        self._personal, self._access = token.count(".") == 2, ""
+        self._personal = token.count(".") == 2
+        self._access = ""
 
     def settings(self) -> Settings:
         return self._read(f"/api/projects/{self.number}/", Settings)

@@ -159,7 +159,8 @@ class Prolific:
                 for one in bare:
                     one.bonus_payments = self._ask(_Detail, f"/api/v1/submissions/{one.id}/").bonus_payments
                     advance()
-        names, bonuses = {}, Counter[tuple[str, int]]()
+        names = {}
+        bonuses = Counter[tuple[str, int]]()
         for one in submissions:
             participant = str(one.participant_id)
             names[participant.lower()] = names[one.id.lower()] = participant
@@ -197,7 +198,9 @@ class Prolific:
         """Learn the fees of a payment. This pays nothing, so it may be repeated."""
         body = {"study_id": study, "csv_bonuses": bulk_csv(amounts).rstrip()}
         reply = self._ask(_Order, "/api/v1/submissions/bonus-payments/", body)
-        asked, total, taken = sum(amounts.values()), math.ceil(round(reply.total_amount, 3)), reply.amount
+        asked = sum(amounts.values())
+        total = math.ceil(round(reply.total_amount, 3))
+        taken = reply.amount
         if taken is None and reply.fees is not None and reply.vat is not None:
             taken = reply.total_amount - reply.fees - reply.vat
         fits = total <= MAX_COST_RATIO * asked + len(amounts) if taken is None else abs(taken - asked) < 0.5
@@ -229,11 +232,14 @@ class Prolific:
             try:
                 response = self._request("POST" if body else "GET", path, body)
             except httpx.HTTPError as error:
-                cause, retry_after, failures = self._failure(error), "", failures + 1
+                cause = self._failure(error)
+                retry_after = ""
+                failures = failures + 1
             else:
                 if response.is_success:
                     return self._decoded(response, shape)
-                cause, retry_after = self._complaint(response), response.headers.get("Retry-After", "")
+                cause = self._complaint(response)
+                retry_after = response.headers.get("Retry-After", "")
                 if response.status_code == 404:
                     raise _NotFound(cause)
                 if response.status_code != 429:
@@ -253,7 +259,8 @@ class Prolific:
     def _request(self, method: str, path: str, body: object) -> httpx.Response:
         """A read may be redirected once on the same host, as for a closing slash."""
         response = self._client.request(method, path, json=body)
-        onward, home = response.next_request, self._client.base_url
+        onward = response.next_request
+        home = self._client.base_url
         if (
             onward
             and method == "GET"
@@ -266,7 +273,8 @@ class Prolific:
         return self._clean(f"no reply from {self._client.base_url.host} ({type(error).__name__}: {error})")
 
     def _complaint(self, response: httpx.Response) -> str:
-        status, detail = response.status_code, ""
+        status = response.status_code
+        detail = ""
         with suppress(ValueError, AttributeError, RecursionError):
             # On lists the error comes without its wrapper.
             error = (body := response.json()).get("error", body)

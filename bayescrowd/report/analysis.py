@@ -46,7 +46,8 @@ def _rewards(analysis: Analysis | FormAnalysis) -> list[Section]:
 
 
 def _bonuses(analysis: Analysis) -> list[Section]:
-    states, plan = analysis.states, analysis.plan
+    states = analysis.states
+    plan = analysis.plan
     if analysis.fit.whole.judge.all():
         return []
     if isinstance(states, Missing):

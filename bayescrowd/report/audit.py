@@ -29,7 +29,8 @@ def sections(audit: Audit) -> list[Section]:
         if audit.safe
         else "No mechanism is safe for this log. Luck counts for less with more votes a worker and a task."
     )
-    names, tried = audit.verdicts["mechanism"], audit.verdicts["mechanism"].isin(audit.table["mechanism"])
+    names = audit.verdicts["mechanism"]
+    tried = audit.verdicts["mechanism"].isin(audit.table["mechanism"])
     for words, which in ("Not safe", tried & ~audit.verdicts["safe"]), ("Not usable here", ~tried):
         if audit.safe and which.any():
             decision += f" {words}: `{'`, `'.join(names[which])}`."
@@ -64,7 +65,8 @@ def sections(audit: Audit) -> list[Section]:
 
 
 def _draw(pay: pd.DataFrame, figure: Any) -> None:
-    axes, places = figure.subplots(), np.arange(len(pay))
+    axes = figure.subplots()
+    places = np.arange(len(pay))
     for number, (name, (words, colour)) in enumerate(_STRATEGIES.items()):
         if name in pay:
             axes.barh(places + (number - 3.5) * 0.11, 100 * pay[name], 0.1, color=colour, label=words)

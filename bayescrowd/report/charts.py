@@ -12,7 +12,12 @@ from bayescrowd.messages.words import shorten
 from bayescrowd.report.page import Chart
 
 # These stay apart for colour-blind readers.
-BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#1f6fb2", "#e08a00", "#1b9e77", "#c8442b", "#8659b5", "#8a929b"
+BLUE = "#1f6fb2"
+ORANGE = "#e08a00"
+GREEN = "#1b9e77"
+RED = "#c8442b"
+PURPLE = "#8659b5"
+GREY = "#8a929b"
 COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, GREY)
 
 _STYLE: dict[Any, Any] = {

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.estimates import Estimates
-from bayescrowd.inference.forms import CHECK_TASKS
+from bayescrowd.inference.review import CHECK_TASKS
 from bayescrowd.messages.words import counted, shorten
 from bayescrowd.report.charts import COLOURS, chart, wrapped
 from bayescrowd.report.page import Block, Section, Text, table
 
-MAX_CLASSES_DRAWN, CLASSES_NAMED = 12, 4
+MAX_CLASSES_DRAWN = 12
+CLASSES_NAMED = 4
 _INTERVAL = {"estimate": "Estimate", "low": "At least", "high": "At most"}
 _STATISTICS = {
     "krippendorff_alpha": "Krippendorff's alpha",
@@ -93,7 +94,8 @@ def share_chart(title: str, axis: str, caption: str, rows: pd.DataFrame, classes
 
 
 def _draw(rows: pd.DataFrame, classes: list[str], groups: list[str], axis: str, figure: Any) -> None:
-    axes, dots = figure.subplots(), []
+    axes = figure.subplots()
+    dots = []
     for place, (group, colour) in enumerate(zip(groups, COLOURS, strict=False)):
         own = 100 * rows[rows["group"] == group].set_index("class").reindex(classes)[list(_INTERVAL)]
         heights = np.arange(len(classes)) + 0.7 * (place - (len(groups) - 1) / 2) / len(groups)
@@ -112,7 +114,8 @@ def differences(estimates: Estimates) -> list[Section]:
     if not rated:
         rows[list(_INTERVAL)] *= 100
     spec = number_format(float((rows["high"] - rows["low"]).median()))
-    decision, row = f"No two groups of {estimates.by!r} clearly differ.", rows.iloc[0]
+    decision = f"No two groups of {estimates.by!r} clearly differ."
+    row = rows.iloc[0]
     if row.clear:
         what = "the mean" if rated else f"the {'win rate' if 'win_rate' in estimates.quantities else 'share'}"
         decision = (
@@ -140,7 +143,8 @@ def _gaps(found: pd.DataFrame) -> pd.DataFrame:
     groups = found["group"].drop(rows.index).unique()
     pairs = {f"{first} - {second}": (first, second) for first, second in permutations(groups, 2)}
     both = np.array([pairs[name] for name in rows["group"]], object).reshape(-1, 2)
-    gaps, turned = rows[list(_INTERVAL)].to_numpy(), rows[["estimate"]].to_numpy() < 0
+    gaps = rows[list(_INTERVAL)].to_numpy()
+    turned = rows[["estimate"]].to_numpy() < 0
     higher, lower = np.where(turned, both[:, ::-1], both).T
     estimate, low, high = np.where(turned, -gaps[:, [0, 2, 1]], gaps).T
     rows = rows.assign(higher=higher, lower=lower, estimate=estimate, low=low, high=high, clear=low > 0)
@@ -156,7 +160,8 @@ def agreement(estimates: Estimates) -> list[Section]:
     rows = estimates.agreement.dropna()
     if rows.empty or not rows["statistic"].iloc[0].startswith("krippendorff_alpha"):
         return []
-    alpha, whole = rows.iloc[0], rows[rows["class"] == ""].replace({"statistic": _STATISTICS})
+    alpha = rows.iloc[0]
+    whole = rows[rows["class"] == ""].replace({"statistic": _STATISTICS})
     by_class = rows[rows["statistic"] == "class_alpha"].sort_values("estimate")
     blocks: list[Block] = [
         table(

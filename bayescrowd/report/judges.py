@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.inference import Fitted
-from bayescrowd.inference.forms import UNSURE, Tabled
+from bayescrowd.inference.review import UNSURE, Tabled
 from bayescrowd.logs.voters import is_original
 from bayescrowd.messages.words import counted, shorten
 from bayescrowd.report.charts import BLUE, ORANGE, chart
@@ -76,7 +76,8 @@ def _needing_people(tabled: Tabled) -> pd.DataFrame:
 
 
 def _draw(judges: pd.DataFrame, name: str, people: float | None, figure: Any) -> None:
-    axes, rows = figure.subplots(), np.arange(len(judges))
+    axes = figure.subplots()
+    rows = np.arange(len(judges))
     scale, axis = (100, "Accuracy (%)") if name == "accuracy" else (1, "Skill")
     axes.hlines(rows, scale * judges[f"{name}_low"], scale * judges[f"{name}_high"], color=BLUE, alpha=0.5)
     axes.plot(scale * judges[name], rows, "o", color=BLUE)

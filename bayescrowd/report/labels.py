@@ -10,7 +10,7 @@ from scipy.special import betaincinv
 from bayescrowd.estimates import Estimates
 from bayescrowd.inference import Fit
 from bayescrowd.inference.checks.scores import reliability
-from bayescrowd.inference.forms import PERCENTAGES, UNSURE, Confidences
+from bayescrowd.inference.review import PERCENTAGES, UNSURE, Confidences
 from bayescrowd.messages.words import counted
 from bayescrowd.numerics.probability import ENDS
 from bayescrowd.report.charts import BLUE, GREY, ORANGE, chart
@@ -57,7 +57,8 @@ def _decision(fit: Fit, estimates: Estimates, real: Confidences) -> str:
 
 def _draw_confidence(real: Confidences, figure: Any) -> None:
     axes = figure.subplots()
-    heights, edges = real.histogram, PERCENTAGES
+    heights = real.histogram
+    edges = PERCENTAGES
     axes.bar(edges[:-1], heights, 4.6, align="edge", color=np.where(edges[:-1] < 100 * UNSURE, ORANGE, BLUE))
     axes.set(xlabel="Confidence (%)", ylabel="Tasks", xlim=(min(50, edges[heights.nonzero()[0][0]]) - 2, 101))
 
@@ -79,7 +80,8 @@ def _review(fit: Fit) -> Block:
 def _telling_apart(inputs: pd.DataFrame, most: int = 2) -> list[str]:
     """The few inputs that best tell these tasks apart; of equals, the shortest."""
     chosen: list[str] = []
-    names, distinct = sorted(inputs, key=lambda name: inputs[name].str.len().mean()), 1
+    names = sorted(inputs, key=lambda name: inputs[name].str.len().mean())
+    distinct = 1
     while names and len(chosen) < most:
         counts = [len(inputs[[*chosen, name]].drop_duplicates()) for name in names]
         if max(counts) == distinct:

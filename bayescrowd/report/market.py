@@ -56,7 +56,8 @@ def _market(status: Status) -> Section:
 
 
 def _standing(status: Status) -> str:
-    round, paid = status.open_round, status.sponsor_paid
+    round = status.open_round
+    paid = status.sponsor_paid
     past = f"sponsor has {'paid' if paid >= 0 else 'gained'} {abs(paid):,}"
     if round is None:
         return f"The market is closed. In all, the {past}."
@@ -70,7 +71,9 @@ def _standing(status: Status) -> str:
 
 
 def _round(round: RoundStatus, settlement: Settlement) -> Section:
-    title, losses, pays = f"Round {round.number}", settlement.losses, money.decimal(settlement.sponsor_pays)
+    title = f"Round {round.number}"
+    losses = settlement.losses
+    pays = money.decimal(settlement.sponsor_pays)
     if not round.trades:
         return Section(title, f"Nobody traded, so nobody is paid. The loss was {losses[0]:,.6g}.")
     payouts = settlement.payouts.sort_values("profit", ascending=False, kind="stable")
@@ -103,7 +106,8 @@ def _round(round: RoundStatus, settlement: Settlement) -> Section:
 
 
 def _draw_moves(moved: pd.DataFrame, figure: Any) -> None:
-    axes, places = figure.subplots(), np.arange(len(moved))
+    axes = figure.subplots()
+    places = np.arange(len(moved))
     axes.hlines(places, moved["start"], moved["now"], color=GREY, lw=1)
     axes.plot(moved["start"], places, "o", color=GREY, mfc="white", label="At the start")
     axes.plot(moved["now"], places, "o", color=BLUE, label="Now")
@@ -113,7 +117,8 @@ def _draw_moves(moved: pd.DataFrame, figure: Any) -> None:
 
 
 def _draw_losses(settlement: Settlement, figure: Any) -> None:
-    axes, losses = figure.subplots(), settlement.losses
+    axes = figure.subplots()
+    losses = settlement.losses
     axes.plot(losses, "o-" if len(losses) <= 60 else "-", color=BLUE)
     axes.set(ylabel="Loss", xlabel="Trades made")
     if len(losses) <= 13:
@@ -125,7 +130,9 @@ def _draw_losses(settlement: Settlement, figure: Any) -> None:
 
 
 def _draw_profits(payouts: pd.DataFrame, figure: Any) -> None:
-    axes, places, profits = figure.subplots(), np.arange(len(payouts)), payouts["profit"].astype(float)
+    axes = figure.subplots()
+    places = np.arange(len(payouts))
+    profits = payouts["profit"].astype(float)
     axes.barh(places, profits, 0.6, color=np.where(profits < 0, RED, GREEN))
     axes.axvline(0, color=GREY, lw=1)
     axes.set_yticks(places, [shorten(name, 24) for name in payouts["trader"]])

@@ -11,7 +11,9 @@ from bayescrowd.messages.words import shorten
 
 MOST_CHARACTERS = 160
 # In characters: what fits across a phone, the text that counts as a short word, and that which may wrap.
-PHONE_WIDTH, SHORT, LONG = 40, 10, 30
+PHONE_WIDTH = 40
+SHORT = 10
+LONG = 30
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Table:
     total_rows: int
 
     @property
-    def kinds(self) -> list[str]:
+    def styles(self) -> list[str]:
         """Of each column, for the style sheet: number, word, name or long."""
         return [
             "number" if numeric else "word" if width <= SHORT else "name" if width <= LONG else "long"
@@ -60,7 +62,9 @@ class Table:
         widths = [1 + max(pair) for pair in zip(headings, self._widths, strict=True)]
         if sum(widths) <= PHONE_WIDTH:
             return []
-        return [width for width, kind in zip(widths, self.kinds, strict=True) if kind in ("number", "word")]
+        return [
+            width for width, style in zip(widths, self.styles, strict=True) if style in ("number", "word")
+        ]
 
     @property
     def _widths(self) -> list[int]:
@@ -106,5 +110,5 @@ def render(title: str, sections: Sequence[Section]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters["type_name"] = lambda block: type(block).__name__
     return environment.get_template("page.html").render(title=title, sections=sections)

@@ -54,8 +54,10 @@ def sections(rewards: Rewards) -> list[Section]:
 
 
 def _decision(rewards: Rewards) -> str:
-    shares, purse = rewards.shares, rewards.purse
-    paid, unscored = int((shares["share"] > 0).sum()), int(shares["score"].isna().sum())
+    shares = rewards.shares
+    purse = rewards.purse
+    paid = int((shares["share"] > 0).sum())
+    unscored = int(shares["score"].isna().sum())
     if rewards.payouts is None:
         words = (
             f"{paid:,} of the {len(shares):,} workers have earned a share, listed in `shares.csv`. "

@@ -12,7 +12,8 @@ _TABLES = {
 
 
 def sections(roster: Roster) -> list[Section]:
-    counts, rows = roster.summary(), roster.table.sort_values("votes", ascending=False, kind="stable")
+    counts = roster.summary()
+    rows = roster.table.sort_values("votes", ascending=False, kind="stable")
     invite, block = (
         f"the {counts[name]:,} in `{name}.txt`" if counts[name] else "nobody" for name in ("invite", "block")
     )

@@ -158,7 +158,8 @@ def _draw_intervals(workers: pd.DataFrame, figure: Any) -> None:
     workers = workers.sort_values("skill", ascending=False, ignore_index=True)
     scales = {name: scale for name, scale in (("accuracy", 100), ("skill", 1)) if name in workers}
     panels = figure.subplots(len(scales), sharex=True, squeeze=False)[:, 0]
-    top, bottom = panels[0], panels[-1]
+    top = panels[0]
+    bottom = panels[-1]
     for flag, (words, colour) in _FLAGS.items():
         rows = workers[workers["flag"] == flag]
         for axes, (name, scale) in zip(panels, scales.items(), strict=True) if len(rows) else ():

@@ -60,7 +60,8 @@ class Purse:
 
         Rounding never leaves the `deserving` with nothing, so long as the budget has a unit for each.
         """
-        floor, cap = self.floor // self.unit, None if self.cap is None else self.cap // self.unit
+        floor = self.floor // self.unit
+        cap = None if self.cap is None else self.cap // self.unit
         if self.budget is not None:
             return self.unit * share_out(claims, deserving, self.budget // self.unit, floor, cap)
         if self.rate is None:
@@ -88,7 +89,8 @@ def share_out(claims: Floats, deserving: Bools, budget: int, floor: int, cap: in
 
 def _proportional(claims: Floats, budget: int, least: Ints, top: int) -> Floats:
     """clip(price * claims), at the highest price that the budget allows."""
-    low, high = 0.0, MOST_RAISE * budget / (float(claims.sum()) or 1)
+    low = 0.0
+    high = MOST_RAISE * budget / (float(claims.sum()) or 1)
     for _ in range(100):
         price = (low + high) / 2
         low, high = (price, high) if np.clip(price * claims, least, top).sum() <= budget else (low, price)

@@ -11,7 +11,7 @@ from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
 from bayescrowd.inference import AnyFit, Fitted, fit_of
 from bayescrowd.inference.fitting import refit
-from bayescrowd.inference.posterior import Sampling
+from bayescrowd.inference.posterior.groups import Sampling
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.errors import InputError
 from bayescrowd.numerics.arrays import Bools, Floats
@@ -21,10 +21,12 @@ from bayescrowd.rewards.scores import claims_of, paid_votes
 from bayescrowd.rewards.strategies import strategies_for, with_ring
 
 # A mechanism is safe if no way of cheating gets more than these shares of honest pay,
-MAX_FOR_CHEATING, MAX_FOR_PART_EFFORT = 0.25, 0.75
+MAX_FOR_CHEATING = 0.25
+MAX_FOR_PART_EFFORT = 0.75
 # and it can score, and does pay, the workers behind this share of the honest votes.
 MIN_COVERED = 0.8
-VOTES_DRAWN, MAX_REPEATS = 400_000, 40
+VOTES_DRAWN = 400_000
+MAX_REPEATS = 40
 _PART_EFFORT = ["half-effort", "overuse-rare"]
 _TRYING = ["honest", *_PART_EFFORT]
 
@@ -85,7 +87,8 @@ def audit(fit: AnyFit, seed: int = 0) -> Audit:
     honest = ~fit.not_trying & ~fit.log.judge
     # Copies are found, or not, when a log is fitted, so this strategy needs a fit of its own.
     ringed = refit(fit, with_ring(fit.log, np.random.default_rng(seed)), Sampling(draws=25, seed=seed))
-    tables, verdicts = [], []
+    tables = []
+    verdicts = []
     with progress.bar("Auditing mechanisms", len(MECHANISMS)) as advance:
         for name in MECHANISMS:
             try:

@@ -54,10 +54,8 @@ def with_ring(log: VoteLog, rng: np.random.Generator) -> VoteLog:
     answers[: len(tasks)] += rng.random(len(tasks)) < 0.05
     task = np.append(log.task, [tasks, tasks]).astype(np.int32)
     worker = np.append(log.worker, len(log.workers) + np.repeat([0, 1], len(tasks))).astype(np.int32)
-    label, order = (
-        np.append(log.label, answers % len(log.classes)).astype(np.int32),
-        np.lexsort((worker, task)),
-    )
+    label = np.append(log.label, answers % len(log.classes)).astype(np.int32)
+    order = np.lexsort((worker, task))
     names = log.workers.append(pd.Index(["\0ring 1", "\0ring 2"]))
     return replace(
         log,

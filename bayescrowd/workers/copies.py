@@ -29,7 +29,8 @@ LINKS = 0.6, 0.75, 0.9
 # Copies differ at most this share as often as their skill explains. Hard tasks alone do not get that low.
 ALLOWED = 0.4
 # The standard errors by which skill is taken high and agreement low, and by which a finding must be beyond luck.
-MARGIN, BEYOND_LUCK = 1.5, 2.5
+MARGIN = 1.5
+BEYOND_LUCK = 2.5
 # A misled crowd is taken to hide no more of a worker's skill than this factor.
 HIDDEN = 2.0
 

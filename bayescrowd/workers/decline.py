@@ -82,9 +82,11 @@ def _forward(
     states = np.zeros((len(habit), len(skills), 1 + len(guessing)))
     states[:, :, 0] = 1 / len(skills)
     for v in range(len(worker)):
-        own, total = states[worker[v]], 0.0
+        own = states[worker[v]]
+        total = 0.0
         for at in range(len(skills)):
-            steady, recovered = own[at, 0], 0.0
+            steady = own[at, 0]
+            recovered = 0.0
             for way in range(len(guessing)):
                 recovered += HAZARD * own[at, 1 + way]
                 stays = (1 - HAZARD) * own[at, 1 + way] + HAZARD * steady / len(guessing)

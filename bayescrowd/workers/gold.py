@@ -14,7 +14,8 @@ from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.bootstrap import Bootstrap
 
 # The model's word counts as this many gold tasks for the crowd, and this many gold votes for one worker.
-PRIOR_TASKS, PRIOR_VOTES = 10.0, 30.0
+PRIOR_TASKS = 10.0
+PRIOR_VOTES = 30.0
 
 
 def corrected(sample: VoteLog, draws: Mapping[str, Floats], recall: Floats) -> Mapping[str, Floats]:
@@ -47,7 +48,8 @@ def _shift(
     sample: VoteLog, bootstrap: Bootstrap, residual: Floats, group: Ints, groups: int, skill: Floats
 ) -> Floats:
     """(draw, worker): the mean, over groups of votes, of how much more often she is right than the model says."""
-    worker, workers = sample.worker, len(skill)
+    worker = sample.worker
+    workers = len(skill)
     sums = bootstrap.sums(sample.task, group, skill[worker] * residual, groups)
     squares = np.bincount(group, skill[worker] ** 2, groups)
     prior = PRIOR_TASKS * len(worker) / len(sample.gold) * max(float(np.mean(skill[worker] ** 2)), 0.01)

@@ -119,16 +119,22 @@ def _peers_departures(steady: Bools, favourite: Ints, peers: Bools, log: VoteLog
 def _with_peers(
     tasks: Ints, starts: Ints, worker: Ints, label: Ints, habit: Floats, unit: float, peers: Bools
 ) -> Floats:
-    found, total, departure = np.zeros((len(habit), 7)), np.empty(habit.shape[1]), np.empty(habit.shape[1])
+    found = np.zeros((len(habit), 7))
+    total = np.empty(habit.shape[1])
+    departure = np.empty(habit.shape[1])
     for task in tasks:
-        total[:], count = 0, 0
+        total[:] = 0
+        count = 0
         for v in range(starts[task], starts[task + 1]):
             if peers[worker[v]]:
                 count += 1
                 for k in range(len(total)):
                     total[k] += (k == label[v]) - habit[worker[v], k]
         for v in range(starts[task], starts[task + 1]):
-            own, y, x, yy = worker[v], 0.0, 0.0, 0.0
+            own = worker[v]
+            y = 0.0
+            x = 0.0
+            yy = 0.0
             for k in range(len(total)):
                 departure[k] = (k == label[v]) - habit[own, k]
                 y += departure[k] * (total[k] - peers[own] * departure[k]) / unit

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -140,7 +141,7 @@ def test_a_failed_write_is_one_line_and_keeps_the_old_result():
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))"
     failed = apart("fit second.csv --no-report --out first", limit)
     assert failed.returncode == 1 and b"Traceback" not in failed.stderr
-    assert failed.stderr.splitlines()[-1] == b"error: cannot write first/posterior.nc: File too large"
+    assert re.fullmatch(rb"error: cannot write first/\w+\.nc: File too large", failed.stderr.splitlines()[-1])
     assert contents("first") == before
 
 

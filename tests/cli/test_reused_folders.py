@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from bayescrowd.logs.sharded import reading
 from tests.crowds import coin, frame, simulate
 
 
@@ -103,10 +104,16 @@ def listing(folder):
     return {path.relative_to(folder).as_posix() for path in Path(folder).rglob("*")}
 
 
-@pytest.mark.parametrize("in_memory", ["fit first.csv --draws 10", "analyze first.csv --budget 10"])
-def test_fits_in_memory_and_in_shards_leave_nothing_of_each_other(run, in_memory):
+@pytest.fixture
+def too_large(run, monkeypatch):
+    """A folder `votes` that has to be sharded."""
+    monkeypatch.setattr(reading, "MAX_ROWS_IN_MEMORY", 100)
     Path("votes").mkdir()
     pd.read_csv("second.csv").to_parquet("votes/0.parquet")
+
+
+@pytest.mark.parametrize("in_memory", ["fit first.csv --draws 10", "analyze first.csv --budget 10"])
+def test_fits_in_memory_and_in_shards_leave_nothing_of_each_other(run, too_large, in_memory):
     lines = {"shards": "fit votes --draws 10", "memory": in_memory}
     fresh = {}
     for name, line in lines.items():
@@ -118,9 +125,7 @@ def test_fits_in_memory_and_in_shards_leave_nothing_of_each_other(run, in_memory
     assert "labels.old-1.csv" in listing("memory")
 
 
-def test_a_users_files_among_stale_shards_are_kept(run):
-    Path("votes").mkdir()
-    pd.read_csv("second.csv").to_parquet("votes/0.parquet")
+def test_a_users_files_among_stale_shards_are_kept(run, too_large):
     run("fit votes --draws 10 --no-report --out out")
     Path("out/shards/notes.txt").write_text("mine")
     pd.read_parquet("out/labels").head(3).to_parquet("out/labels/part-00000.parquet")

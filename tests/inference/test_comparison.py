@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import norm
 
 import bayescrowd as bc
-from bayescrowd.inference.refits import held_out
+from bayescrowd.inference.checks.refits import held_out
 from bayescrowd.models import Confusion, CustomModel, Proficiency, coordinates, observe
 from bayescrowd.report.comparison import sections
 from tests.crowds import coin, frame, simulate

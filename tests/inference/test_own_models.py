@@ -13,7 +13,7 @@ from bayescrowd.inference.checks.prediction import predictive_check
 from bayescrowd.inference.checks.scores import credit
 from bayescrowd.inference.own.beliefs import without_vote
 from bayescrowd.inference.own.terms import evaluator
-from bayescrowd.inference.posterior import groups_of, tree_of
+from bayescrowd.inference.posterior.groups import groups_of, tree_of
 from bayescrowd.models import coordinates, observe
 from tests.crowds import codes, coin, simulate, votes
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.inference import sampling
 from bayescrowd.inference.checks import agreement
 from bayescrowd.inference.engines import draws, em, gibbs
+from bayescrowd.inference.posterior import sampling
 from bayescrowd.numerics import bootstrap
 from tests.crowds import codes, coin, simulate
 

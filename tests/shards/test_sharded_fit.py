@@ -11,7 +11,7 @@ import xarray as xr
 from pandas.testing import assert_frame_equal
 
 import bayescrowd as bc
-from bayescrowd.inference import sampling
+from bayescrowd.inference.posterior import sampling
 from bayescrowd.logs import whole as whole_log
 from bayescrowd.logs.sharded import partition, reading
 from bayescrowd.rewards.mechanisms import posterior

@@ -24,18 +24,22 @@ def merged(beliefs: Floats, most: int) -> tuple[Floats, Ints]:
 @kernel
 def _groups(points: Floats, mass: Floats, most: int) -> Ints:
     """Each point's nearest centre. The next centre is always the point that is worst served."""
-    group, distance = np.zeros(len(points), np.int64), np.full(len(points), np.inf)
+    group = np.zeros(len(points), np.int64)
+    distance = np.full(len(points), np.inf)
     centre = int(np.argmax(mass))
     for number in range(most):
-        worst, worst_loss = -1, 1e-24
+        worst = -1
+        worst_loss = 1e-24
         for n in range(len(points)):
             squared = 0.0
             for s in range(points.shape[1]):
                 squared += (points[n, s] - points[centre, s]) ** 2
             if squared < distance[n]:
-                group[n], distance[n] = number, squared
+                group[n] = number
+                distance[n] = squared
             if mass[n] * distance[n] > worst_loss:
-                worst, worst_loss = n, mass[n] * distance[n]
+                worst = n
+                worst_loss = mass[n] * distance[n]
         if worst < 0:
             break
         centre = worst

@@ -42,7 +42,8 @@ def _ceiling(model: Parameters, stakes: Stakes, tasks: int, grid: Ints) -> float
 
 def _interpolation(beliefs: Floats, grid: Ints) -> tuple[Ints, Floats]:
     """Each unnormalised belief as a weighted sum of the grid points around it."""
-    steps, states = int(grid[0, 0]), grid.shape[1]
+    steps = int(grid[0, 0])
+    states = grid.shape[1]
     tails = np.cumsum(beliefs[..., ::-1], axis=-1)[..., ::-1]
     mass = tails[..., :1]
     place = steps * tails[..., 1:] / np.maximum(mass, 1e-300)

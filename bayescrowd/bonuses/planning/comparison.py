@@ -43,7 +43,8 @@ def _judge(
     if schedule is None:
         honest = gamed = evaluate_random(draws, stakes, tasks)
     else:
-        honest, gamed = evaluate(schedule, draws, stakes), evaluate(schedule, draws, stakes, gaming=True)
+        honest = evaluate(schedule, draws, stakes)
+        gamed = evaluate(schedule, draws, stakes, gaming=True)
     lost = np.outer(model.falls(len(draws.initial)), exposure(schedule, model, tasks))
     allowed = honest.less(lost, stakes)
     return Appraisal(allowed, gamed.less(lost, stakes), honest.utility - allowed.utility)

@@ -43,7 +43,8 @@ def evaluate(schedule: Schedule, models: Parameters, stakes: Stakes, gaming: boo
 def evaluate_random(models: Parameters, stakes: Stakes, tasks: int) -> Totals:
     """The outcome when every task's offer is drawn evenly from the levels."""
     costs = np.array(stakes.costs)
-    belief, high = models.initial, np.zeros(models.high_quality.shape[:2])
+    belief = models.initial
+    high = np.zeros(models.high_quality.shape[:2])
     for _ in range(tasks):
         moved = np.einsum("ki,kaij->kaj", belief, models.transition) / len(costs)
         high += (moved * models.high_quality).sum(axis=-1)
@@ -67,10 +68,13 @@ def _totals(
     count, states = initial.shape
     totals = np.zeros((count, 4))
     # The extra row stays zero, and is where END points.
-    ahead, after = np.zeros((len(nodes) + 1, states, 4)), np.empty((states, 4))
+    ahead = np.zeros((len(nodes) + 1, states, 4))
+    after = np.empty((states, 4))
     for k in range(count):
         for node in backwards:
-            bonus, if_low, if_high = nodes[node, 0], nodes[node, 1], nodes[node, 2]
+            bonus = nodes[node, 0]
+            if_low = nodes[node, 1]
+            if_high = nodes[node, 2]
             for j in range(states):
                 fails = (
                     gaming and ahead[if_low, j, 3] > (gains[bonus, 1, 3] + ahead[if_high, j, 3]) * 1.000001
@@ -84,10 +88,14 @@ def _totals(
                 utility = paid = good = cost = 0.0
                 for j in range(states):
                     move = transition[k, bonus, i, j]
-                    utility, paid = utility + move * after[j, 0], paid + move * after[j, 1]
-                    good, cost = good + move * after[j, 2], cost + move * after[j, 3]
-                ahead[node, i, 0], ahead[node, i, 1] = utility, paid
-                ahead[node, i, 2], ahead[node, i, 3] = good, cost
+                    utility = utility + move * after[j, 0]
+                    paid = paid + move * after[j, 1]
+                    good = good + move * after[j, 2]
+                    cost = cost + move * after[j, 3]
+                ahead[node, i, 0] = utility
+                ahead[node, i, 1] = paid
+                ahead[node, i, 2] = good
+                ahead[node, i, 3] = cost
         for i in range(states):
             for q in range(4):
                 totals[k, q] += initial[k, i] * ahead[start, i, q]

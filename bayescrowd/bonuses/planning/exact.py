@@ -32,8 +32,10 @@ def solve(model: Parameters, stakes: Stakes, tasks: int, levels: tuple[float, ..
 def _solve(
     model: Parameters, stakes: Stakes, tasks: int, levels: tuple[float, ...], tolerance: float
 ) -> tuple[Schedule, float]:
-    rewards, outcomes = stakes.thrifty_rewards(model), model.outcomes()
-    lines, layers = np.zeros((1, 2)), []
+    rewards = stakes.thrifty_rewards(model)
+    outcomes = model.outcomes()
+    lines = np.zeros((1, 2))
+    layers = []
     for _ in range(tasks):
         plans = [_plans(lines, bonus, rewards[bonus], outcomes[bonus]) for bonus in range(len(levels))]
         lines, layer = (np.concatenate(part) for part in zip(*plans, strict=True))
@@ -47,8 +49,10 @@ def _solve(
 
 def _plans(later: Floats, bonus: int, reward: Floats, outcomes: Floats) -> tuple[Floats, Layer]:
     """Every plan that starts with this offer and goes on in the best way for some belief."""
-    if_low, if_high = later @ outcomes[0].T, later @ outcomes[1].T
-    (lows, low_starts), (highs, high_starts) = _envelope(if_low), _envelope(if_high)
+    if_low = later @ outcomes[0].T
+    if_high = later @ outcomes[1].T
+    (lows, low_starts) = _envelope(if_low)
+    (highs, high_starts) = _envelope(if_high)
     starts = np.union1d(low_starts, high_starts)
     low = lows[np.searchsorted(low_starts, starts, "right") - 1]
     high = highs[np.searchsorted(high_starts, starts, "right") - 1]
@@ -65,7 +69,9 @@ def _envelope(lines: Floats) -> tuple[Ints, Floats]:
 
 @kernel
 def _hull(heights: Floats, slopes: Floats) -> tuple[Ints, Floats]:
-    kept, starts, size = np.empty(len(slopes), np.int64), np.empty(len(slopes)), 0
+    kept = np.empty(len(slopes), np.int64)
+    starts = np.empty(len(slopes))
+    size = 0
     for line in range(len(slopes)):
         start = 0.0
         while size:
@@ -74,9 +80,11 @@ def _hull(heights: Floats, slopes: Floats) -> tuple[Ints, Floats]:
             start = (heights[last] - heights[line]) / steeper if steeper > 0 else 0.0
             if start > starts[size - 1]:
                 break
-            size, start = size - 1, 0.0
+            size = size - 1
+            start = 0.0
         if start < 1:
-            kept[size], starts[size] = line, start
+            kept[size] = line
+            starts[size] = start
             size += 1
     return kept[:size], starts[:size]
 
@@ -84,7 +92,8 @@ def _hull(heights: Floats, slopes: Floats) -> tuple[Ints, Floats]:
 @kernel
 def _thinned(lines: Floats, tolerance: float) -> Ints:
     """Those of an envelope's lines that keep it within the tolerance everywhere."""
-    kept, size = np.zeros(len(lines), np.int64), 1
+    kept = np.zeros(len(lines), np.int64)
+    size = 1
     for line in range(1, len(lines)):
         if line == len(lines) - 1 or _gap(lines, kept[size - 1], line + 1) > tolerance:
             kept[size] = line
@@ -95,9 +104,12 @@ def _thinned(lines: Floats, tolerance: float) -> Ints:
 @kernel
 def _gap(lines: Floats, left: int, right: int) -> float:
     """The most that is lost by dropping the lines between two, which is where those two cross."""
-    ahead, behind = lines[left, 0] - lines[right, 0], lines[right, 1] - lines[left, 1]
-    crossing, gap = ahead / max(ahead + behind, 1e-300), 0.0
+    ahead = lines[left, 0] - lines[right, 0]
+    behind = lines[right, 1] - lines[left, 1]
+    crossing = ahead / max(ahead + behind, 1e-300)
+    gap = 0.0
     for line in range(left + 1, right):
-        first, second = lines[line, 0] - lines[left, 0], lines[line, 1] - lines[left, 1]
+        first = lines[line, 0] - lines[left, 0]
+        second = lines[line, 1] - lines[left, 1]
         gap = max(gap, first + crossing * (second - first))
     return gap

@@ -49,7 +49,9 @@ def q_mdp(model: Parameters, stakes: Stakes, tasks: int) -> Rule:
 
 def unrolled(rule: Rule, model: Parameters, tasks: int, levels: tuple[float, ...]) -> Schedule:
     """The rule as a graph: exact for up to 11 tasks, and beyond that with near beliefs sharing a node."""
-    beliefs, outcomes, layers = model.initial[None], model.outcomes(), []
+    beliefs = model.initial[None]
+    outcomes = model.outcomes()
+    layers = []
     for left in range(tasks, 0, -1):
         bonus = rule(beliefs, left).argmax(axis=1)
         onward = np.einsum("ni,nxij->nxj", beliefs, outcomes[bonus]).reshape(-1, beliefs.shape[1])

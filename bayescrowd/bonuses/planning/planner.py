@@ -29,7 +29,9 @@ from bayescrowd.numerics.arrays import Floats
 MAX_TASKS = 200
 # A schedule offers bonuses only if the chance that it beats offering none is at least this.
 MIN_CHANCE_OF_GAIN = 0.8
-_PLANNING_DRAWS, _JUDGING_DRAWS, _BOUNDING_DRAWS = 80, 400, 50
+_PLANNING_DRAWS = 80
+_JUDGING_DRAWS = 400
+_BOUNDING_DRAWS = 50
 _MAX_BRANCHES = 1024
 _HABITUATED = Caveat(
     "lost-to-habituation", f"{HABITUATED} That would cost too much of what a schedule gains."
@@ -92,7 +94,8 @@ class BonusPlan(Result):
 
     @property
     def warnings(self) -> tuple[Caveat, ...]:
-        row, model = self.row(self.policy) if self.policy else {}, self.model
+        row = self.row(self.policy) if self.policy else {}
+        model = self.model
         found = {
             "assumed-random": row
             and model.confounding
@@ -225,7 +228,8 @@ def plan(
         # rough to choose by: it would favour whichever policy it happens to flatter.
         best = max(reversed(schedules), key=lambda name: by_states[name].mean())
         by_states["optimal"] = by_states[best]
-        schedules["optimal"], outcomes["optimal"] = schedules[best], outcomes[best]
+        schedules["optimal"] = schedules[best]
+        outcomes["optimal"] = outcomes[best]
     if ceiling is None or planning is not None:
         with progress.bar("Bounding the best policy"):
             ceiling = float(upper_bounds(judging.take(slice(_BOUNDING_DRAWS)), terms, tasks).mean())
@@ -267,7 +271,8 @@ def _split(model: StateModel, seed: int) -> tuple[Parameters | None, Parameters]
 def _simple_schedules(
     model: StateModel, terms: Stakes, tasks: int, wanted: str | None
 ) -> dict[str, Schedule]:
-    point, levels = model.estimate, model.levels
+    point = model.estimate
+    levels = model.levels
     fixed = ["none", *(f"always-{level:g}" for level in levels[1:-1]), "always"]
     depths = sorted({1, 2, 3, *_depth(wanted, len(levels))})
     rules = {f"lookahead-{depth}": heuristics.lookahead(point, terms, depth) for depth in depths}

@@ -12,7 +12,9 @@ from bayescrowd.bonuses.planning.stakes import Stakes
 from bayescrowd.bonuses.states.model import Parameters
 from bayescrowd.numerics.arrays import Floats
 
-_ROUNDS, _MAX_POINTS, _EXPLORING = 3, 200, 0.15
+_ROUNDS = 3
+_MAX_POINTS = 200
+_EXPLORING = 0.15
 
 type _Plans = list[tuple[Layer, Floats]]
 """For each task its nodes, and the value of each node by model and state."""
@@ -20,14 +22,17 @@ type _Plans = list[tuple[Layer, Floats]]
 
 def solve(models: Parameters, stakes: Stakes, tasks: int, levels: tuple[float, ...]) -> Schedule:
     """Each round finds the beliefs that the last round's policy meets, and the best plans for them."""
-    rewards, outcomes = stakes.thrifty_rewards(models), models.outcomes()
+    rewards = stakes.thrifty_rewards(models)
+    outcomes = models.outcomes()
     plans: _Plans = []
-    best, layers = -np.inf, []
+    best = -np.inf
+    layers = []
     for _ in range(_ROUNDS):
         plans = _backed_up(_points(models.initial, outcomes, tasks, plans), rewards, outcomes)
         value = float((plans[0][1][0] * models.initial).sum())
         if value > best:
-            best, layers = value, [layer for layer, _ in plans]
+            best = value
+            layers = [layer for layer, _ in plans]
     return from_layers(layers, levels)
 
 
@@ -52,15 +57,18 @@ def _points(initial: Floats, outcomes: Floats, tasks: int, plans: _Plans) -> lis
 
 def _backed_up(points: list[Floats], rewards: Floats, outcomes: Floats) -> _Plans:
     """From the last task to the first, the best plan at each point that goes on with a later plan."""
-    offer, reward = np.arange(rewards.shape[1])[:, None], rewards.swapaxes(0, 1)[:, None]
+    offer = np.arange(rewards.shape[1])[:, None]
+    reward = rewards.swapaxes(0, 1)[:, None]
     back = outcomes.transpose(1, 2, 0, 4, 3)
-    values, plans = np.zeros_like(points[0]), []
+    values = np.zeros_like(points[0])
+    plans = []
     for beliefs in reversed(points):
         # By bonus, quality, later plan, model and state.
         later = np.ascontiguousarray((values.swapaxes(0, 1) @ back).swapaxes(2, 3))
         low, high = _best(beliefs, later).swapaxes(0, 1)
         options = reward + later[offer, 0, low] + later[offer, 1, high]
-        bonus, point = np.einsum("anks,nks->an", options, beliefs).argmax(axis=0), np.arange(len(beliefs))
+        bonus = np.einsum("anks,nks->an", options, beliefs).argmax(axis=0)
+        point = np.arange(len(beliefs))
         layer, first = np.unique(np.c_[bonus, low[bonus, point], high[bonus, point]], True, axis=0)
         values = options[bonus[first], first]
         plans.append((layer, values))

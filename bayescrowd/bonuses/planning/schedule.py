@@ -60,7 +60,8 @@ class Schedule:
     @cached_property
     def backwards(self) -> Ints:
         """Every node, each after those that it leads to."""
-        index, onward = np.arange(len(self.nodes)), self.nodes[:, 1:]
+        index = np.arange(len(self.nodes))
+        onward = self.nodes[:, 1:]
         if ((onward > index[:, None]) | (onward == END)).all():
             return index[::-1].copy()
         order = TopologicalSorter(dict(enumerate(onward.tolist()))).static_order()
@@ -101,17 +102,21 @@ class Schedule:
 
 def from_layers(layers: Sequence[Layer], levels: tuple[float, ...], first: int = 0) -> Schedule:
     """The smallest graph that acts as the layers do from row `first` of the first."""
-    reached, rows = [], np.array([first])
+    reached = []
+    rows = np.array([first])
     for layer in layers:
         nodes = layer[rows].astype(np.int64)
         rows, onward = np.unique(nodes[:, 1:], return_inverse=True)
         nodes[:, 1:] = onward.reshape(-1, 2)
         reached.append(nodes)
     # Nodes are numbered from the end, so that those with the same offer and future become one.
-    merged, number, count = [], np.full(len(rows), END), 0
+    merged = []
+    number = np.full(len(rows), END)
+    count = 0
     for nodes in reversed(reached):
         distinct, row = np.unique(np.c_[nodes[:, 0], number[nodes[:, 1:]]], axis=0, return_inverse=True)
-        number, count = count + row.ravel(), count + len(distinct)
+        number = count + row.ravel()
+        count = count + len(distinct)
         merged.append(distinct)
     graph = np.concatenate(merged)[::-1].copy()
     graph[:, 1:] = np.where(graph[:, 1:] == END, END, count - 1 - graph[:, 1:])

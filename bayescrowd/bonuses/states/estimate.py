@@ -6,7 +6,8 @@ from bayescrowd.bonuses.sequences import Sequences
 from bayescrowd.bonuses.states.model import Parameters, m_step, prior
 from bayescrowd.bonuses.states.recursions import Counts, Rows, expected_counts
 
-_SHORT, _LONG = 12, 300
+_SHORT = 12
+_LONG = 300
 # The share of the prior's weights that EM adds to its counts.
 _SMOOTHING = 0.1
 
@@ -30,7 +31,8 @@ def estimate(sequences: Sequences, states: int, restarts: int, rng: np.random.Ge
 
 
 def _run_em(rows: Rows, model: Parameters, passes: int) -> tuple[float, Parameters]:
-    extra, last = pseudo_counts(*model.high_quality.shape), -np.inf
+    extra = pseudo_counts(*model.high_quality.shape)
+    last = -np.inf
     for _ in range(passes):
         likelihood, model = em_step(rows, model, extra)
         if abs(likelihood - last) < 1e-3:

@@ -119,15 +119,16 @@ class BonusFit(Result):
         That is given for one task among the pilot's offers, and as `steady_` for a whole session of it.
         """
         shares = np.bincount(self.sequences.bonus) / len(self.sequences.bonus)
-        kinds = {
+        prefixed = {
             "": self.model.possibilities.marginal_quality(shares, self.session),
             "steady_": self.model.steady_quality(self.session),
         }
         table = pd.DataFrame({"bonus": self.model.levels})
-        for kind, quality in kinds.items():
+        for prefix, quality in prefixed.items():
             rise = quality - quality[:, :1]
-            table[f"{kind}high_quality"], table[f"{kind}rise"] = quality.mean(axis=0), rise.mean(axis=0)
-            table[f"{kind}rise_low"], table[f"{kind}rise_high"] = interval(rise)
+            table[f"{prefix}high_quality"] = quality.mean(axis=0)
+            table[f"{prefix}rise"] = rise.mean(axis=0)
+            table[f"{prefix}rise_low"], table[f"{prefix}rise_high"] = interval(rise)
         return table
 
     @cached_property

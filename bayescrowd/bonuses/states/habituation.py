@@ -31,7 +31,8 @@ def with_habituation(model: StateModel, sequences: Sequences) -> StateModel:
     # Given the offers alone: with the grades too, the model would explain the decline as a change of state.
     rows = sequences.rows._replace(quality=np.full(len(sequences.worker), UNGRADED))
     modelled = (filtered(rows, *model.estimate)[1] * model.estimate.high_quality[rows.bonus]).sum(axis=1)
-    earlier, quality = _earlier_offers(sequences), sequences.quality
+    earlier = _earlier_offers(sequences)
+    quality = sequences.quality
 
     def scores(fall: float) -> Floats:
         chance = np.clip(modelled - fall * earlier, 0.02, 0.98)
@@ -70,9 +71,11 @@ def exposure(schedule: Schedule | None, model: StateModel, tasks: int) -> Floats
         return np.zeros(levels)
     if schedule is None:
         return np.full(levels, (0.5 - model.mean_offer) * (tasks - 1) / levels)
-    outcomes, lost = model.estimate.outcomes(), np.zeros(levels)
+    outcomes = model.estimate.outcomes()
+    lost = np.zeros(levels)
     # By node and state: the chance of being there, and that times the sum of the offers on the way.
-    nodes, mass = np.array([schedule.start]), np.array([[model.estimate.initial, np.zeros(model.states)]])
+    nodes = np.array([schedule.start])
+    mass = np.array([[model.estimate.initial, np.zeros(model.states)]])
     for done in range(1, tasks):
         bonus = schedule.nodes[nodes, 0]
         mass[:, 1] += mass[:, 0] * (bonus / (levels - 1) - model.mean_offer)[:, None]

@@ -92,7 +92,8 @@ class Parameters(NamedTuple):
 
     def marginal_quality(self, shares: Floats, tasks: int) -> Floats:
         """For each offer, the chance of high quality on a task that gets it, when offers are random."""
-        belief, total = self.initial[..., None, None, :], np.zeros(self.high_quality.shape[:-1])
+        belief = self.initial[..., None, None, :]
+        total = np.zeros(self.high_quality.shape[:-1])
         for _ in range(tasks):
             moved = (belief @ self.transition)[..., 0, :]
             total += (moved * self.high_quality).sum(axis=-1)
@@ -101,7 +102,8 @@ class Parameters(NamedTuple):
 
     def steady_quality(self, tasks: int) -> Floats:
         """For each offer, the share of high-quality work when it is made on every one of `tasks` tasks."""
-        belief, total = self.initial[..., None, None, :], np.zeros(self.high_quality.shape[:-1])
+        belief = self.initial[..., None, None, :]
+        total = np.zeros(self.high_quality.shape[:-1])
         for _ in range(tasks):
             belief = belief @ self.transition
             total += (belief[..., 0, :] * self.high_quality).sum(axis=-1)
@@ -175,10 +177,8 @@ class StateModel:
 
     def steady_quality(self, tasks: int) -> Floats:
         """(draws, offers) The share of high-quality work under one offer throughout, with habituation."""
-        quality, excess = (
-            self.possibilities.steady_quality(tasks),
-            np.linspace(0, 1, len(self.levels)) - self.mean_offer,
-        )
+        quality = self.possibilities.steady_quality(tasks)
+        excess = np.linspace(0, 1, len(self.levels)) - self.mean_offer
         return np.clip(quality - np.outer(self.falls(len(quality)), excess * (1 - 1 / tasks)), 0, 1)
 
     def falls(self, draws: int) -> Floats:
@@ -250,7 +250,8 @@ class _StoredModel(Struct):
     mean_offer: _Chance = 0.0
 
     def __post_init__(self) -> None:
-        offers, moves = len(self.high_quality), [row for matrix in self.transition for row in matrix]
+        offers = len(self.high_quality)
+        moves = [row for matrix in self.transition for row in matrix]
         sizes = {*map(len, self.transition), *map(len, [self.initial, *moves, *self.high_quality])}
         if len(sizes) > 1 or len(self.transition) != offers:
             raise ValueError(

@@ -27,8 +27,11 @@ class _GradedHMM(BaseHMM):  # type: ignore[misc]
         self._adopt(model)
 
     def _adopt(self, model: Parameters) -> None:
-        self.model, self.startprob_, self.transmat_ = model, model.initial, model.transition[0]
-        quality, high = self.sequences.quality[:, None], model.high_quality[0]
+        self.model = model
+        self.startprob_ = model.initial
+        self.transmat_ = model.transition[0]
+        quality = self.sequences.quality[:, None]
+        high = model.high_quality[0]
         row_fits = quality * high + (1 - quality) * (1 - high)
         self.right = quality * high / row_fits
         logs = np.stack([np.bincount(self.step_of_row, np.log(fit)) for fit in row_fits.T], axis=1)

@@ -53,12 +53,16 @@ def _forward(
 ) -> float:
     """One worker's log-likelihood. Leaves the belief after t rows in belief[t], and in fits[t] the
     likelihood of row t in each state, over its likelihood given the rows before it."""
-    states, first = len(initial), rows.starts[worker]
+    states = len(initial)
+    first = rows.starts[worker]
     for j in range(states):
         belief[0, j] = initial[j]
-    logarithm, product = 0.0, 1.0
+    logarithm = 0.0
+    product = 1.0
     for t in range(rows.starts[worker + 1] - first):
-        move, bonus, quality = rows.move[first + t], rows.bonus[first + t], rows.quality[first + t]
+        move = rows.move[first + t]
+        bonus = rows.bonus[first + t]
+        quality = rows.quality[first + t]
         total = 0.0
         for j in range(states):
             arriving = 0.0
@@ -73,7 +77,8 @@ def _forward(
             fits[t, j] *= scale
         product *= total
         if product < 1e-200:  # a logarithm on every row would cost as much as the rest
-            logarithm, product = logarithm + np.log(product), 1.0
+            logarithm = logarithm + np.log(product)
+            product = 1.0
     return float(logarithm + np.log(product))
 
 
@@ -88,9 +93,11 @@ def _room(rows: Rows, states: int) -> tuple[Floats, Floats]:
 @kernel
 def filtered(rows: Rows, initial: Floats, transition: Floats, high: Floats) -> tuple[Floats, Floats]:
     """Each worker's log-likelihood, and the belief about the state after each row."""
-    states, moves = len(initial), _with_stay(transition)
+    states = len(initial)
+    moves = _with_stay(transition)
     belief, fits = _room(rows, states)
-    likelihoods, beliefs = np.empty(len(rows.starts) - 1), np.empty((len(rows.bonus), states))
+    likelihoods = np.empty(len(rows.starts) - 1)
+    beliefs = np.empty((len(rows.bonus), states))
     for worker in range(len(likelihoods)):
         likelihoods[worker] = _forward(rows, worker, initial, moves, high, belief, fits)
         for row in range(rows.starts[worker], rows.starts[worker + 1]):
@@ -102,18 +109,26 @@ def filtered(rows: Rows, initial: Floats, transition: Floats, high: Floats) -> t
 @kernel
 def expected_counts(rows: Rows, initial: Floats, transition: Floats, high: Floats) -> tuple[float, Counts]:
     """The log-likelihood, and the counts that the forward-backward pass expects."""
-    (levels, states), moves = high.shape, _with_stay(transition)
+    (levels, states) = high.shape
+    moves = _with_stay(transition)
     belief, fits = _room(rows, states)
-    first, moved, grades = np.zeros(states), np.zeros(moves.shape), np.zeros((levels, states, 2))
-    ahead, arriving, likelihood = np.empty(states), np.empty(states), 0.0
+    first = np.zeros(states)
+    moved = np.zeros(moves.shape)
+    grades = np.zeros((levels, states, 2))
+    ahead = np.empty(states)
+    arriving = np.empty(states)
+    likelihood = 0.0
     for worker in range(len(rows.starts) - 1):
         likelihood += _forward(rows, worker, initial, moves, high, belief, fits)
         ahead[:] = 1.0
         for row in range(rows.starts[worker + 1] - 1, rows.starts[worker] - 1, -1):
             t = row - rows.starts[worker]
-            move, bonus, quality = rows.move[row], rows.bonus[row], rows.quality[row]
+            move = rows.move[row]
+            bonus = rows.bonus[row]
+            quality = rows.quality[row]
             for j in range(states):
-                here, right = belief[t + 1, j] * ahead[j], quality
+                here = belief[t + 1, j] * ahead[j]
+                right = quality
                 if 0 < quality < 1:
                     right *= high[bonus, j] / (1 - quality + (2 * quality - 1) * high[bonus, j])
                 grades[bonus, j, 0] += here * (1 - right)
@@ -136,17 +151,24 @@ def sampled_counts(
     rows: Rows, initial: Floats, transition: Floats, high: Floats, rng: np.random.Generator
 ) -> tuple[float, Counts]:
     """The log-likelihood, and the counts of one draw of every state and of every uncertain quality."""
-    (levels, states), moves = high.shape, _with_stay(transition)
+    (levels, states) = high.shape
+    moves = _with_stay(transition)
     belief, fits = _room(rows, states)
-    first, moved, grades = np.zeros(states), np.zeros(moves.shape), np.zeros((levels, states, 2))
-    weights, likelihood = np.empty(states), 0.0
+    first = np.zeros(states)
+    moved = np.zeros(moves.shape)
+    grades = np.zeros((levels, states, 2))
+    weights = np.empty(states)
+    likelihood = 0.0
     for worker in range(len(rows.starts) - 1):
         likelihood += _forward(rows, worker, initial, moves, high, belief, fits)
         state = pick(belief[rows.starts[worker + 1] - rows.starts[worker]], rng.random())
         for row in range(rows.starts[worker + 1] - 1, rows.starts[worker] - 1, -1):
-            move, bonus, quality = rows.move[row], rows.bonus[row], rows.quality[row]
+            move = rows.move[row]
+            bonus = rows.bonus[row]
+            quality = rows.quality[row]
             if 0 < quality < 1:
-                right, wrong = quality * high[bonus, state], (1 - quality) * (1 - high[bonus, state])
+                right = quality * high[bonus, state]
+                wrong = (1 - quality) * (1 - high[bonus, state])
                 quality = 1.0 if rng.random() * (right + wrong) < right else 0.0
             grades[bonus, state, int(quality)] += 1
             total = 0.0

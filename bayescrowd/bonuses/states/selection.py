@@ -69,7 +69,8 @@ def _score(sequences: Sequences, states: int, trial: tuple[Bools, tuple[int, ...
     from bayescrowd.bonuses.states import no_effect
 
     held_out, seed = trial
-    rng, known = np.random.default_rng(seed), sequences.keep(~held_out)
+    rng = np.random.default_rng(seed)
+    known = sequences.keep(~held_out)
     unseen = sequences.keep(held_out) if held_out.any() else known
     plain = no_effect.log_likelihoods(unseen, no_effect.fit(known, states, _RESTARTS, rng))
     if len(known.levels) == 1:

@@ -60,7 +60,9 @@ def _filter(step: Any, belief: Any) -> tuple[Any, Any]:
 
 def _padded(sequences: Sequences) -> list[np.ndarray]:
     """Moves, offers and grades by place and worker. A short sequence ends in rows that say nothing."""
-    rows, place, padded = sequences.rows, sequences.place, []
+    rows = sequences.rows
+    place = sequences.place
+    padded = []
     for values, filler in (rows.move, STAY), (rows.bonus, 0), (rows.quality, UNGRADED):
         padded.append(np.full((place.max() + 1, len(sequences.workers)), filler))
         padded[-1][place, sequences.worker] = values

@@ -190,7 +190,8 @@ def next_offers(schedule: Path, sequences: Sequences, /, *, out: OutFile) -> Non
     from bayescrowd import bonuses
     from bayescrowd.files.storage import write_file
 
-    graph, done = bonuses.load_schedule(schedule), bonuses.read_sequences(sequences)
+    graph = bonuses.load_schedule(schedule)
+    done = bonuses.read_sequences(sequences)
     offers = bonuses.next_offers(graph, done)
     write_file(out, offers)
     print(
@@ -244,6 +245,7 @@ def simulate(population: str, offers: Path, /, *, out: OutFile, workers: int = 1
     given = bonuses.load_schedule(offers) if offers.suffix == ".json" else read_table(offers)
     sequences = bonuses.simulate(population, given, workers, seed)
     write_file(out, sequences)
-    good, earned = sequences["quality"] == 1, sequences["bonus"] > 0
+    good = sequences["quality"] == 1
+    earned = sequences["bonus"] > 0
     print(f"Wrote {out}: {len(sequences):,} simulated tasks, {good.mean():.1%} of high quality.")
     print(f"{(good & earned).mean():.1%} of the tasks earned a bonus.")

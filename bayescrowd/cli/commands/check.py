@@ -31,7 +31,7 @@ def check(
     from bayescrowd import estimates
     from bayescrowd.files.storage import write_file
     from bayescrowd.inference import fit_of
-    from bayescrowd.inference.forms import keeping_answers
+    from bayescrowd.inference.review import keeping_answers
 
     fitted = fit_of(reading.fit(fit, seed))
     table = estimates.check(fitted, size, margin=margin, seed=seed)

@@ -65,7 +65,9 @@ def pay(payouts: Payouts, /, *, study: Study, how: PayOptions = PAY_OPTIONS) -> 
     """Pay a payouts file through Prolific, exactly once. The token is read from PROLIFIC_TOKEN."""
     from bayescrowd import payments
 
-    outcome, send, export = payments.pay(payouts, study, show=_show_plan, **vars(how)), how.send, how.export
+    outcome = payments.pay(payouts, study, show=_show_plan, **vars(how))
+    send = how.send
+    export = how.export
     plan = outcome.plan
     if outcome.cost is not None:
         print(f"With fees and VAT: {plan.sum(outcome.cost)}.")

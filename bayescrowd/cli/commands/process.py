@@ -79,7 +79,9 @@ class ChoicePrices:
     """The platform's fixed fee for each vote."""
 
 
-PRICES, CHOICE_PRICES, SEARCHING = Prices(), ChoicePrices(), Searching()
+PRICES = Prices()
+CHOICE_PRICES = ChoicePrices()
+SEARCHING = Searching()
 
 
 @app.command(sort_key=1)
@@ -287,7 +289,8 @@ def start(
     from bayescrowd.processes import PAPER, read_space
     from bayescrowd.processes.search import LiveSearch, Search, strategy_named
 
-    costs, space = prices.costs(None), read_space(searching.space) if searching.space else PAPER
+    costs = prices.costs(None)
+    space = read_space(searching.space) if searching.space else PAPER
     strategy = strategy_named(searching.strategy, costs.error)
     begun = Search(space, strategy, tasks, searching.limit, costs.vote if costs.stated else None, seed)
     LiveSearch.start(
@@ -306,7 +309,9 @@ def ask(folder: Folder, /) -> None:
 
 
 def _instructions(live: "LiveSearch") -> list[str]:
-    search, process, folder = live.search, live.process, live.folder
+    search = live.search
+    process = live.process
+    folder = live.folder
     if process is None:
         return [
             f"The search is over: {search.finished}. Next: bayescrowd process search best {quoted(folder)}"
@@ -358,7 +363,8 @@ def tell(
         live = (live.correct if correct else live.tell)(trial, loss, cost)
     else:
         raise InputError("give either the trial's log, or both --loss and --cost")
-    told, spent = live.search.trials[trial - 1], live.search.spent
+    told = live.search.trials[trial - 1]
+    spent = live.search.spent
     print(f"Trial {trial} had a loss of {told.loss:,.6g} a task. Spent so far: {spent:,.6g}.")
     if live.search.left < 0:
         print(

@@ -92,7 +92,8 @@ class Ability:
         if len(values) < 2:
             raise InputError("at least two different abilities are needed")
         padded = np.r_[2 * values[0] - values[1], values, 2 * values[-1] - values[-2]]
-        mean, spread = float(sample.mean()), float(sample.std())
+        mean = float(sample.mean())
+        spread = float(sample.std())
         edges = ((padded[1:] + padded[:-1]) / 2 - mean) / spread
         return cls(mean, spread, (edges, np.r_[0, counts.cumsum() / counts.sum()]))
 

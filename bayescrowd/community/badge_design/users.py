@@ -21,7 +21,8 @@ from bayescrowd.numerics.arrays import Floats
 
 _LOG_PEAK = -math.log(2 * math.pi) / 2
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(96)
-_NODES, _WEIGHTS = (_NODES + 1) / 2, _WEIGHTS / 2
+_NODES = (_NODES + 1) / 2
+_WEIGHTS = _WEIGHTS / 2
 # With this margin a user is sure to win, to the precision of a float.
 _SURE = 9.0
 

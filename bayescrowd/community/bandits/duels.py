@@ -45,7 +45,8 @@ def _duels(first: Floats, second: Floats, viewers: int) -> Floats:
         after = [np.zeros((n + 1, step - n + 2, len(first))) for n in range(step + 2)]
         for n, chance in enumerate(chances):
             lead = np.sign(scores[n][:, None] - scores[step - n])[..., None]
-            mine, theirs = chance * (1 + lead) / 2, chance * (1 - lead) / 2
+            mine = chance * (1 + lead) / 2
+            theirs = chance * (1 - lead) / 2
             after[n + 1][1:] += mine * first
             after[n + 1][:-1] += mine * (1 - first)
             after[n][:, 1:] += theirs * second

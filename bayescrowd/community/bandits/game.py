@@ -15,7 +15,10 @@ from bayescrowd.community.bandits.rules import Rule, check_count
 from bayescrowd.messages.errors import InputError
 from bayescrowd.numerics.arrays import Floats
 
-MAX_QUALITIES, MAX_KINDS, MAX_VIEWERS, MAX_CONTRIBUTORS = 21, 8, 10**6, 10**6
+MAX_QUALITIES = 21
+MAX_KINDS = 8
+MAX_VIEWERS = 10**6
+MAX_CONTRIBUTORS = 10**6
 TINY = 1e-12
 
 
@@ -123,7 +126,8 @@ class Game:
 
     def log_rivals(self, participation: float) -> Floats:
         """The log chance of each number of explored rivals, for an entrant who is explored, up to a constant."""
-        entry, others = min(participation, 1 - TINY), self.contributors - 1
+        entry = min(participation, 1 - TINY)
+        others = self.contributors - 1
         rivals = np.arange(self.subset)
         logs = self._log_choices + rivals * np.log(entry) + (others - rivals) * np.log1p(-entry)
         if self.subset < self.contributors:

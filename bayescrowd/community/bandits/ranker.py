@@ -109,7 +109,8 @@ class Ranker:
         >>> ranker.next()
         ['first']
         """
-        state, explored = self._state, self._explored
+        state = self._state
+        explored = self._explored
         scores = self.rule.scores(state["views"][explored], state["upvotes"][explored], self._rng)
         chosen = explored[np.argsort(-scores - LOT * state["lot"][explored])[: self.rule.slots]]
         state["views"][chosen] += 1

@@ -10,7 +10,8 @@ from bayescrowd.numerics.arrays import Floats, Ints
 
 MECHANISMS = ("ucb", "ucb-mod", "1-fail", "thompson")
 # Scores above any that votes can earn. They are small enough that adding a lot still breaks ties.
-UNSEEN, UNBEATEN = 20.0, 30.0
+UNSEEN = 20.0
+UNBEATEN = 30.0
 # A lot is a uniform number times this, drawn anew for a contribution whenever it is shown.
 LOT = 1e-10
 

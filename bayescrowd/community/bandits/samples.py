@@ -12,7 +12,7 @@ from bayescrowd.community.bandits import kernels
 from bayescrowd.community.bandits.game import Game, split
 from bayescrowd.numerics.arrays import Floats, Ints
 
-_KINDS = {
+_MECHANISMS = {
     "ucb": kernels.UCB,
     "ucb-mod": kernels.UCB,
     "1-fail": kernels.ONE_FAIL,
@@ -39,12 +39,17 @@ def simulate(game: Game, crowds: Sequence[Floats], size: int, rng: np.random.Gen
 
 def _batch(game: Game, size: int, job: tuple[Floats, int]) -> Batch:
     crowd, seed = job
-    rng, rule, (participation, mix) = np.random.default_rng(seed), game.rule, split(crowd)
+    rng = np.random.default_rng(seed)
+    rule = game.rule
+    (participation, mix) = split(crowd)
     counts = rng.choice(game.subset, size, p=_chances(game.log_rivals(participation)))
-    rivals, kind = rng.multinomial(counts, mix), _KINDS[rule.mechanism]
+    rivals = rng.multinomial(counts, mix)
+    mechanism = _MECHANISMS[rule.mechanism]
     if _has_levels(game):
-        return Batch(crowd, rivals, kernels.against_levels(kind, rivals, game.grid, rule.viewers, rng))
-    return Batch(crowd, rivals, kernels.step_by_step(kind, rivals, game.grid, rule.viewers, rule.slots, rng))
+        return Batch(crowd, rivals, kernels.against_levels(mechanism, rivals, game.grid, rule.viewers, rng))
+    return Batch(
+        crowd, rivals, kernels.step_by_step(mechanism, rivals, game.grid, rule.viewers, rule.slots, rng)
+    )
 
 
 def _has_levels(game: Game) -> bool:
@@ -53,7 +58,8 @@ def _has_levels(game: Game) -> bool:
 
 def steps(game: Game) -> float:
     """Roughly the work of one sample, counted in views that are each scored once."""
-    rule, qualities = game.rule, len(game.qualities)
+    rule = game.rule
+    qualities = len(game.qualities)
     if _has_levels(game):
         return float(rule.viewers * (qualities + np.log2(game.subset + 1)) + 4 * game.subset + 50)
     each = game.subset * (5 * (rule.mechanism == "thompson") + rule.slots / 8) + rule.slots
@@ -99,7 +105,8 @@ class Pool:
         rivals, group, counts = np.unique(drawn, axis=0, return_inverse=True, return_counts=True)
         sums = np.zeros(rivals.shape)
         np.add.at(sums, group, np.concatenate([batch.views for batch in self.batches]))
-        sizes, expected = rivals.sum(axis=1), np.full(len(rivals), -np.inf)
+        sizes = rivals.sum(axis=1)
+        expected = np.full(len(rivals), -np.inf)
         for _, run in groupby(self.batches, lambda batch: batch.crowd.tobytes()):
             alike = list(run)
             logs = self._log_chance(alike[0].crowd, rivals, sizes) + np.log(

@@ -22,9 +22,15 @@ from bayescrowd.messages.errors import InputError
 from bayescrowd.numerics.arrays import Floats
 
 MAX_EXACT_VIEWERS = 60
-DEFAULT_STEPS, MAX_STEPS = 6e7, 2e10
-MIN_SAMPLES, MAX_DEFAULT_SAMPLES, MAX_SAMPLES = 200, 20_000, 10**6
-_ROUNDS, _CHECKS, _BATCHES, _PARTS = 10, 3, 20, 8
+DEFAULT_STEPS = 6e7
+MAX_STEPS = 2e10
+MIN_SAMPLES = 200
+MAX_DEFAULT_SAMPLES = 20_000
+MAX_SAMPLES = 10**6
+_ROUNDS = 10
+_CHECKS = 3
+_BATCHES = 20
+_PARTS = 8
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,8 @@ class Bandit(Result):
     @property
     def strategy(self) -> pd.DataFrame:
         """`kind,quality,chance,views,cost,payoff`, with no quality for staying out."""
-        game, found = self.game, self.equilibrium
+        game = self.game
+        found = self.equilibrium
         kinds, actions = found.strategy.shape
         columns = {
             "kind": np.repeat(np.arange(kinds) + 1, actions),
@@ -167,7 +174,8 @@ def _by_simulation(
     game: Game, size: int, tolerance: float, rng: np.random.Generator, advance: Callable[[], None]
 ) -> list[Equilibrium]:
     """Simulate where the search stands, solve the game that all samples so far describe, and repeat."""
-    strategies, pool = solving.starts(game), Pool(game, [])
+    strategies = solving.starts(game)
+    pool = Pool(game, [])
     for _ in range(_ROUNDS):
         crowds = [game.shares @ strategy for strategy in strategies] * max(2 // len(strategies), 1)
         pool = Pool(game, [*pool.batches, *simulate(game, crowds, size, rng)])
@@ -195,8 +203,10 @@ def _improved(pool: Pool, strategies: Sequence[Floats]) -> list[Floats]:
 
 
 def _checked(pool: Pool, strategy: Floats, fresh: Sequence[Batch], tolerance: float) -> Equilibrium:
-    game, sums = pool.game, np.array([batch.views.sum(axis=0) for batch in fresh])
-    crowd, total = fresh[0].crowd, sums.sum(axis=0)
+    game = pool.game
+    sums = np.array([batch.views.sum(axis=0) for batch in fresh])
+    crowd = fresh[0].crowd
+    total = sums.sum(axis=0)
     replicates = [rescaled(game, crowd, total - part) for part in sums]
     resolved = [_resolved(pool.without(part, _PARTS), strategy) for part in range(_PARTS)]
     samples = sum(len(batch.views) for batch in fresh)

@@ -185,7 +185,8 @@ def numbers(table: pd.DataFrame, column: str, source: object) -> Floats:
 
 class _Unreadable(Exception):
     def __init__(self, place: int, reason: str = "which is not a number") -> None:
-        self.place, self.reason = place, reason
+        self.place = place
+        self.reason = reason
 
 
 def _values(texts: pd.Series) -> Floats:

@@ -17,7 +17,8 @@ from bayescrowd.files.tables.cells import cell_text, folded, trimmed
 from bayescrowd.files.tables.header import check_length, check_width, has_usual_names, numbered_twins
 from bayescrowd.messages.errors import InputError
 
-OUTER, INNER = "outer_key", "inner_key"
+OUTER = "outer_key"
+INNER = "inner_key"
 """The columns of a mapping of mappings, beside `label`."""
 
 _TOP = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, Any])
@@ -61,7 +62,9 @@ def read_objects(data: bytes) -> pd.DataFrame:
 
 def _loosely(text: str) -> Iterator[Any]:
     """JSON as Python writes it, with NaN for a missing number."""
-    decoder, gap, at = json.JSONDecoder(), re.compile(r"\S"), 0
+    decoder = json.JSONDecoder()
+    gap = re.compile(r"\S")
+    at = 0
     while start := gap.search(text, at):
         try:
             value, at = decoder.raw_decode(text, start.start())
@@ -77,16 +80,16 @@ def _record(value: Any) -> dict[str, Any]:
 
 def _rows_of(whole: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """The rows of a file that is one object: a data frame as pandas saves it, a mapping by id, or one row."""
-    kinds = {type(value) if isinstance(value, dict | list) else str for value in whole.values() if value}
+    types = {type(value) if isinstance(value, dict | list) else str for value in whole.values() if value}
     if set(whole) - {"index"} == {"columns", "data"}:
         yield from (dict(zip(map(cell_text, whole["columns"]), row, strict=False)) for row in whole["data"])
-    elif len(whole) < 2 or len(kinds) != 1 or (kinds == {str} and has_usual_names(whole)):
+    elif len(whole) < 2 or len(types) != 1 or (types == {str} and has_usual_names(whole)):
         yield whole
     elif has_usual_names(whole):
         columns = {name: pd.Series(cells, dtype=object) for name, cells in whole.items()}
         yield from pd.DataFrame(columns).to_dict("records")
-    elif kinds != {dict}:
-        name = "label" if kinds == {str} else "annotations"
+    elif types != {dict}:
+        name = "label" if types == {str} else "annotations"
         yield from ({"id": key, name: value} for key, value in whole.items())
     elif _are_records([inner for inner in whole.values() if inner]):
         yield from (
@@ -117,14 +120,14 @@ def table_of(records: Sequence[Mapping[Any, Any]]) -> pd.DataFrame:
 
 def text_column(values: Sequence[Any]) -> pd.Series:
     """JSON values as text. Arrow writes a column of one plain type without a call for each cell."""
-    kinds = set(map(type, values)) - {type(None)}
-    if msgspec.Raw in kinds:
+    types = set(map(type, values)) - {type(None)}
+    if msgspec.Raw in types:
         if not all(isinstance(each, msgspec.Raw) and memoryview(each)[0] in b"[{" for each in values):
             return text_column(msgspec.json.decode(msgspec.json.encode(values)))
         nested = pa.array([msgspec.json.format(each, indent=0) for each in values], pa.large_binary())
         return pd.Series(pd.array(nested.cast(pa.large_string()), dtype="str"))
-    plain = kinds <= {str} or (kinds == {int} and max(map(abs, filter(None, values)), default=0) < 2**63)
+    plain = types <= {str} or (types == {int} and max(map(abs, filter(None, values)), default=0) < 2**63)
     cells = pa.array(values if plain else list(map(cell_text, values))).cast(pa.large_string())
-    if kinds.isdisjoint((list, dict)):
+    if types.isdisjoint((list, dict)):
         check_length(cells)
     return pd.Series(pd.array(trimmed(cells.fill_null("")), dtype="str"))

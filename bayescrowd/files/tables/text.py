@@ -19,7 +19,8 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text in UTF-8, and the name of the encoding that it was in."""
     encoding = encoding or ("utf-8" if data.isascii() else _detected(data))
     try:
-        text, name = data.decode(encoding).removeprefix("\ufeff"), codecs.lookup(encoding).name
+        text = data.decode(encoding).removeprefix("\ufeff")
+        name = codecs.lookup(encoding).name
     except LookupError:
         raise InputError(f"{option('encoding', encoding)} is no encoding, such as utf-8 or cp1251") from None
     except UnicodeError:

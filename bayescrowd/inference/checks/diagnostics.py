@@ -9,7 +9,8 @@ from bayescrowd.inference.engines.draws import Draws, stacked
 from bayescrowd.numerics.arrays import Floats
 
 WORKERS_CHECKED = 40
-MAX_R_HAT, MIN_ESS = 1.05, 100
+MAX_R_HAT = 1.05
+MIN_ESS = 100
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from bayescrowd.inference.engines.prediction import STATISTICS, replicate, statistics
-from bayescrowd.inference.posterior import drawn_group, plain_group
+from bayescrowd.inference.posterior.groups import drawn_group, plain_group
 from bayescrowd.logs import VoteLog
 from bayescrowd.models import Parameters
 from bayescrowd.models.votes import Votes, as_table, coded, task_posteriors

@@ -80,7 +80,7 @@ class SparsePoint:
 def point_estimate(
     model: WorkerModel, votes: Votes, workers: int, *, anchor: Floats | None = None, pull: float = 0.0
 ) -> Point:
-    """Start from the labels of `anchor`, by default the vote shares. With `pull`, keep leaning on them."""
+    """Start from the labels of `anchor`, by default the vote shares. Each pass gives them the weight `pull`."""
     return dense_estimate(model, InMemory([starting_at(votes, anchor)]), workers, pull)
 
 

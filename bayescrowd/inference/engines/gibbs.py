@@ -15,7 +15,8 @@ from bayescrowd.models import Parameters, WorkerModel
 from bayescrowd.models.votes import Votes, as_matrices, as_table
 
 WARM_UP = 200
-FIRST_THINNING, LAST_THINNING = 3, 48
+FIRST_THINNING = 3
+LAST_THINNING = 48
 # In the units of `work`, this is about twenty seconds of one core.
 MAX_WORK = 1.6e10
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayescrowd import progress
-from bayescrowd.inference.posterior import Sampling
+from bayescrowd.inference.posterior.groups import Sampling
 from bayescrowd.messages.errors import InputError
 from bayescrowd.models import Parameters
 from bayescrowd.numerics.arrays import Floats

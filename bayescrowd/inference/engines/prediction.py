@@ -13,7 +13,9 @@ STATISTICS = ("agreeing pairs of votes", "unanimous tasks", "split tasks")
 @kernel
 def statistics(starts: Ints, label: Ints, classes: int) -> Floats:
     """The shares of STATISTICS among tasks with several votes. In a split task no label has over two thirds."""
-    sums, counts, tasks = np.zeros(3), np.empty(classes), 0
+    sums = np.zeros(3)
+    counts = np.empty(classes)
+    tasks = 0
     for task in range(len(starts) - 1):
         votes = starts[task + 1] - starts[task]
         if votes < 2:
@@ -23,7 +25,8 @@ def statistics(starts: Ints, label: Ints, classes: int) -> Floats:
             counts[label[v]] += 1
         top = pairs = 0.0
         for count in counts:
-            top, pairs = max(top, count), pairs + count * (count - 1)
+            top = max(top, count)
+            pairs = pairs + count * (count - 1)
         sums[0] += pairs / (votes * (votes - 1))
         sums[1] += top == votes
         sums[2] += 3 * top <= 2 * votes
@@ -38,7 +41,9 @@ def replicate(votes: Votes, prevalence: Floats, matrices: Floats, rng: np.random
     for task in range(len(votes.gold)):
         subtype = pick(prevalence, rng.random())
         for v in range(votes.starts[task], votes.starts[task + 1]):
-            worker, chance, choice = votes.worker[v], rng.random(), 0
+            worker = votes.worker[v]
+            chance = rng.random()
+            choice = 0
             while choice < votes.classes - 1 and chance >= matrices[worker, subtype, choice]:
                 chance -= matrices[worker, subtype, choice]
                 choice += 1

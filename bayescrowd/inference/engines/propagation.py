@@ -17,7 +17,8 @@ from bayescrowd.numerics.arrays import Floats
 TOLERANCE = 1e-3
 # Tasks that move more than this in the last pass are warned of.
 SETTLED = 1e-2
-MAX_PASSES, MAX_VOTES_VISITED = 100, 15_000_000
+MAX_PASSES = 100
+MAX_VOTES_VISITED = 15_000_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,7 +32,8 @@ class State(NamedTuple):
 
 @kernel
 def sweep(state: State, votes: Votes, model: Mixture, times: int, rng: np.random.Generator) -> None:
-    counts, subtypes = np.empty_like(state.table), np.empty(len(votes.gold), np.int32)
+    counts = np.empty_like(state.table)
+    subtypes = np.empty(len(votes.gold), np.int32)
     rows = _expected_rows(state, model)
     for done in range(times):
         if model.consistency > 0 and done:
@@ -90,18 +91,25 @@ def _move_subtypes(
 
     A drawn matrix fits the current subtypes too well and holds them in place, so this mixes much faster.
     """
-    classes, levels = votes.classes, counts.shape[1] // votes.classes
+    classes = votes.classes
+    levels = counts.shape[1] // votes.classes
     cells, rows = _pseudo_counts(expected, consistency, counts, classes)
-    inverse, sizes, weights = 1 / rows, _sizes(subtypes, votes, classes * levels), np.empty(classes * levels)
+    inverse = 1 / rows
+    sizes = _sizes(subtypes, votes, classes * levels)
+    weights = np.empty(classes * levels)
     for task in range(len(subtypes)):
-        old, gold, first, last = subtypes[task], votes.gold[task], votes.starts[task], votes.starts[task + 1]
+        old = subtypes[task]
+        gold = votes.gold[task]
+        first = votes.starts[task]
+        last = votes.starts[task + 1]
         sizes[old] -= not votes.control[task]
         for k in range(len(weights)):
             weights[k] = (
                 (1.0 if votes.control[task] else sizes[k]) if gold < 0 or k // levels == gold else 0.0
             )
         for v in range(first, last):
-            answer, worker = votes.answer[v], votes.worker[v]
+            answer = votes.answer[v]
+            worker = votes.worker[v]
             stay = weights[old] * max(cells[answer, old] - 1, 1e-12) / (rows[worker, old] - 1)
             for k in range(len(weights)):
                 weights[k] *= cells[answer, k] * inverse[worker, k]
@@ -112,7 +120,8 @@ def _move_subtypes(
         new = subtypes[task] = pick(weights, rng.random())
         sizes[new] += not votes.control[task]
         for v in range(first, last if new != old else first):
-            answer, worker = votes.answer[v], votes.worker[v]
+            answer = votes.answer[v]
+            worker = votes.worker[v]
             for subtype, change in ((np.int64(old), -1), (new, 1)):
                 counts[answer, subtype] += change
                 cells[answer, subtype] += change
@@ -125,7 +134,8 @@ def _pseudo_counts(
     expected: Floats, consistency: float, counts: Floats, classes: int
 ) -> tuple[Floats, Floats]:
     """The counts with the prior's weights added, and their sums over each worker's labels."""
-    cells, rows = np.empty_like(counts), np.zeros((len(counts) // classes, counts.shape[1]))
+    cells = np.empty_like(counts)
+    rows = np.zeros((len(counts) // classes, counts.shape[1]))
     for answer in range(len(counts)):
         worker = answer // classes
         for subtype in range(counts.shape[1]):
@@ -148,8 +158,10 @@ def _trials(
     state: State, model: Mixture, rows: Floats, counts: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats, Floats]:
     """The successes and failures behind each ability, (level, worker), and her guesses, (worker, label)."""
-    (workers, levels), classes = state.ability.shape, state.habit.shape[1]
-    successes, failures = np.zeros((levels, workers)), np.zeros((levels, workers))
+    (workers, levels) = state.ability.shape
+    classes = state.habit.shape[1]
+    successes = np.zeros((levels, workers))
+    failures = np.zeros((levels, workers))
     guesses = np.zeros((workers, classes))
     for worker in range(workers):
         for level in range(levels):
@@ -160,7 +172,8 @@ def _trials(
                     trials = int(counts[cell])
                     if model.consistency > 0 and trials > 1:
                         trials = _tables(trials, model.consistency * rows[cell], rng)
-                    hits, known = 0, chance * model.knowing[cell[1], label]
+                    hits = 0
+                    known = chance * model.knowing[cell[1], label]
                     for _ in range(trials if known > 0 else 0):
                         hits += rng.random() * rows[cell] < known
                     successes[level, worker] += hits
@@ -182,8 +195,10 @@ def _tables(votes: int, weight: float, rng: np.random.Generator) -> int:
 def _draw_level(
     state: State, model: Mixture, level: int, successes: Floats, failures: Floats, rng: np.random.Generator
 ) -> None:
-    ability, workers = state.ability[:, level], len(successes)
-    crowd, spread = state.crowd[level], state.spread[level]
+    ability = state.ability[:, level]
+    workers = len(successes)
+    crowd = state.crowd[level]
+    spread = state.spread[level]
     information = 0.0
     for w in range(workers):
         # Roughly the precision that her votes give her ability, which only sets the size of steps.
@@ -201,7 +216,8 @@ def _draw_level(
 
     # Brief workers pin the crowd to their abilities and the reverse, so move them all at once too.
     step = 1.5 / math.sqrt(information + 4)
-    moved, stretch = crowd + step * rng.standard_normal(), math.exp(step * rng.standard_normal())
+    moved = crowd + step * rng.standard_normal()
+    stretch = math.exp(step * rng.standard_normal())
     gain = _crowd_prior(moved, spread * stretch, model, level) - _crowd_prior(crowd, spread, model, level)
     for w in range(workers):
         gain += _log_likelihood(
@@ -247,7 +263,8 @@ def _draw_table(
     rng: np.random.Generator,
 ) -> None:
     """The prevalence and the matrices."""
-    sizes, row = _sizes(subtypes, votes, len(state.prevalence)), np.empty(votes.classes)
+    sizes = _sizes(subtypes, votes, len(state.prevalence))
+    row = np.empty(votes.classes)
     _dirichlet(sizes, rng)
     for subtype in range(len(sizes)):
         state.prevalence[subtype] = sizes[subtype]

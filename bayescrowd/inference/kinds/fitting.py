@@ -11,7 +11,6 @@ import numpy as np
 from bayescrowd import jobs, progress
 from bayescrowd.files import documents
 from bayescrowd.files.results import FIT_FILE
-from bayescrowd.inference import stored
 from bayescrowd.inference.engines.propagation import Solution, solve
 from bayescrowd.inference.fitted import copies_group
 from bayescrowd.inference.kinds.pairs import PairFit
@@ -19,7 +18,8 @@ from bayescrowd.inference.kinds.prior import prior_groups
 from bayescrowd.inference.kinds.ratings import RatingFit
 from bayescrowd.inference.kinds.result import KindFit
 from bayescrowd.inference.kinds.ticks import TickFit
-from bayescrowd.inference.posterior import Sampling, drawn_group, plain_group, tree_of
+from bayescrowd.inference.posterior.groups import Sampling, drawn_group, plain_group, tree_of
+from bayescrowd.inference.storage import stored
 from bayescrowd.logs import VoteLog, store
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.errors import InputError

@@ -11,8 +11,8 @@ import pandas as pd
 
 from bayescrowd.files.results import FIT_FILE, Result
 from bayescrowd.files.storage import Files
-from bayescrowd.inference import stored
 from bayescrowd.inference.fitted import Fitted
+from bayescrowd.inference.storage import stored
 from bayescrowd.workers.table import NOT_TRYING
 
 QUESTIONS = "questions"
@@ -71,7 +71,8 @@ class FormFit(Result):
         votes, skill, flag, kind = (
             self.by_question(tables, column) for column in ("votes", "skill", "flag", "kind")
         )
-        total, poor = votes.sum(axis=1), flag.isin(NOT_TRYING)
+        total = votes.sum(axis=1)
+        poor = flag.isin(NOT_TRYING)
         share = {
             name: votes.where(flag == name).sum(axis=1) / total
             for name in (*NOT_TRYING, "declining", "invite")

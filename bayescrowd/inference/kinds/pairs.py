@@ -14,7 +14,7 @@ from bayescrowd.inference.engines.propagation import Solution
 from bayescrowd.inference.kinds.result import KindFit
 from bayescrowd.inference.kinds.tempering import tempered, tempering
 from bayescrowd.inference.measures import Measure, TaskValues
-from bayescrowd.inference.posterior import Variables
+from bayescrowd.inference.posterior.groups import Variables
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.errors import InputError

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from bayescrowd.inference.kinds.result import TASKS_DRAWN, KindFit
-from bayescrowd.inference.posterior import drawn_group, plain_group
+from bayescrowd.inference.posterior.groups import drawn_group, plain_group
 from bayescrowd.logs import VoteLog
 from bayescrowd.models import PairModel, RatingModel, TickModel
 from bayescrowd.models.kinds.interface import Parameters

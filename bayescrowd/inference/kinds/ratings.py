@@ -14,7 +14,7 @@ from bayescrowd.answers.scales import SAME, SCALE_GOLD, as_voted, check_gold, go
 from bayescrowd.inference.engines.propagation import Solution
 from bayescrowd.inference.kinds.result import MIN_GOLD, TASKS_DRAWN, KindFit
 from bayescrowd.inference.measures import Measure, TaskValues
-from bayescrowd.inference.posterior import Variables
+from bayescrowd.inference.posterior.groups import Variables
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.words import shorten

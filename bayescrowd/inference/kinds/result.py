@@ -13,12 +13,12 @@ from bayescrowd import jobs
 from bayescrowd.answers import Compared, coarsened
 from bayescrowd.files.results import FIT_FILE
 from bayescrowd.files.storage import Files
-from bayescrowd.inference import stored
 from bayescrowd.inference.checks import caveats
 from bayescrowd.inference.engines.propagation import Solution, solve
 from bayescrowd.inference.fitted import Fitted
 from bayescrowd.inference.folds import folds_of
-from bayescrowd.inference.posterior import Variables, plain_group, tree_of
+from bayescrowd.inference.posterior.groups import Variables, plain_group, tree_of
+from bayescrowd.inference.storage import stored
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.models.kinds.interface import KindModel, Parameters

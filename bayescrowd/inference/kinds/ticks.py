@@ -11,7 +11,7 @@ from bayescrowd.inference.engines.propagation import Solution
 from bayescrowd.inference.kinds.result import TASKS_DRAWN, KindFit
 from bayescrowd.inference.kinds.tempering import tempered, tempering
 from bayescrowd.inference.measures import Measure, TaskValues, share_of
-from bayescrowd.inference.posterior import Variables
+from bayescrowd.inference.posterior.groups import Variables
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.errors import InputError
 from bayescrowd.numerics.arrays import Floats

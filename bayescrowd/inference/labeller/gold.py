@@ -177,7 +177,8 @@ def _centred_log(belief: Floats, floor: float) -> Floats:
 def _traits(log: VoteLog, activity: Activity) -> Traits:
     """With a last row for any new worker, who is like the crowd."""
     given, agreeing, checked = activity
-    votes, crowd = given.sum(axis=1), normalised(given.sum(axis=0))
+    votes = given.sum(axis=1)
+    crowd = normalised(given.sum(axis=0))
     agreement = (agreeing + PRIOR_VOTES * agreeing.sum() / votes.sum()) / (votes + PRIOR_VOTES)
     standing = np.c_[agreement, np.log1p(votes)]
     standing -= np.average(standing, axis=0, weights=votes)

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.files.storage import Files
-from bayescrowd.inference import stored
 from bayescrowd.inference.labeller.blend import Recipe
 from bayescrowd.inference.labeller.evidence import Evidence
 from bayescrowd.inference.labeller.gold import Correction
@@ -18,6 +17,7 @@ from bayescrowd.inference.labeller.learner import Learner
 from bayescrowd.inference.labeller.panel import Panel
 from bayescrowd.inference.labeller.parts import Blend, Part
 from bayescrowd.inference.labeller.upgrading import upgraded
+from bayescrowd.inference.storage import stored
 from bayescrowd.messages.errors import InputError
 from bayescrowd.models import GoldModel, stored_model
 

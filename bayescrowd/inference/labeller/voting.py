@@ -20,14 +20,16 @@ PASSES = 5
 # A worker starts with this many votes' worth of the crowd's error.
 PRIOR_VOTES = 15.0
 # A log starts with this many tasks' worth of the usual rate.
-PRIOR_TASKS, USUAL_DISAGREEMENT = 3.0, 0.2
+PRIOR_TASKS = 3.0
+USUAL_DISAGREEMENT = 0.2
 
 
 def weighted_votes(votes: Shards[Votes], workers: int, smoothing: float, power: float) -> Part:
     """Each task starts with `smoothing` times the rate at which two votes on a task differ, spread evenly."""
     (classes, *_), sizes, tasks, differing = votes.total(partial(_counts, workers))
     disagreement = (differing + PRIOR_TASKS * USUAL_DISAGREEMENT) / (tasks + PRIOR_TASKS)
-    start, weights = np.full(classes, smoothing * disagreement / classes), np.ones(workers)
+    start = np.full(classes, smoothing * disagreement / classes)
+    weights = np.ones(workers)
     errors = votes.total(partial(_errors, weights, start))
     # Shares lean toward the votes that made them, so raw errors understate the crowd's.
     usual = (errors.sum() + 1) / (sizes.sum() + 1) * classes / (classes - 1)
@@ -55,9 +57,11 @@ def _errors(weights: Floats, start: Floats, votes: Votes) -> Floats:
 def _squared_errors(votes: Votes, weights: Floats, start: Floats) -> Floats:
     """Each worker's summed squared distance from her tasks' weighted shares, or from their gold."""
     classes = votes.classes
-    errors, shares = np.zeros(len(weights)), np.empty(classes)
+    errors = np.zeros(len(weights))
+    shares = np.empty(classes)
     for task in range(len(votes.gold)):
-        first, last = votes.starts[task], votes.starts[task + 1]
+        first = votes.starts[task]
+        last = votes.starts[task + 1]
         for k in range(classes):
             shares[k] = start[k] if votes.gold[task] < 0 else k == votes.gold[task]
         if votes.gold[task] < 0:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from bayescrowd import progress
-from bayescrowd.inference import sampling as engines
 from bayescrowd.inference.checks.diagnostics import worst
 from bayescrowd.inference.classes import check_matrices, checked_workers
 from bayescrowd.inference.engines import nuts
@@ -18,7 +17,8 @@ from bayescrowd.inference.own.prediction import Predictor, Unpredictable
 from bayescrowd.inference.own.prior import prior_groups
 from bayescrowd.inference.own.result import WITHOUT_VOTE, OwnFit
 from bayescrowd.inference.own.terms import each_draw, evaluator, observes
-from bayescrowd.inference.posterior import Sampling, plain_group, tree_of
+from bayescrowd.inference.posterior import sampling as engines
+from bayescrowd.inference.posterior.groups import Sampling, plain_group, tree_of
 from bayescrowd.inference.result import recall_of
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.voters import one_vote_a_ring

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescrowd.inference.own.prediction import Predictor, Unpredictable
 from bayescrowd.inference.own.terms import Draw, each_draw
-from bayescrowd.inference.posterior import Sampling, drawn_group
+from bayescrowd.inference.posterior.groups import Sampling, drawn_group
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.voters import ring_of
 from bayescrowd.messages.errors import InputError

@@ -80,7 +80,8 @@ def _marks_blanks(layout: Layout, label: Coded, questions: Sequence[Question]) -
 
 def _by_file(part: Gathered) -> Iterator[tuple[str, Coded]]:
     """Each source's answers. Files that are a worker each are sources, but one platform's share a question."""
-    worker, label = part.answers.text["worker"], part.answers.text["label"]
+    worker = part.answers.text["worker"]
+    label = part.answers.text["label"]
     if len(worker.names) == part.files > 1:
         yield from ((name, label[worker.codes == code]) for code, name in enumerate(worker.index()))
     else:

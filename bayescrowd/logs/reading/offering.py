@@ -12,7 +12,7 @@ from bayescrowd.messages.errors import InputError
 MOST_CHOICES = 12
 _MOST_TRIALS = 48
 _DEEPEST = 4
-_FEW_KINDS = 6
+_FEW_VALUES = 6
 
 
 def question(
@@ -26,7 +26,8 @@ def question(
     failures: list[InputError] = []
     for scale in STRICT, 1.0:
         working: list[Options] = []
-        waiting, lossy = [*likely, *error.readings], False
+        waiting = [*likely, *error.readings]
+        lossy = False
         for _ in range(_MOST_TRIALS):
             if not waiting or len(working) == MOST_CHOICES:
                 break
@@ -59,13 +60,15 @@ def combined(options: Options, more: Options) -> Options:
 
 def finer(layout: Layout, task_named: bool) -> list[Options]:
     """Readings that may part a worker's repeats: by another task column, or by keeping one kind of row."""
-    sheet, tasks, rows = layout.sheet, list[Options](), list[Options]()
+    sheet = layout.sheet
+    tasks = list[Options]()
+    rows = list[Options]()
     taken = {layout.worker, layout.time, layout.seconds, layout.assignment, *layout.task, *layout.answers}
     for column in sheet.columns if layout.task and layout.worker else ():
         if column in taken or not 1 < np.count_nonzero(sheet[column].tally) <= len(sheet) / 2:
             continue
         if not task_named:
             tasks += [{"task": column}, {"task": [*layout.task, column]}]
-        if np.count_nonzero(sheet[column].tally) <= _FEW_KINDS:
+        if np.count_nonzero(sheet[column].tally) <= _FEW_VALUES:
             rows += [{"where": f"{column}={value}"} for value in sheet[column].counts()]
     return tasks + rows

@@ -10,7 +10,8 @@ from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option, quoted
 
 NONE = "none"
-FILE_NAME, ROW = "filename", "row"
+FILE_NAME = "filename"
+ROW = "row"
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,9 @@ class ChoiceError(InputError):
     """
 
     def __init__(self, doubt: str, readings: Sequence[Options], cure: str | None = None) -> None:
-        self.doubt, self.readings, self.cure = doubt, list(readings), cure
+        self.doubt = doubt
+        self.readings = list(readings)
+        self.cure = cure
         self.choices = list(map(words, readings))
         super().__init__(self.worded([]))
 

@@ -30,7 +30,8 @@ def sheets(
     found = _listed(
         sources, {os.path.realpath(each) for each in aside if isinstance(each, str | os.PathLike)}
     )
-    short, empty = short_names(list(found)), []
+    short = short_names(list(found))
+    empty = []
     encodings = defaultdict(list)
     for name, source in found.items():
         is_file = isinstance(source, TableFile)

@@ -62,10 +62,8 @@ class Dealer:
 
         task = text_of(batch, self.task)
         bucket = (keys_of(task.names) % self.buckets).astype(np.min_scalar_type(self.buckets))[task.codes]
-        batch, sizes = (
-            batch.take(np.argsort(bucket, kind="stable")),
-            np.bincount(bucket, minlength=self.buckets),
-        )
+        batch = batch.take(np.argsort(bucket, kind="stable"))
+        sizes = np.bincount(bucket, minlength=self.buckets)
         with (
             tempfile.NamedTemporaryFile(dir=self.scratch, delete=False) as file,
             pa.ipc.new_file(file, self.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer,
@@ -78,14 +76,16 @@ class Dealer:
 def laid_out(paths: Sequence[Path]) -> tuple[pa.Schema, list[RowGroups], int]:
     """The files' columns, runs of their row groups that are each worth a job, and their rows."""
     types: dict[str, set[pa.DataType]] = {}
-    runs, rows = [], 0
+    runs = []
+    rows = 0
     for path in paths:
         with _blaming(path), pq.ParquetFile(path) as file:
             sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
             for field in file.schema_arrow if sum(sizes) else ():
                 own = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
                 types.setdefault(field.name, set()).update([] if pa.types.is_null(own) else [own])
-        run, rows = (np.cumsum(sizes) - sizes) // ROWS_A_SHARD, rows + sum(sizes)
+        run = (np.cumsum(sizes) - sizes) // ROWS_A_SHARD
+        rows = rows + sum(sizes)
         runs += [
             RowGroups(path, np.flatnonzero(run == each).tolist()) for each in np.unique(run) if sum(sizes)
         ]

@@ -124,7 +124,8 @@ class Voters:
     def _sums(self) -> list[Any]:
         from scipy.sparse import csr_array
 
-        votes, share = np.arange(len(self.task)), self.share.astype(np.float32)
+        votes = np.arange(len(self.task))
+        share = self.share.astype(np.float32)
         rows = [(self.task, self.tasks), *([] if self.bloc is None else [(self.bloc, len(votes))])]
         return [csr_array((share, (row, votes)), (count, len(votes))) for row, count in rows]
 

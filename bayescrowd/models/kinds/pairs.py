@@ -34,7 +34,9 @@ from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.laplacian import Laplacian
 
 # In log odds: a guess at the spread of the tasks' effects, and the difference that gold stands for.
-TASK_SD, GOLD_DIFFERENCE, GOLD_SD = 0.3, 2.5, 1.0
+TASK_SD = 0.3
+GOLD_DIFFERENCE = 2.5
+GOLD_SD = 1.0
 LEAN_SD = 0.5
 # The variance below which other tasks have settled the difference between two items.
 WELL_KNOWN = 0.3
@@ -96,7 +98,8 @@ class PairModel:
         import pymc as pm
 
         job = self.first_guess(log)
-        votes, known = self.shard(log, job), np.flatnonzero(log.has_gold)
+        votes = self.shard(log, job)
+        known = np.flatnonzero(log.has_gold)
         with pm.Model(coords={"task": log.tasks, "worker": log.workers, "item": log.items}) as model:
             slope, lean, log_margin = (each[log.worker] for each in traits.state_traits(self.traits))
             score = pm.Normal("score", 0, self.score_sd, dims="item")
@@ -107,7 +110,8 @@ class PairModel:
 
             def log_likelihood(following: Any) -> Any:
                 seen = following * difference[log.task] + lean * votes.side
-                left, right = pm.math.sigmoid(seen - margin), pm.math.sigmoid(-seen - margin)
+                left = pm.math.sigmoid(seen - margin)
+                right = pm.math.sigmoid(-seen - margin)
                 chance = pm.math.stack([left, left * right * pm.math.expm1(2 * margin), right])
                 return votes.voters.share * pm.math.log(chance[log.label, np.arange(len(log.label))])
 
@@ -131,7 +135,8 @@ class PairModel:
         task, worker = assigned(tasks, workers, votes, rng)
         first = np.arange(tasks) % items
         left, right = np.sort([first, (first + rng.integers(1, items, tasks)) % items], axis=0)
-        score, swapped = rng.normal(0, spread, items), rng.random(len(task)) < 0.5
+        score = rng.normal(0, spread, items)
+        swapped = rng.random(len(task)) < 0.5
         slope, lean, log_margin = drawn[:, worker]
         seen = slope * rng.normal(score[left] - score[right], TASK_SD)[task] + lean * (1 - 2 * swapped)
         seen += rng.logistic(size=len(task))
@@ -153,12 +158,14 @@ class PairModel:
         return PairVotes(Voters.of(log), log.worker, log.label, side, log.sides, len(log.items), gold)
 
     def e_step(self, parameters: Parameters, votes: PairVotes, state: Values | None) -> Pass:
-        crowd, job = parameters.crowd, parameters.job
+        crowd = parameters.crowd
+        job = parameters.job
         if state is None:
             start = {"score": np.zeros(votes.items), "variance": np.full(votes.items, job["sd"] ** 2)}
             care = crowd.care[votes.worker]
             state = _pooled(job, votes, np.c_[care / 5, care * (1 - votes.label) / 3], start)
-        sites, sums = state["sites"].copy(), np.zeros((len(crowd.care), 2, 3))
+        sites = state["sites"].copy()
+        sums = np.zeros((len(crowd.care), 2, 3))
         others = votes.voters.others(state["totals"], sites)
         workers = np.c_[*crowd.mean[:2], job["ties"] * np.exp(crowd.mean[2])]
         _weigh(votes.worker, votes.label, votes.side, others, workers, sites, sums)
@@ -168,7 +175,8 @@ class PairModel:
         job = parameters.job
         # A lone vote cannot tell its task's effect from its worker's noise, nor a lone task from its items' scores.
         shared = (votes.voters.count > 1) & (state["doubt"] < WELL_KNOWN)
-        weight, pull = state["weight"][shared], state["pull"][shared]
+        weight = state["weight"][shared]
+        pull = state["pull"][shared]
         variance = job["task_sd"] ** 2
         determined = variance * weight / (1 + weight * state["doubt"][shared])
         return {**job, "task_sd": learned_sd(TASK_SD, variance**2 * pull @ pull, determined.sum())}
@@ -207,7 +215,8 @@ class PairModel:
 
     def scores(self, parameters: Parameters, votes: PairVotes, state: Values, count: int, rng: Any) -> Floats:
         """(draw, item), with a mean of 0 in each group."""
-        weight, prior = state["weight"], 1 / parameters.job["sd"] ** 2
+        weight = state["weight"]
+        prior = 1 / parameters.job["sd"] ** 2
         noise = votes.graph.draws(weight, prior, count, rng)
         # Where an item keeps to one side, the crowd's lean could pass for its score.
         precision = state["sites"][:, 0]
@@ -225,8 +234,10 @@ class PairModel:
 def _pooled(job: Values, votes: PairVotes, sites: Floats, last: Values) -> Values:
     """From each vote's site (a precision, and a mean times it) to the items' scores, and back to the tasks."""
     own = votes.voters.total(sites) + votes.gold
-    kept, prior = 1 / (1 + job["task_sd"] ** 2 * own[:, 0]), 1 / job["sd"] ** 2
-    weight, shift = kept * own[:, 0], kept * own[:, 1]
+    kept = 1 / (1 + job["task_sd"] ** 2 * own[:, 0])
+    prior = 1 / job["sd"] ** 2
+    weight = kept * own[:, 0]
+    shift = kept * own[:, 1]
     score = votes.graph.solve(weight, prior, votes.graph.gathered(shift), last["score"])
     # A task tells of one item only as far as the other is known.
     told = weight / (1 + weight * last["variance"][votes.sides[::-1]])
@@ -246,23 +257,32 @@ def _weigh(
 ) -> None:
     """Hold each vote against the other voters' totals. This moves `sites` and fills `sums`."""
     for vote, who in enumerate(worker):
-        slope, lean, margin = workers[who, 0], workers[who, 1], workers[who, 2]
+        slope = workers[who, 0]
+        lean = workers[who, 1]
+        margin = workers[who, 2]
         doubt = 1 / others[vote, 0]
         difference = others[vote, 1] * doubt
         # Doubt about the difference flattens the logistic curve by this much.
         flat = 1 / np.sqrt(1 + np.pi / 8 * slope**2 * doubt)
         odds = np.exp(min(max(flat * (slope * difference + lean * side[vote]), -30.0), 30.0))
         gap = np.exp(flat * margin)
-        left, right = odds / (odds + gap), 1 / (1 + odds * gap)
+        left = odds / (odds + gap)
+        right = 1 / (1 + odds * gap)
         tie = max(1 - left - right, 0.0)
         # The slope of the log likelihood in what she saw, and in her margin, for each outcome.
         widening = 2 / (gap**2 - 1) + left + right if margin > 0 else 0.0
         if label[vote] == 0:
-            pull, wider, curve = 1 - left, left - 1, left * (1 - left)
+            pull = 1 - left
+            wider = left - 1
+            curve = left * (1 - left)
         elif label[vote] == 2:
-            pull, wider, curve = right - 1, right - 1, right * (1 - right)
+            pull = right - 1
+            wider = right - 1
+            curve = right * (1 - right)
         else:
-            pull, wider, curve = right - left, widening, left * (1 - left) + right * (1 - right)
+            pull = right - left
+            wider = widening
+            curve = left * (1 - left) + right * (1 - right)
         ends = left * (1 - left) ** 2 + right * (1 - right) ** 2
         information = flat**2 * (ends + tie * (right - left) ** 2)
         signal = flat**2 * difference
@@ -281,6 +301,8 @@ def _weigh(
 def _outcomes(parameters: Parameters, totals: Floats) -> Floats:
     """(row, 3): what the average careful worker would say without noise or lean."""
     margin = parameters.job["ties"] * np.exp(parameters.crowd.centre[2])
-    mean, sharpness = totals[:, 1] / totals[:, 0], np.sqrt(totals[:, 0])
-    left, right = ndtr((mean - margin) * sharpness), ndtr((-mean - margin) * sharpness)
+    mean = totals[:, 1] / totals[:, 0]
+    sharpness = np.sqrt(totals[:, 0])
+    left = ndtr((mean - margin) * sharpness)
+    right = ndtr((-mean - margin) * sharpness)
     return np.asarray(np.c_[left, (1 - left - right).clip(0) * parameters.job["ties"], right])

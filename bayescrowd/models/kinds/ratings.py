@@ -32,7 +32,9 @@ from bayescrowd.numerics.kernels import kernel
 
 # In standard units: a guess at the truths' spread, how far gold is taken to be from the consensus, and the least
 # noise that anyone has.
-TRUTH_SD, GOLD_SD, LEAST_NOISE = 0.7, 0.3, 0.01
+TRUTH_SD = 0.7
+GOLD_SD = 0.3
+LEAST_NOISE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +89,8 @@ class RatingModel:
         known = np.flatnonzero(log.has_gold)
         with pm.Model(coords={"task": log.tasks, "worker": log.workers}) as model:
             slope, bias, log_noise = (each[log.worker] for each in traits.state_traits(self.traits))
-            mean, sd = pm.Normal("mean", 0, 1), traits.state_sd("sd", TRUTH_SD)
+            mean = pm.Normal("mean", 0, 1)
+            sd = traits.state_sd("sd", TRUTH_SD)
             truth = pm.Normal("truth", mean, sd, dims="task")
             pm.Normal("gold", truth[known], GOLD_SD, observed=votes.gold[known])
             noise = pm.math.sqrt(pm.math.exp(2 * log_noise) + job["rounding"])
@@ -109,7 +112,8 @@ class RatingModel:
         rng = np.random.default_rng(seed)
         drawn = traits.simulated_traits(self.traits, workers, careless, rng)
         task, worker = assigned(tasks, workers, votes, rng)
-        truth, (slope, bias, log_noise) = rng.normal(0, TRUTH_SD, tasks), drawn[:, worker]
+        truth = rng.normal(0, TRUTH_SD, tasks)
+        (slope, bias, log_noise) = drawn[:, worker]
         given = (50 + 15 * rng.normal(bias + slope * truth[task], np.exp(log_noise))).round().astype(int)
         numbers, label = np.unique(given, return_inverse=True)
         return Simulated(
@@ -123,7 +127,8 @@ class RatingModel:
         # A few wild numbers must not set the units.
         low, high = np.quantile(given, [0.02, 0.98])
         usual = given.clip(2 * low - high, 2 * high - low) if high > low else given
-        unit, used = usual.std() or 1.0, np.unique(log.label)
+        unit = usual.std() or 1.0
+        used = np.unique(log.label)
         step = np.diff(numbers[used]).min() if len(used) > 1 else 1.0
         return {
             "logarithmic": logarithmic,
@@ -145,7 +150,8 @@ class RatingModel:
             ordered.take(log.starts[:-1] + (log.task_votes - odd) // 2, mode="clip") for odd in (1, 0)
         )
         middle = np.where(abs(below) < abs(above), below, above)
-        gold, known = np.where(log.has_gold, numbers[log.gold], np.nan), log.has_gold
+        gold = np.where(log.has_gold, numbers[log.gold], np.nan)
+        known = log.has_gold
         if known.sum() >= 5 and gold[known].std():
             # Gold may be on a scale of its own, and here it is only to show who follows the truth.
             standard = (gold - gold[known].mean()) / gold[known].std()
@@ -153,11 +159,13 @@ class RatingModel:
         return RatingVotes(Voters.of(log), log.worker, numbers[log.label], middle, gold)
 
     def e_step(self, parameters: Parameters, votes: RatingVotes, state: Values | None) -> Pass:
-        crowd, job = parameters.crowd, parameters.job
+        crowd = parameters.crowd
+        job = parameters.job
         if state is None:
             weight = (crowd.mean[0] ** 2 / (np.exp(2 * crowd.mean[2]) + job["rounding"]))[votes.worker]
             state = _pooled(job, votes, np.c_[weight, weight * votes.middle[votes.voters.task]])
-        sites, sums = state["sites"].copy(), np.zeros((len(crowd.care), 2, 3))
+        sites = state["sites"].copy()
+        sums = np.zeros((len(crowd.care), 2, 3))
         others = votes.voters.others(state["totals"], sites)
         workers = np.c_[*crowd.mean[:2], np.exp(2 * crowd.mean[2]), crowd.slope_variance, crowd.variance[1]]
         constants = float(job["mean"]), float(job["rounding"]), self.slips / (1 - self.slips)
@@ -166,7 +174,8 @@ class RatingModel:
 
     def m_step(self, parameters: Parameters, votes: RatingVotes, state: Values) -> Values:
         job = parameters.job
-        off, determined = state["mean"] - job["mean"], 1 - 1 / (state["totals"][:, 0] * job["sd"] ** 2)
+        off = state["mean"] - job["mean"]
+        determined = 1 - 1 / (state["totals"][:, 0] * job["sd"] ** 2)
         mean = job["mean"] + (off.sum() - job["mean"] * job["sd"] ** 2) / (determined.sum() + job["sd"] ** 2)
         sd = learned_sd(TRUTH_SD, off @ off, determined.sum())
         return {**job, "mean": damped(job["mean"], mean), "sd": sd}
@@ -182,7 +191,8 @@ class RatingModel:
         return np.asarray(signal / np.sqrt(signal**2 + np.exp(2 * traits[2]) + parameters.job["rounding"]))
 
     def described(self, parameters: Parameters) -> Values:
-        job, (slope, bias, log_noise) = parameters.job, parameters.crowd.mean
+        job = parameters.job
+        (slope, bias, log_noise) = parameters.crowd.mean
         # For logarithms, these are at the typical rating.
         unit = job["unit"] * (np.exp(job["origin"]) if job["logarithmic"] else 1)
         return {
@@ -195,7 +205,8 @@ class RatingModel:
         self, parameters: Parameters, votes: RatingVotes, state: Values, count: int, rng: Any
     ) -> Floats:
         each = np.average(state["sites"][:, 0], weights=votes.voters.share)
-        mean, precision = state["mean"][:TASKS_TRIED], 1 / parameters.job["sd"] ** 2 + count * each
+        mean = state["mean"][:TASKS_TRIED]
+        precision = 1 / parameters.job["sd"] ** 2 + count * each
         return _consensus(parameters, precision * np.c_[np.ones(len(mean)), mean])
 
 
@@ -222,7 +233,9 @@ def _weigh(
 ) -> None:
     """Hold each rating against the other voters' totals. This moves `sites` and fills `sums`."""
     for vote, who in enumerate(worker):
-        slope, bias, noise = workers[who, 0], workers[who, 1], workers[who, 2]
+        slope = workers[who, 0]
+        bias = workers[who, 1]
+        noise = workers[who, 2]
         doubt = 1 / others[vote, 0]
         truth = others[vote, 1] * doubt - mean
         variance = noise + rounding + slope**2 * doubt
@@ -259,12 +272,15 @@ def _usual(parameters: Parameters) -> Floats:
 
 def _consensus(parameters: Parameters, totals: Floats) -> Floats:
     """(row, 2): the mean and the sd of what the usual worker would say without noise, within the scale."""
-    job, (slope, bias) = parameters.job, _usual(parameters)
+    job = parameters.job
+    (slope, bias) = _usual(parameters)
     truth = job["mean"] + bias + slope * (totals[:, 1] / totals[:, 0] - job["mean"])
-    mean, sd = job["origin"] + job["unit"] * truth, job["unit"] * max(abs(slope), 0.1) / np.sqrt(totals[:, 0])
+    mean = job["origin"] + job["unit"] * truth
+    sd = job["unit"] * max(abs(slope), 0.1) / np.sqrt(totals[:, 0])
     if job["logarithmic"]:
         middle = np.exp(mean + sd**2 / 2)
-        mean, sd = middle - 1, middle * np.sqrt(np.expm1(sd**2))
+        mean = middle - 1
+        sd = middle * np.sqrt(np.expm1(sd**2))
     low, high = ((mean - end) / sd for end in job["ends"])
     return np.asarray(np.c_[job["ends"][0] + sd * (_above(low) - _above(high)), sd])
 

@@ -32,7 +32,10 @@ from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.kernels import kernel
 
 # In log odds: the priors of a box, as a mean and an sd, and what gold adds to a box.
-PREVALENCE, HIT, STRAY, GOLD_EVIDENCE = (-1.5, 1.5), (0.5, 0.7), (-4.0, 1.0), 12.0
+PREVALENCE = (-1.5, 1.5)
+HIT = (0.5, 0.7)
+STRAY = (-4.0, 1.0)
+GOLD_EVIDENCE = 12.0
 # Tempering raises log odds by at most this, so that a rare box that nobody ticked stays rare.
 MAX_LIFT = 1.0
 
@@ -87,7 +90,8 @@ class TickModel:
         with pm.Model(coords={"task": log.tasks, "worker": log.workers, "box": log.options}) as model:
             slope, eagerness = (each[:, None] for each in traits.state_traits(self.traits))
             prevalence = pm.Normal("prevalence", *PREVALENCE, dims="box")
-            hit, stray = pm.Normal("hit", *HIT, dims="box"), pm.Normal("stray", *STRAY, dims="box")
+            hit = pm.Normal("hit", *HIT, dims="box")
+            stray = pm.Normal("stray", *STRAY, dims="box")
             middle = (
                 (hit + stray) / 2 + eagerness + pm.Normal("quirk", 0, self.quirk_sd, dims=("worker", "box"))
             )
@@ -134,7 +138,8 @@ class TickModel:
         return TickVotes(Voters.of(log), log.worker, log.ticks[log.label], gold)
 
     def e_step(self, parameters: Parameters, votes: TickVotes, state: Values | None) -> Pass:
-        job, crowd = parameters.job, parameters.crowd
+        job = parameters.job
+        crowd = parameters.crowd
         true, false = _chances(job, crowd.mean, job["worker_quirk"])
         sites = np.empty(votes.ticked.shape, np.float32)
         _evidence(votes.worker, votes.ticked, np.log(true / false), np.log((1 - true) / (1 - false)), sites)
@@ -150,16 +155,23 @@ class TickModel:
         )
 
     def m_step(self, parameters: Parameters, votes: TickVotes, state: Values) -> Values:
-        job, sums, slope = parameters.job, state["sums"], parameters.crowd.mean[0][:, None]
+        job = parameters.job
+        sums = state["sums"]
+        slope = parameters.crowd.mean[0][:, None]
 
         def step(name: str, votes_say: Any, prior: tuple[float, float]) -> Floats:
-            old, (gradient, information), (mean, sd) = job[name], votes_say, prior
+            old = job[name]
+            (gradient, information) = votes_say
+            (mean, sd) = prior
             return np.asarray(
                 damped(old, old + (gradient - (old - mean) / sd**2) / (information + 1 / sd**2))
             )
 
-        share, own, other = expit(job["prevalence"]), (1 + slope) / 2, (1 - slope) / 2
-        tasks, believed = votes.voters.tasks, state["mean"].sum(axis=0, dtype=float)
+        share = expit(job["prevalence"])
+        own = (1 + slope) / 2
+        other = (1 - slope) / 2
+        tasks = votes.voters.tasks
+        believed = state["mean"].sum(axis=0, dtype=float)
         hit = step("hit", _along(sums, own, other).sum(axis=1), HIT)
         stray = step("stray", _along(sums, other, own).sum(axis=1), STRAY)
         quirk = step("worker_quirk", _along(sums, 1, 1), (0, self.quirk_sd))
@@ -185,7 +197,8 @@ class TickModel:
 
     def skill(self, parameters: Parameters, traits: Floats, state: Values) -> Floats:
         """How much more often she ticks a true box than a false one."""
-        job, weight = parameters.job, expit(parameters.job["prevalence"])
+        job = parameters.job
+        weight = expit(parameters.job["prevalence"])
         typical = {name: np.average(job[name], weights=weight)[None] for name in ("hit", "stray")}
         true, false = _chances(typical, traits, 0.0)
         return np.asarray((true - false)[..., 0])
@@ -201,7 +214,8 @@ class TickModel:
     def with_votes(
         self, parameters: Parameters, votes: TickVotes, state: Values, count: int, rng: Any
     ) -> Floats:
-        job, worker = parameters.job, rng.choice(votes.worker, (count, TASKS_TRIED))
+        job = parameters.job
+        worker = rng.choice(votes.worker, (count, TASKS_TRIED))
         true, false = (each[worker] for each in _chances(job, parameters.crowd.mean, job["worker_quirk"]))
         ticked = rng.random(true.shape) < np.where(
             rng.random(true.shape[1:]) < expit(job["prevalence"]), true, false
@@ -240,10 +254,12 @@ def _weigh(
     for vote, who in enumerate(worker):
         for box in range(ticked.shape[1] if checkable[vote] else 0):
             no = 1 / (1 + odds[vote, box])
-            hit, stray = (1 - no) * true[who, box], no * false[who, box]
+            hit = (1 - no) * true[who, box]
+            stray = no * false[who, box]
             chance = hit + stray
             weight = 1 / (chance * (1 - chance))
-            hit, stray = hit * (1 - true[who, box]), stray * (1 - false[who, box])
+            hit = hit * (1 - true[who, box])
+            stray = stray * (1 - false[who, box])
             error = weight * (ticked[vote, box] - chance)
             sums[who, box, 0] += error * hit
             sums[who, box, 1] += error * stray

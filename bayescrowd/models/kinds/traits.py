@@ -15,7 +15,8 @@ from scipy.special import expit, logit
 from bayescrowd.numerics.arrays import Floats
 
 # The Beta prior on the share of careful workers.
-CAREFUL, CARELESS = 18.0, 2.0
+CAREFUL = 18.0
+CARELESS = 2.0
 # A prior guess at a variance counts as this many observations of it.
 PRIOR_COUNT = 6.0
 # All workers move at once, each against the others as they were, so a whole step would overshoot.
@@ -64,9 +65,11 @@ class Crowd:
     def updated(self, traits: tuple[Trait, ...], gradient: Floats, information: Floats) -> Self:
         """One step of Fisher scoring from `mean`, for the workers and then for the crowd."""
         guess, guess_sd, guess_spread = np.array([trait[1:] for trait in traits]).T
-        fixed, guess_sd = guess_sd == 0, np.where(guess_sd, guess_sd, 1)
+        fixed = guess_sd == 0
+        guess_sd = np.where(guess_sd, guess_sd, 1)
         # Her votes alone say `pulled / information`, with that precision.
-        pulled, spread = information * self.mean + gradient, self.spread[:, None]
+        pulled = information * self.mean + gradient
+        spread = self.spread[:, None]
         kept = 1 / (1 + information * spread**2)
         counts = np.vstack([self.care, np.ones_like(pulled[1:])])
         centre = (guess + guess_sd**2 * (counts * kept * pulled).sum(axis=1)) / (
@@ -80,7 +83,8 @@ class Crowd:
         spread = learned_sd(guess_spread, squares, (counts * (1 - kept)).sum(axis=1))
         # Workers and truths could drift against each other for ever, so what defines the scale is put back.
         unit = max(centre[0], 0.5)
-        mean[0], variance[0] = mean[0] / unit, variance[0] / unit**2
+        mean[0] = mean[0] / unit
+        variance[0] = variance[0] / unit**2
         mean[1:] -= (fixed * (centre - guess))[1:, None]
         centre = np.where(fixed, guess, centre)
         old = self.if_careful, self.care, self.centre, self.spread
@@ -93,7 +97,8 @@ class Crowd:
 
     def among(self, codes: Any) -> Self:
         """Those workers, with -1 for a new one."""
-        mean, variance = np.c_[self.if_careful, self.centre], np.c_[self.variance, self.spread**2]
+        mean = np.c_[self.if_careful, self.centre]
+        variance = np.c_[self.variance, self.spread**2]
         care = np.append(self.care, self.careful_share)
         return type(self)(mean[:, codes], variance[:, codes], care[codes], self.centre, self.spread)
 

@@ -16,8 +16,10 @@ from bayescrowd.processes.rules.weighted import WhileWorth
 MAX_CANDIDATES = 5000
 FEATURED_ERROR_VOTES = 100
 # The costs of an error, in votes, that rules are fitted for. An accuracy is reached by the cheapest that suffices.
-ERRORS, FINE_ERRORS = (3, 10, 30, 100, 300, 1000), (2, 3, 5, 7, 10, 15, 20, 30, 40, 70, 100, 150, 300, 1000)
-MOST, MOST_AFTER_JUDGES = 20, 10
+ERRORS = (3, 10, 30, 100, 300, 1000)
+FINE_ERRORS = (2, 3, 5, 7, 10, 15, 20, 30, 40, 70, 100, 150, 300, 1000)
+MOST = 20
+MOST_AFTER_JUDGES = 10
 PANEL_SIZES = (1, 2, 3, 5)
 # A judge can be recommended if it voted on this share of the tasks that the busiest judge did.
 COVERAGE = 0.8
@@ -44,7 +46,8 @@ def tailored(paths: Replay, costs: Costs, rounds: int | None, people: bool, fine
     elif people:
         rules += [WhileWorth(error, most) for error in (errors if fine else exact) for most in (5, 10, MOST)]
     price = None if costs.expert is None else costs.expert / costs.vote
-    depths, experts = {0, MOST_AFTER_JUDGES * people}, dict.fromkeys([None, price])
+    depths = {0, MOST_AFTER_JUDGES * people}
+    experts = dict.fromkeys([None, price])
     for judges, most, expert in product([(), *_panels(paths, costs)], sorted(depths), experts):
         left = min((rounds or MOST) - (expert is not None), most)
         if (judges or expert is not None) and (left or not most):

@@ -13,7 +13,7 @@ from bayescrowd import money
 from bayescrowd.files.results import Result, records
 from bayescrowd.files.storage import Files
 from bayescrowd.inference import AnyFit, KindFit, Labeller, class_fit, fit_of
-from bayescrowd.inference.loading import check_classes
+from bayescrowd.inference.storage.loading import check_classes
 from bayescrowd.logs import VoteLog, store
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.errors import InputError

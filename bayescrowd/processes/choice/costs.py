@@ -176,7 +176,8 @@ def priced(
 ) -> Costs:
     """All the costs of a choice. `fees` are the percentage and the fixed amount."""
     ordinary, classes = _errors(log.classes, _by_name(error, "the cost of an error"))
-    costs, given = Costs.of(log, vote, ordinary, *fees), _by_name(judge, "the cost of a judge's vote")
+    costs = Costs.of(log, vote, ordinary, *fees)
+    given = _by_name(judge, "the cost of a judge's vote")
     price = None if expert is None else float(money.amount(expert, "the cost of an expert's answer"))
     only_judges = bool(log.judge[log.worker].all())
     judges = list(log.workers[np.unique(log.source[log.judge & (log.worker_votes > 0)])])

@@ -107,20 +107,25 @@ class Plan:
         >>> int(Plan(fit.log.classes, bc.processes.Contest(6)).next(fit.log).wanted.sum())
         300
         """
-        rule, log = self.rule, self._recoded(log)
+        rule = self.rule
+        log = self._recoded(log)
         by_judge = self._judges(log)[log.worker]
         counts = vote_counts(log.keep_votes(~by_judge))
         probabilities = self.labeller.label(log) if self.labeller else np.full(counts.shape, np.nan)
         # The model breaks ties, so that a label does not change from one call to the next.
-        confidence, claims = None, counts + np.nan_to_num(probabilities) / 2
+        confidence = None
+        claims = counts + np.nan_to_num(probabilities) / 2
         if isinstance(rule, Weighted):
             confidence, claims = at_stake(probabilities, rule.stakes)
         tally = Tally.of(counts, confidence=confidence)
-        wanted, label, ask = rule.batch(tally), claims.argmax(axis=1), None
+        wanted = rule.batch(tally)
+        label = claims.argmax(axis=1)
+        ask = None
         if isinstance(rule, Escalate):
             ask, wanted = _whom(rule, log, tally, wanted)
             if rule.asks_expert:
-                label, wanted = np.where(log.has_gold, log.gold, label), wanted * ~log.has_gold
+                label = np.where(log.has_gold, log.gold, label)
+                wanted = wanted * ~log.has_gold
                 probabilities[log.has_gold] = np.eye(len(self.classes))[label[log.has_gold]]
         wanted[log.control] = 0
         columns = {
@@ -198,8 +203,8 @@ class Plan:
 def _whom(rule: Escalate, log: VoteLog, tally: Tally, wanted: Ints) -> tuple[Any, Ints]:
     """(task,): whom to ask next, and for how many answers."""
     # A judge may give no usable answer, so one answer from the panel, or a person's, moves the task on.
-    heard = np.bincount(log.task, log.workers.isin(rule.judges)[log.worker], len(log.tasks)) + tally.votes
-    stages = [(heard == 0) & bool(rule.judges), rule.needs_expert(tally.votes, tally.confidence)]
+    answers = np.bincount(log.task, log.workers.isin(rule.judges)[log.worker], len(log.tasks)) + tally.votes
+    stages = [(answers == 0) & bool(rule.judges), rule.needs_expert(tally.votes, tally.confidence)]
     return np.select(stages, ["judges", "expert"], "people"), np.select(stages, [len(rule.judges), 1], wanted)
 
 

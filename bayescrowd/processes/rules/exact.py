@@ -45,7 +45,9 @@ class Lattice:
 def lattice(options: int, most: int) -> Lattice:
     if options < 2 or comb(most + options, options) > MAX_STATES:
         raise InputError(f"the recursion cannot follow {most} votes on {options} options: simulate instead")
-    levels, following, first = [np.zeros((1, options), np.int64)], [], 0
+    levels = [np.zeros((1, options), np.int64)]
+    following = []
+    first = 0
     for _ in range(most):
         first += len(levels[-1])
         stepped = (levels[-1][:, None] + np.eye(options, dtype=np.int64)).reshape(-1, options)

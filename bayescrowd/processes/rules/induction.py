@@ -31,7 +31,8 @@ class Induction:
 
     def thresholds(self, looks: Sequence[int]) -> Thresholds:
         """`looks` are the rising numbers of votes at which a task may stop."""
-        ahead, enough = self.risk[:, looks[-1]], [0.0]
+        ahead = self.risk[:, looks[-1]]
+        enough = [0.0]
         if self.expert is not None:
             enough[0], ahead = self._cut(looks[-1], self.expert)
         for later, votes in pairwise(reversed(looks)):
@@ -58,7 +59,8 @@ class Induction:
 
     def _cut(self, votes: int, going_on: Floats | float) -> tuple[float, Floats]:
         """The confidence below which going on gains most in total, and each path's loss with that cut."""
-        confidence, risk = self.confidence[:, votes], self.risk[:, votes]
+        confidence = self.confidence[:, votes]
+        risk = self.risk[:, votes]
         if votes not in self.ranked:
             order: Ints = np.argsort(confidence)
             edges = np.concatenate([[0], confidence[order], [1]])

@@ -231,10 +231,12 @@ def gather(
     >>> gather(crowd, "write", Task(text="hi"), 2, np.random.default_rng(0)).replies[0].answer
     'HI'
     """
-    replies, cost = earlier, 0.0
+    replies = earlier
+    cost = 0.0
     for _ in range(count):
         question = Question(kind, task, replies)
         if (reply := crowd.ask(question, rng)) is None:
             break
-        replies, cost = (*replies, reply), cost + crowd.price(question)
+        replies = (*replies, reply)
+        cost = cost + crowd.price(question)
     return Outcome("", cost, replies[len(earlier) :])

@@ -84,12 +84,14 @@ class SimulatedCrowd:
         >>> SimulatedCrowd.with_accuracies([0.8], ["yes", "no"]).confusion[0, 0]
         array([0.8, 0.2])
         """
-        right, size = np.array(accuracies, dtype=float)[:, None, None], len(classes)
+        right = np.array(accuracies, dtype=float)[:, None, None]
+        size = len(classes)
         if size < 2 or not len(right) or not ((right >= 0) & (right <= 1)).all() or not 0 <= correlation < 1:
             raise InputError("a simulated crowd needs two classes, and shares from 0 to 1")
         confusion = np.where(np.eye(size, dtype=bool), right, (1 - right) / (size - 1))
         workers = [f"w{number}" for number in range(len(right))]
-        prevalence, activity = np.full(size, 1 / size), np.full(len(right), 1 / len(right))
+        prevalence = np.full(size, 1 / size)
+        activity = np.full(len(right), 1 / len(right))
         return cls(tuple(classes), prevalence, workers, activity, confusion, correlation, cost)
 
     @classmethod
@@ -114,7 +116,8 @@ class SimulatedCrowd:
         >>> SimulatedCrowd.from_fit(fit).classes == fit.log.classes
         True
         """
-        log, (prevalence, confusion) = fit.log, fit.draw(np.random.default_rng(seed))
+        log = fit.log
+        (prevalence, confusion) = fit.draw(np.random.default_rng(seed))
         activity = log.worker_votes / len(log.task)
         correlation = correlation_of(fit.labeller)
         return cls(log.classes, prevalence, list(log.workers), activity, confusion, correlation, cost)
@@ -148,7 +151,8 @@ class SimulatedCrowd:
         return self.cost
 
     def ask(self, question: Question, rng: np.random.Generator) -> Reply:
-        truth, earlier = question.task.truth, question.earlier
+        truth = question.task.truth
+        earlier = question.earlier
         if question.kind != "choose" or truth not in self.classes:
             raise InputError("simulated voters only choose, on a task whose truth is one of their classes")
         worker = _drawn(self._cumulative_activity, rng)

@@ -113,8 +113,8 @@ class Escalate(InRounds):
         if self.expert_votes is not None:
             self.check_number("expert_votes", 1e18)
         self.check_number("error_votes", 1e18)
-        for name, kind in ("judges", str), ("enough", float), ("stakes", float):
-            object.__setattr__(self, name, tuple(map(kind, getattr(self, name))))
+        for name, cast in ("judges", str), ("enough", float), ("stakes", float):
+            object.__setattr__(self, name, tuple(map(cast, getattr(self, name))))
         self._check_looks()
 
     @property

@@ -184,7 +184,8 @@ class WhileWorth(Weighted, Sequential):
         return replace(self, enough=(0.0, *found.enough))
 
     def _induction(self, confidence: Floats, risk: Floats | None) -> Induction:
-        errors, steps = 1 - confidence if risk is None else risk, np.s_[:, : self.most + 1]
+        errors = 1 - confidence if risk is None else risk
+        steps = np.s_[:, : self.most + 1]
         # The induction reads a column at a time.
         return Induction(
             np.asfortranarray(confidence[steps]), np.asfortranarray(self.error_votes * errors[steps])

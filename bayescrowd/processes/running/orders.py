@@ -29,8 +29,10 @@ def decisions(plan: Plan, votes: ProjectVotes) -> pd.DataFrame:
 
     Otherwise what a task gets would depend on the moments at which the project is read.
     """
-    log, table = votes.log, plan.next(votes.log)
-    ordered, going = np.zeros(len(log.tasks), np.int64), log.task_votes > 0
+    log = votes.log
+    table = plan.next(votes.log)
+    ordered = np.zeros(len(log.tasks), np.int64)
+    going = log.task_votes > 0
     while going.any():
         wanted = plan.next(log.keep_votes(votes.turn < ordered[log.task])).wanted.to_numpy()
         ordered += wanted * going

@@ -163,7 +163,9 @@ class _Poller:
     """The votes last learned from, and the plan that they gave. It only saves learning the same again."""
 
     def poll(self) -> RunStatus:
-        settings, members, tasks = self.project.settings(), self.project.members(), self.project.tasks()
+        settings = self.project.settings()
+        members = self.project.members()
+        tasks = self.project.tasks()
         question = question_of(settings, self.plan.classes, self.label)
         if not tasks:
             raise InputError(f"project {self.project.number} has no tasks: import them first")
@@ -174,7 +176,8 @@ class _Poller:
             raise InputError(f"no answer to {question!r} is among the classes {listed(self.plan.classes)}")
         table = decisions(self._plan_for(votes), votes)
         answerable = _answerable(tasks, {user.id for user in members}, self.owner)
-        before, after = np.array([settings.on_offer(task) for task in tasks]), table.wanted.to_numpy()
+        before = np.array([settings.on_offer(task) for task in tasks])
+        after = table.wanted.to_numpy()
         if self.max_votes is not None:
             after = rationed(table, before, answerable, self.max_votes - votes.bought)
         withdrawn = after < before

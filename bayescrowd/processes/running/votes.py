@@ -56,7 +56,9 @@ class ProjectVotes:
         def class_code(answer: str | None) -> int:
             return classes.index(answer) if answer in classes else spellings.get(key(answer or ""), NO_GOLD)
 
-        rows, gold, bought = [], np.full(len(tasks), NO_GOLD, np.int32), 0
+        rows = []
+        gold = np.full(len(tasks), NO_GOLD, np.int32)
+        bought = 0
         for place, task in enumerate(tasks):
             for given in task.annotations:
                 label = NO_GOLD if given.was_cancelled else class_code(given.answer(question))
@@ -77,7 +79,8 @@ class ProjectVotes:
             votes.astype({"task": int, "label": int}).sort_values("id").drop_duplicates(["task", "worker"])
         )
         worker_codes, workers = pd.factorize(votes.worker.astype("str"), sort=True)
-        task_codes, labels = votes.task.to_numpy(), votes.label.to_numpy()
+        task_codes = votes.task.to_numpy()
+        labels = votes.label.to_numpy()
         log = replace(
             from_codes(task_codes, worker_codes, labels, (len(tasks), len(workers), len(classes))),
             tasks=pd.Index([str(task.id) for task in tasks], dtype="str"),

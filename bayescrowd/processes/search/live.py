@@ -182,7 +182,9 @@ class LiveSearch:
         >>> LiveSearch.start("search", search, Costs(error=50), log.classes).ask().tell_votes(1, log).search.spent
         1500.0
         """
-        candidate, rule, costs = self._awaited(number), self.process, self.costs
+        candidate = self._awaited(number)
+        rule = self.process
+        costs = self.costs
         if not isinstance(rule, Rule) or costs.error is None or not self.classes:
             raise InputError(
                 f"votes can be scored only for a decide process, in a search started with {_to_score_votes()}: "
@@ -235,7 +237,8 @@ class LiveSearch:
         return replace(self, search=self.search.tell(trial), asked=None)._saved()
 
     def _saved(self) -> Self:
-        search, rule = self.search, self.process
+        search = self.search
+        rule = self.process
         document = {
             "format": 1,
             "processes": search.space.document(),

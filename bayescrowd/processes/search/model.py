@@ -77,7 +77,8 @@ class Model(Strategy):
             tasks = sum(trial.tasks for trial in trials)
             return f"no answer was wrong in {tasks:,} tasks" if tasks >= FLAWLESS_TASKS else None
         weights, losses = self._posterior(space, trials)
-        lowest, clairvoyant = (losses @ weights).min(), losses.min(axis=0) @ weights
+        lowest = (losses @ weights).min()
+        clairvoyant = losses.min(axis=0) @ weights
         enough = lowest - clairvoyant <= self.tolerance * lowest
         return f"more votes could lower the loss by less than {100 * self.tolerance:g}%" if enough else None
 

@@ -205,7 +205,9 @@ class Search:
         return search
 
     def _tried(self, candidate: int, crowd: Crowd, tasks: Tasks, utility: Utility) -> Self:
-        rng, process, limited = self._rng(2), self.space[candidate], LimitedCrowd(crowd, self.left)
+        rng = self._rng(2)
+        process = self.space[candidate]
+        limited = LimitedCrowd(crowd, self.left)
         turns = range(len(self.trials) * self.tasks, (len(self.trials) + 1) * self.tasks)
         sample = [tasks(rng) if callable(tasks) else tasks[turn % len(tasks)] for turn in turns]
         try:

@@ -52,7 +52,8 @@ class Strategy(ABC):
 
 def observed(trials: Trials) -> Estimates:
     candidates, which = np.unique([trial.candidate for trial in trials], return_inverse=True)
-    losses, runs = np.array([trial.loss for trial in trials]), np.bincount(which)
+    losses = np.array([trial.loss for trial in trials])
+    runs = np.bincount(which)
     mean = np.bincount(which, losses) / runs
     squares = np.bincount(which, (losses - mean[which]) ** 2)
     return Estimates(candidates, mean, np.sqrt(squares / np.where(runs > 1, runs * (runs - 1), np.nan)))

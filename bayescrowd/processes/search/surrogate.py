@@ -19,7 +19,8 @@ RESIDUAL_VARIANCE = 0.5
 # Spending more errs less: by the prior, the log penalty falls this much over the mean cost in the space.
 PENALTY_SLOPE = 5.0
 # These let the trend's level vary by about 4, and its slope by about 2.
-TREND_VARIANCE, TREND_LENGTH = 16.0, 2.0
+TREND_VARIANCE = 16.0
+TREND_LENGTH = 2.0
 # The first guess at the penalty's dispersion counts as this many trials.
 DISPERSION_TRIALS = 4
 NEWTON_STEPS = 5
@@ -28,7 +29,8 @@ TAIL = 1.5
 # A length scale that makes a kernel ignore a coordinate.
 IGNORED = 1e6
 # For a loss that cannot be split.
-LENGTHS, NOISE_SHARES = (0.5, 2.0), (0.01, 0.1, 0.5)
+LENGTHS = (0.5, 2.0)
+NOISE_SHARES = (0.01, 0.1, 0.5)
 
 
 @dataclass(frozen=True)
@@ -136,16 +138,19 @@ def _penalty(
     is_cost = np.arange(inputs.shape[1]) == inputs.shape[1] - 1
     kernel = TREND_VARIANCE * RBF(np.where(is_cost, TREND_LENGTH, IGNORED))
     kernel += RESIDUAL_VARIANCE * Matern(np.where(is_cost, IGNORED, 1.0), nu=2.5)
-    counts, totals = np.bincount(row_of, tasks), np.bincount(row_of, tasks * penalties)
+    counts = np.bincount(row_of, tasks)
+    totals = np.bincount(row_of, tasks * penalties)
     trend = -PENALTY_SLOPE * (inputs[:, -1] - inputs[rows, -1].min())
     trend += np.log(totals.sum() / (counts @ np.exp(trend[rows])))
     # Unless the tasks of a trial show their spread, each penalty is first taken for a single error.
     first_guess = tasks @ (noise if noise.any() else penalties**2) / penalties.sum()
-    covariance, dispersion = kernel(inputs[rows]), first_guess
+    covariance = kernel(inputs[rows])
+    dispersion = first_guess
     mode = np.full(len(rows), np.log(totals.sum() / counts.sum()))
     for _ in range(NEWTON_STEPS):
         expected = counts * np.exp(mode)
-        targets, variances = mode - trend[rows] + totals / expected - 1, dispersion / expected
+        targets = mode - trend[rows] + totals / expected - 1
+        variances = dispersion / expected
         step = trend[rows] + covariance @ np.linalg.solve(covariance + np.diag(variances), targets) - mode
         mode += np.clip(step, -3, 1.5)
         fitted = np.exp(mode)[row_of]

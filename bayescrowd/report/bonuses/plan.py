@@ -44,7 +44,8 @@ def _money(plan: BonusPlan) -> str:
 
 def _decision(plan: BonusPlan) -> str:
     assert plan.policy is not None
-    row, spec = plan.row(plan.policy), _money(plan)
+    row = plan.row(plan.policy)
+    spec = _money(plan)
     if plan.policy == "none":
         return f"Offer no bonus{' above the lowest level' if plan.model.levels[0] else ''}. {plan.reason}".strip()
     fixed = _fixed_in_words(plan)
@@ -110,7 +111,8 @@ def _shortfall(plan: BonusPlan) -> str:
 
 def _gaming(plan: BonusPlan, warning: str | None) -> Block:
     assert plan.policy is not None
-    row, spec = plan.row(plan.policy), _money(plan)
+    row = plan.row(plan.policy)
+    spec = _money(plan)
     if not warning:
         return Text("A worker cannot earn more under this schedule by failing on purpose.")
     safe = plan.row(plan.best_fixed)["utility"]
@@ -127,12 +129,16 @@ def _gaming(plan: BonusPlan, warning: str | None) -> Block:
 
 def _visits(plan: BonusPlan, schedule: Schedule) -> pd.DataFrame:
     """For each node that workers reach: the tasks left, the offer, their share, and how good they seem."""
-    model, visits = plan.model.estimate, []
-    outcomes, goodness = model.outcomes(), model.high_quality.mean(axis=0)
+    model = plan.model.estimate
+    visits = []
+    outcomes = model.outcomes()
+    goodness = model.high_quality.mean(axis=0)
     goodness = (goodness - goodness.min()) / (np.ptp(goodness) or 1)
-    nodes, beliefs = np.array([schedule.start]), model.initial[None]
+    nodes = np.array([schedule.start])
+    beliefs = model.initial[None]
     for left in range(plan.tasks, 0, -1):
-        bonus, share = schedule.nodes[nodes, 0], beliefs.sum(axis=1) + 1e-300
+        bonus = schedule.nodes[nodes, 0]
+        share = beliefs.sum(axis=1) + 1e-300
         visits.append(
             pd.DataFrame({"left": left, "bonus": bonus, "share": share, "belief": beliefs @ goodness / share})
         )
@@ -140,7 +146,8 @@ def _visits(plan: BonusPlan, schedule: Schedule) -> pd.DataFrame:
         # Histories that meet at a node stay apart here unless they also leave nearly the same belief.
         near = np.round(50 * onward @ goodness / (onward.sum(axis=1) + 1e-300)).astype(int)
         keys, group = np.unique(schedule.nodes[nodes, 1:].ravel() * 64 + near, return_inverse=True)
-        nodes, beliefs = keys // 64, np.stack([np.bincount(group, column) for column in onward.T], axis=1)
+        nodes = keys // 64
+        beliefs = np.stack([np.bincount(group, column) for column in onward.T], axis=1)
     return pd.concat(visits).query("share > 1e-7")
 
 
@@ -149,7 +156,9 @@ def _policy_map(plan: BonusPlan, schedule: Schedule) -> Chart:
         from matplotlib.colors import ListedColormap
         from matplotlib.patches import Patch
 
-        axes, colours, visits = figure.subplots(), offer_colours(plan.model), _visits(plan, schedule)
+        axes = figure.subplots()
+        colours = offer_colours(plan.model)
+        visits = _visits(plan, schedule)
         visits["band"] = np.round(visits["belief"] * 50)
         cells = visits.groupby(["left", "band", "bonus"], as_index=False)["share"].sum()
         cells = cells.sort_values("share").drop_duplicates(["left", "band"], keep="last")
@@ -188,7 +197,8 @@ def _examples(plan: BonusPlan, schedule: Schedule) -> Chart:
     }
 
     def draw(figure: Any) -> None:
-        axes, names = figure.subplots(), offer_names(plan.model)
+        axes = figure.subplots()
+        names = offer_names(plan.model)
         for row, record in enumerate(records.values()):
             for place, good in enumerate(record):
                 axes.text(place + 1, row, "✓" if good else "✗", ha="center", va="center", size=14)

@@ -69,10 +69,11 @@ def _effect_in_words(fitted: BonusFit) -> str:
     )
 
 
-def _change(effects: pd.DataFrame, bonus: int, kind: str) -> str:
-    low, high = effects[f"{kind}rise_low"][bonus], effects[f"{kind}rise_high"][bonus]
+def _change(effects: pd.DataFrame, bonus: int, prefix: str) -> str:
+    low = effects[f"{prefix}rise_low"][bonus]
+    high = effects[f"{prefix}rise_high"][bonus]
     spread = f"90% range {100 * low:+.0f} to {100 * high:+.0f} points"
-    quality = effects[f"{kind}high_quality"]
+    quality = effects[f"{prefix}high_quality"]
     if low <= 0 <= high:
         return f"makes no clear difference ({spread})"
     verb = "raises" if low > 0 else "lowers"
@@ -92,7 +93,8 @@ def state_blocks(model: StateModel) -> list[Block]:
 
 
 def _draw_states(axes: Any, model: StateModel) -> None:
-    rows, count = model.table(), len(model.levels)
+    rows = model.table()
+    count = len(model.levels)
     for bonus, (name, colour) in enumerate(zip(offer_names(model), offer_colours(model), strict=True)):
         part = rows.iloc[bonus::count]
         place = np.arange(model.states) + (bonus - (count - 1) / 2) * 0.75 / count

@@ -140,7 +140,8 @@ def _draw_thresholds(result: Badges, figure: Any) -> None:
 
 
 def _draw_kept(kept: pd.DataFrame, figure: Any) -> None:
-    axes, places = figure.subplots(), np.arange(len(kept))
+    axes = figure.subplots()
+    places = np.arange(len(kept))
     for place, name in enumerate(kept):
         label = _NAMES[name].split(" ", 1)[1].capitalize()
         bars = axes.barh(

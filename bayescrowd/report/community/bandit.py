@@ -21,7 +21,8 @@ def sections(result: Bandit) -> list[Section]:
 
 
 def _posts(result: Bandit) -> Section:
-    game, found = result.game, result.equilibrium
+    game = result.game
+    found = result.equilibrium
     opening = (
         f"Under {_NAMES[game.rule.mechanism]}"
         if found.converged
@@ -29,7 +30,8 @@ def _posts(result: Bandit) -> Section:
     )
     decision = f"{opening}, nobody posts: no quality earns back its cost."
     if found.participation:
-        shares, errors = found.distribution, found.distribution_error
+        shares = found.distribution
+        errors = found.distribution_error
         common = np.sort(np.argsort(-shares)[:4])
         choices = " and ".join(
             f"{_percent(shares[place], errors[place])} choose quality {game.grid[place]:g}"
@@ -61,8 +63,10 @@ def _posts(result: Bandit) -> Section:
 
 
 def _viewers(result: Bandit) -> Section:
-    game, found = result.game, result.equilibrium
-    top, places = game.grid[-1], game.rule.viewers * game.rule.slots
+    game = result.game
+    found = result.equilibrium
+    top = game.grid[-1]
+    places = game.rule.viewers * game.rule.slots
     error = f" ± {_figure(found.regret_error)}" if found.regret_error >= 5e-3 else ""
     decision = (
         f"{'What' if found.converged else 'At the nearest miss, what'} viewers are shown has a mean quality of "
@@ -73,7 +77,8 @@ def _viewers(result: Bandit) -> Section:
 
 
 def _check(result: Bandit) -> Section:
-    found, others = result.equilibrium, result.equilibria[1:]
+    found = result.equilibrium
+    others = result.equilibria[1:]
     gap = f"{_figure(found.gap)} ± {_figure(found.gap_error)}" if found.samples else _figure(found.gap)
     gain = f"a contributor could gain {gap} views by changing her choice"
     basis = f"checked on {found.samples:,} fresh simulations" if found.samples else "computed exactly"
@@ -112,8 +117,10 @@ def _percent(share: float, error: float) -> str:
 
 
 def _draw_choices(found: Equilibrium, figure: Any) -> None:
-    axes, game = figure.subplots(), found.game
-    places, below = np.arange(len(game.grid) + 1), np.zeros(len(game.grid) + 1)
+    axes = figure.subplots()
+    game = found.game
+    places = np.arange(len(game.grid) + 1)
+    below = np.zeros(len(game.grid) + 1)
     for kind, (share, row) in enumerate(zip(game.shares, found.strategy, strict=True)):
         colour = BLUE if len(game.costs) == 1 else COLOURS[(kind + 1) % len(COLOURS)]
         axes.bar(places, 100 * share * row, 0.6, bottom=below, color=colour, label=f"Kind {kind + 1}")
@@ -127,12 +134,15 @@ def _draw_choices(found: Equilibrium, figure: Any) -> None:
 
 
 def _draw_views(found: Equilibrium, figure: Any) -> None:
-    axes, game = figure.subplots(), found.game
+    axes = figure.subplots()
+    game = found.game
     axes.plot(game.grid, found.views, "o-", color=BLUE, label="Views")
     for kind, prices in enumerate(game.prices):
-        label, colour = (f"Cost to kind {kind + 1}", COLOURS[(kind + 1) % len(COLOURS)])
+        label = f"Cost to kind {kind + 1}"
+        colour = COLOURS[(kind + 1) % len(COLOURS)]
         if len(game.costs) == 1:
-            label, colour = "Cost", GREY
+            label = "Cost"
+            colour = GREY
         axes.plot(game.grid, prices[1:], "--", marker=_MARKERS[kind], mfc="none", color=colour, label=label)
     axes.set(xlabel="Quality", ylabel="Views", ylim=(0, None))
     figure.legend(loc="outside upper center", ncols=3)

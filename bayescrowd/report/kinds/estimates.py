@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.estimates import Estimates
-from bayescrowd.inference.forms import CHECK_TASKS
+from bayescrowd.inference.review import CHECK_TASKS
 from bayescrowd.messages.words import counted, shorten
 from bayescrowd.report.charts import BLUE, chart
 from bayescrowd.report.estimates import (
@@ -31,7 +31,8 @@ def overall(estimates: Estimates) -> Section:
     whole = rows[rows["group"] == ""].sort_values("estimate", ascending=False)
     basis = _basis(estimates)
     if "mean" in estimates.quantities:
-        row, groups = whole.iloc[0], rows[rows["group"] != ""]
+        row = whole.iloc[0]
+        groups = rows[rows["group"] != ""]
         spec = number_format(row.high - row.low)
         decision = f"The mean is {row.estimate:{spec}} ({row.low:{spec}} to {row.high:{spec}}). {basis}"
         means = partial(_draw_means, groups)
@@ -74,7 +75,8 @@ def _basis(estimates: Estimates) -> str:
 
 
 def _draw_means(rows: pd.DataFrame, figure: Any) -> None:
-    axes, places = figure.subplots(), np.arange(len(rows))
+    axes = figure.subplots()
+    places = np.arange(len(rows))
     axes.hlines(places, rows["low"], rows["high"], color=BLUE, lw=3, alpha=0.5)
     axes.plot(rows["estimate"], places, "o", color=BLUE)
     axes.set_yticks(places, [shorten(name, 30) for name in rows["group"]])

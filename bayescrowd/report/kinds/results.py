@@ -8,15 +8,17 @@ import pandas as pd
 
 from bayescrowd.answers.scales import SAME, gold_scale
 from bayescrowd.inference import KindFit, PairFit
-from bayescrowd.inference.forms import UNSURE
 from bayescrowd.inference.kinds.ratings import RatingFit
 from bayescrowd.inference.kinds.ticks import TickFit
+from bayescrowd.inference.review import UNSURE
 from bayescrowd.messages.words import counted, shorten
 from bayescrowd.numerics.probability import Z90
 from bayescrowd.report.charts import BLUE, GREY, ORANGE, chart, wrapped
 from bayescrowd.report.page import Block, Caution, Section, Text, table
 
-TASKS_DRAWN, ITEMS_DRAWN, BOXES_DRAWN = 80, 25, 20
+TASKS_DRAWN = 80
+ITEMS_DRAWN = 25
+BOXES_DRAWN = 20
 _CHECK = "For that, have an expert fill in the fit's `check.csv`, and give it as `--gold`."
 
 
@@ -44,7 +46,8 @@ def _review(fit: KindFit, columns: dict[str, tuple[str, str]]) -> Block:
 
 @_results.register
 def _scores(fit: RatingFit) -> Section:
-    real, check = fit.labels[~fit.log.control], fit.gold_check()
+    real = fit.labels[~fit.log.control]
+    check = fit.gold_check()
     margin = Z90 * float(np.median(fit.belief[:, 1]))
     decision = f"{counted(len(real), 'task')} have a score, typically to within {float(f'{margin:.2g}'):g}."
     if check:
@@ -86,7 +89,8 @@ def _scores(fit: RatingFit) -> Section:
 
 
 def _draw_scores(rows: pd.DataFrame, with_means: bool, figure: Any) -> None:
-    axes, places = figure.subplots(), np.arange(len(rows))
+    axes = figure.subplots()
+    places = np.arange(len(rows))
     axes.vlines(places, rows["score_low"], rows["score_high"], color=BLUE, alpha=0.45)
     axes.plot(places, rows["score"], "o", color=BLUE, ms=3.5, label="score")
     axes.set(xlabel="Tasks, from lowest to highest", ylabel="Score", xticks=[], ylim=axes.get_ylim())
@@ -107,7 +111,8 @@ def _ranking(fit: PairFit) -> Section:
     groups = int(fit.items["group"].max())
     items = fit.items[fit.items["group"] == 1]
     first, second = items["item"][:2]
-    chance, where = fit.beats(first, second), " in the largest group" * (groups > 1)
+    chance = fit.beats(first, second)
+    where = " in the largest group" * (groups > 1)
     decision = (
         f"Of {counted(len(items), 'item')}{where}, {shorten(first, 40)!r} ranks first. The chance that it beats "
         f"{shorten(second, 40)!r}, which is next, is {'over 99%' if chance > 0.99 else f'{chance:.0%}'}."
@@ -157,7 +162,8 @@ def _ranking(fit: PairFit) -> Section:
 
 
 def _draw_items(items: pd.DataFrame, figure: Any) -> None:
-    axes, places = figure.subplots(), np.arange(len(items))
+    axes = figure.subplots()
+    places = np.arange(len(items))
     axes.hlines(places, items["score_low"], items["score_high"], color=BLUE, lw=3, alpha=0.45)
     axes.plot(items["score"], places, "o", color=BLUE)
     axes.set_yticks(places, [shorten(name, 30) for name in items["item"]])
@@ -166,7 +172,8 @@ def _draw_items(items: pd.DataFrame, figure: Any) -> None:
 
 @_results.register
 def _ticks(fit: TickFit) -> Section:
-    belief, check = fit.settled[~fit.log.control], fit.gold_check()
+    belief = fit.settled[~fit.log.control]
+    check = fit.gold_check()
     unsure = abs(belief - 0.5) < UNSURE - 0.5
     decision = (
         f"{counted(len(belief), 'task')} are labelled, with {(belief > 0.5).sum(axis=1).mean():.1f} of the "
@@ -203,7 +210,9 @@ def _ticks(fit: TickFit) -> Section:
 
 
 def _draw_boxes(rows: pd.DataFrame, figure: Any) -> None:
-    axes, places, starts = figure.subplots(), np.arange(len(rows)), rows.cumsum(axis=1) - rows
+    axes = figure.subplots()
+    places = np.arange(len(rows))
+    starts = rows.cumsum(axis=1) - rows
     for name, colour in zip(rows, (BLUE, ORANGE, GREY), strict=True):
         axes.barh(places, rows[name], 0.7, starts[name], color=colour, label=name)
     axes.set_yticks(places, [wrapped(name, 30) for name in rows.index])

@@ -45,7 +45,8 @@ def _chart(title: str, workers: pd.DataFrame, axes: tuple[str, str, str, str]) -
 
 
 def _draw(workers: pd.DataFrame, x: str, x_label: str, y: str, y_label: str, figure: Any) -> None:
-    axes, sizes = figure.subplots(), 8 + 70 * workers["votes"] / workers["votes"].max()
+    axes = figure.subplots()
+    sizes = 8 + 70 * workers["votes"] / workers["votes"].max()
     axes.axvline(0, color=GREY, lw=0.8, ls=":")
     axes.scatter(
         workers[x],

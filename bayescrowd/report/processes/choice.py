@@ -43,7 +43,8 @@ def sections(choice: Choice | Precision) -> list[Section]:
 
 
 def _verdict(choice: Choice) -> str:
-    number, did = choice.processes.index[0], choice.by_majority
+    number = choice.processes.index[0]
+    did = choice.by_majority
     best = choice.scores.loc[number]
     rounds = f", in at most {counted(best.rounds, 'round')}" if choice.goal.rounds and best.rounds else ""
     sentences = (
@@ -58,7 +59,8 @@ def _verdict(choice: Choice) -> str:
 
 
 def _terms(choice: Choice) -> str:
-    costs, target = choice.costs, choice.goal.accuracy
+    costs = choice.costs
+    target = choice.goal.accuracy
     if costs.error is None:
         return f"To reach {100 * (target or 0):g}% at the least cost"
     own = [
@@ -66,7 +68,8 @@ def _terms(choice: Choice) -> str:
         for name, cost in costs.classes.items()
         if cost != costs.error
     ]
-    error, others = costs.text(costs.error), f" ({', '.join(own)})" if own else ""
+    error = costs.text(costs.error)
+    others = f" ({', '.join(own)})" if own else ""
     floor = f", and to reach {100 * target:g}%" if target else ""
     if costs.in_votes:
         unit = "With no price for a vote, costs are counted in votes."
@@ -104,7 +107,8 @@ def _sides(choice: Choice) -> dict[str, str]:
 
 
 def _against_each_alone(choice: Choice) -> str:
-    measure, best = "cost" if choice.costs.error is None else "loss", choice.processes.iloc[0]
+    measure = "cost" if choice.costs.error is None else "loss"
+    best = choice.processes.iloc[0]
     savings = [
         f"{1 - best[measure] / row[measure]:.0%} less than {_sides(choice)[who]}"
         for who, row in choice.alone.items()
@@ -115,7 +119,9 @@ def _against_each_alone(choice: Choice) -> str:
 
 
 def _by_range(choice: Choice) -> str:
-    costs, examples, did = choice.costs, _examples(choice), choice.by_majority
+    costs = choice.costs
+    examples = _examples(choice)
+    did = choice.by_majority
     cases = [
         f"If it costs {'as much as ' if costs.in_votes else ''}{costs.text(row.error)}, "
         f"{choice.rules[row.Index].instruction}: {_result(choice, row)} ({_interval(row)})."
@@ -191,7 +197,8 @@ def _within_the_log(choice: Choice) -> str:
     ]
     if choice.best is None or within.empty:
         return ""
-    row, rule = within.iloc[0], choice.rules[within.index[0]]
+    row = within.iloc[0]
+    rule = choice.rules[within.index[0]]
     return f" The best within the log is to {rule.instruction}: {_result(choice, row)}."
 
 
@@ -211,7 +218,9 @@ def _against_the_log(choice: Choice) -> Table:
         ("This log's votes, by majority", choice.by_majority),
         ("This log's labels, with any gold counted as right", choice.by_model),
     ]
-    number, tasks, error = choice.costs.number, _batch(choice), choice.costs.error
+    number = choice.costs.number
+    tasks = _batch(choice)
+    error = choice.costs.error
     frame = pd.DataFrame(
         {
             "process": name,
@@ -244,7 +253,8 @@ def _unit(choice: Choice) -> str:
 
 
 def _ranges(choice: Choice) -> Table:
-    ranges, number = choice.ranges, choice.costs.number
+    ranges = choice.ranges
+    number = choice.costs.number
     frame = ranges.assign(
         span=[
             f"{number(row.best_from)} {'or more' if row.best_to == inf else f'to {number(row.best_to)}'}"
@@ -286,7 +296,9 @@ def _family(rule: Rule) -> str:
 
 
 def _draw(choice: Choice, figure: Any) -> None:
-    axes, did, priced = figure.subplots(), choice.by_majority, _several_prices(choice)
+    axes = figure.subplots()
+    did = choice.by_majority
+    priced = _several_prices(choice)
     families = np.array([_family(rule) for rule in choice.rules])
 
     def spent(rows: Any) -> Any:
@@ -321,7 +333,8 @@ def _draw(choice: Choice, figure: Any) -> None:
 
 
 def _workers(choice: Choice) -> str:
-    row, returning = choice.scores.loc[choice.featured], choice.basis.workers == "returning"
+    row = choice.scores.loc[choice.featured]
+    returning = choice.basis.workers == "returning"
     hint = (
         " If the next batch goes to another crowd, use `process choose --new-workers`." if returning else ""
     )
@@ -333,7 +346,8 @@ def _workers(choice: Choice) -> str:
 
 
 def _method(choice: Choice) -> str:
-    basis, costs = choice.basis, choice.costs
+    basis = choice.basis
+    costs = choice.costs
     sample = "all" if basis.scored == basis.tasks else f"a random sample of {basis.scored:,} of the"
     gold = (
         f" The random check of {basis.gold:,} tasks sets how often the model is right." if basis.gold else ""

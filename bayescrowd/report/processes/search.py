@@ -13,7 +13,8 @@ ROUGH = 0.2
 
 
 def sections(findings: Findings) -> list[Section]:
-    search, best = findings.search, findings.ranking.iloc[0]
+    search = findings.search
+    best = findings.ranking.iloc[0]
     cost = "on a simulated crowd would have cost" if findings.labeller else "cost"
     ending = f"stopped because {search.finished}" if search.finished else "is not over yet"
     sure = best.loss_high - best.loss <= ROUGH * abs(best.loss)
@@ -48,7 +49,9 @@ def _amount(findings: Findings, amount: float) -> str:
 
 
 def _draw(findings: Findings, figure: Any) -> None:
-    axes, trials, best = figure.subplots(), findings.trials, findings.ranking.iloc[0]
+    axes = figure.subplots()
+    trials = findings.trials
+    best = findings.ranking.iloc[0]
     own = trials.process == best.process
     axes.plot(trials.trial[~own], trials.loss[~own], "o", color=charts.GREY, ms=4, label="Other processes")
     axes.plot(trials.trial[own], trials.loss[own], "o", color=charts.ORANGE, label="The winner")

@@ -62,7 +62,8 @@ def excess(log: VoteLog) -> Floats:
 
 
 def surprising_matches(log: VoteLog) -> Callable[[Ints], Floats]:
-    counts, peers = _task_counts(log), log.task_votes[log.task] - 1.0
+    counts = _task_counts(log)
+    peers = log.task_votes[log.task] - 1.0
     shares = counts / np.maximum(log.task_votes, 1)[:, None]
     # For each worker, the sum over tasks of each label's share among the other workers' votes.
     changes = [
@@ -117,9 +118,12 @@ def _matches(
     own_matches: Floats,
     their_matches: Floats,
 ) -> Floats:
-    (order, worker_starts, task_starts), (task, worker, given) = layout, codes
-    scores, votes = np.full(len(task), np.nan), np.diff(worker_starts)
-    shared, matched = np.zeros(len(own)), np.zeros(len(own))
+    (order, worker_starts, task_starts) = layout
+    (task, worker, given) = codes
+    scores = np.full(len(task), np.nan)
+    votes = np.diff(worker_starts)
+    shared = np.zeros(len(own))
+    matched = np.zeros(len(own))
     blind = their_matches.sum(axis=0) / len(task)
     for me in range(len(own)):
         mine = order[worker_starts[me] : worker_starts[me + 1]]
@@ -128,9 +132,11 @@ def _matches(
                 shared[worker[u]] += 1
                 matched[worker[u]] += rule[label[v], given[u]]
         for v in mine:
-            total, peers = 0.0, task_starts[task[v] + 1] - task_starts[task[v]] - 1
+            total = 0.0
+            peers = task_starts[task[v] + 1] - task_starts[task[v]] - 1
             for u in range(task_starts[task[v]], task_starts[task[v] + 1]):
-                peer, match = worker[u], rule[label[v], given[u]]
+                peer = worker[u]
+                match = rule[label[v], given[u]]
                 if peer == me:
                     continue
                 # Pairs of her vote on one other task and the peer's on a third: all pairs, less those

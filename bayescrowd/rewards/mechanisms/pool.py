@@ -181,7 +181,8 @@ class TrustPool:
         0.0
         """
         batch = self._batch(worker)
-        classes, prevalence = list(self.terms.prevalence), np.array(list(self.terms.prevalence.values()))
+        classes = list(self.terms.prevalence)
+        prevalence = np.array(list(self.terms.prevalence.values()))
         wrong = next((task for task in batch.order if answers.get(task) not in classes), None)
         if wrong is not None:
             raise InputError(f"{worker} must answer task {wrong} with one of {', '.join(classes)}")

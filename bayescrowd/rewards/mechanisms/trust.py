@@ -18,7 +18,8 @@ from bayescrowd.rewards.mechanisms.scoring import Scorer
 
 # A worker is scored in the first round that links this many of her tasks a class, or else in the last.
 SHARED_A_CLASS = 5
-ORACLE, NOBODY = 0, -1
+ORACLE = 0
+NOBODY = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,9 @@ def trust(fit: Fit) -> Scorer:
     def score(label: Ints) -> Floats:
         worker, peer, counts = _counts(log, links, scored, label)
         enough = counts.sum(axis=(1, 2)) >= 2
-        worker, peer, counts = worker[enough], peer[enough], counts[enough]
+        worker = worker[enough]
+        peer = peer[enough]
+        counts = counts[enough]
         weight = (counts.sum(axis=(1, 2)) - 1) * precision[peer]
         sums = np.bincount(
             worker, weight * algebra.score(counts, matrices[peer], prevalence[peer]), len(log.workers)
@@ -76,10 +79,12 @@ def trust(fit: Fit) -> Scorer:
 
 def spread(log: VoteLog, prevalence: Floats) -> tuple[Links, Bools]:
     """The pool with each task's peer, and the votes on which their workers are scored."""
-    classes, rng = len(log.classes), np.random.default_rng(0)
+    classes = len(log.classes)
+    rng = np.random.default_rng(0)
     golden = np.bincount(log.gold[log.has_gold], minlength=classes) / log.has_gold.sum()
     links = Links((Peer(np.eye(classes), golden),), np.where(log.has_gold, ORACLE, NOBODY), log.gold)
-    scored, settled = np.zeros(len(log.task), bool), np.zeros(len(log.workers), bool)
+    scored = np.zeros(len(log.task), bool)
+    settled = np.zeros(len(log.workers), bool)
     admitted = np.zeros(len(log.workers), bool)
     for depth in range(1, algebra.MOST_DEPTH + 1):
         linked = links.peer[log.task] != NOBODY
@@ -101,7 +106,8 @@ def spread(log: VoteLog, prevalence: Floats) -> tuple[Links, Bools]:
 
 def _counts(log: VoteLog, links: Links, votes: Bools, label: Ints) -> tuple[Ints, Ints, Floats]:
     """For each pair of a worker and a peer who meet in these votes: the two, and their table of answers."""
-    task, classes = log.task[votes], len(log.classes)
+    task = log.task[votes]
+    classes = len(log.classes)
     pairs, pair = np.unique(
         log.worker[votes].astype(np.int64) * len(links.peers) + links.peer[task], return_inverse=True
     )
@@ -138,6 +144,8 @@ def _extended(log: VoteLog, links: Links, joining: dict[int, Peer]) -> Links:
     votes = np.flatnonzero((links.peer[log.task] == NOBODY) & (number[log.worker] != NOBODY))
     votes = votes[np.argsort(number[log.worker[votes]], kind="stable")]
     tasks, best = np.unique(log.task[votes], return_index=True)
-    peer, answer = links.peer.copy(), links.answer.copy()
-    peer[tasks], answer[tasks] = number[log.worker[votes[best]]], log.label[votes[best]]
+    peer = links.peer.copy()
+    answer = links.answer.copy()
+    peer[tasks] = number[log.worker[votes[best]]]
+    answer[tasks] = log.label[votes[best]]
     return Links((*links.peers, *joining.values()), peer, answer)

@@ -13,7 +13,8 @@ from bayescrowd.messages.errors import InputError
 from bayescrowd.numerics.arrays import Floats
 
 # A peer's answers must tell the classes apart at least this well, with this certainty, to join the pool.
-LEAST_SEPARATION, CERTAINTY = 0.15, 0.95
+LEAST_SEPARATION = 0.15
+CERTAINTY = 0.95
 DRAWS = 200
 MOST_DEPTH = 4
 
@@ -61,7 +62,8 @@ def separation(
 
     A test of rank would admit nearly every coin-flipper, since noise has full rank.
     """
-    rows, classes = np.concatenate(counts), len(prevalence)
+    rows = np.concatenate(counts)
+    classes = len(prevalence)
     if (
         np.linalg.matrix_rank(np.concatenate(coefficients)[rows.any(axis=1)]) < classes
         or not rows.any(axis=0).all()

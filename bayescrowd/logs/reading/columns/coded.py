@@ -34,7 +34,8 @@ class Coded:
             codes, distinct = pd.factorize(values, use_na_sentinel=False)
             return Coded.merged(codes, whole(pa.array(as_text(pd.Series(distinct)))))
         encoded = whole(pc.dictionary_encode(pa.array(values), null_encoding="encode"))
-        codes, names = encoded.indices.to_numpy(), trimmed(encoded.dictionary.fill_null(""))
+        codes = encoded.indices.to_numpy()
+        names = trimmed(encoded.dictionary.fill_null(""))
         return Coded(codes, names) if names.equals(encoded.dictionary) else Coded.merged(codes, names)
 
     @staticmethod
@@ -150,7 +151,8 @@ class Coded:
     def varies_within(self, group: Ints) -> bool:
         """Whether two rows of one group differ, blanks aside."""
         filled = self.filled
-        codes, group = self.codes[filled], group[filled]
+        codes = self.codes[filled]
+        group = group[filled]
         last = np.zeros(int(group.max(initial=0)) + 1, np.int32)
         last[group] = codes
         return bool((last[group] != codes).any())

@@ -113,7 +113,8 @@ def _unlike_classes(counts: Counter[Key], labels: Coded, task: Ints | None) -> U
     else:
         # Among few answers only the lack of any repeats tells, and sooner for sentences and fractions.
         telling = finer_than_halves or sum(" " in str(name) for name in lone) > 5
-        scattered, sliding = len(lone) > max(0.8 * counts.total(), 5 if telling else 12), False
+        scattered = len(lone) > max(0.8 * counts.total(), 5 if telling else 12)
+        sliding = False
     # Answers pile up at a slider's ends, and so agree. Classes would use the numbers up to 100 more evenly.
     uneven = len(counts) < 60 or 4 * max(counts.values()) > counts.total()
     if scattered or sliding or (numeric and len(counts) > 11 and max(map(Decimal, counts)) == 100 and uneven):
@@ -161,7 +162,8 @@ def _agreement(labels: Coded, task: Ints | None) -> float:
 
 def kappa(label: Ints, task: Ints) -> float:
     """How much more often than by chance two votes on a task are equal, from 0 to 1; NaN without ten pairs."""
-    votes, alike = np.bincount(task), np.unique(pairs(task, label), return_counts=True)[1]
+    votes = np.bincount(task)
+    alike = np.unique(pairs(task, label), return_counts=True)[1]
     chance = float(np.sum((np.bincount(label) / max(len(label), 1)) ** 2))
     if (together := int(votes @ (votes - 1))) < 20 or chance == 1:
         return np.nan

@@ -12,7 +12,8 @@ from bayescrowd.logs.reading.columns.sheet import Sheet
 type Record = tuple[int, Mapping[str, Any]]
 """A row of a sheet, and the cells of a new row that comes from it."""
 
-_SAMPLE_ROWS, _DEEPEST = 30, 5
+_SAMPLE_ROWS = 30
+_DEEPEST = 5
 
 
 def values(sheet: Sheet, column: str | None) -> list[Any]:

@@ -14,7 +14,8 @@ def matches(pattern: str, columns: Iterable[str]) -> dict[str, str]:
     if pattern.count(STAR) > 1:
         raise InputError(f"a pattern may hold only one *, unlike {pattern!r}")
     head, _, tail = pattern.partition(STAR)
-    shape, columns = f"{re.escape(head)}(.+){re.escape(tail)}", list(columns)
+    shape = f"{re.escape(head)}(.+){re.escape(tail)}"
+    columns = list(columns)
     for flags in re.DOTALL, re.DOTALL | re.IGNORECASE:
         if found := {fit[1]: column for column in columns if (fit := re.fullmatch(shape, column, flags))}:
             return found

@@ -34,12 +34,14 @@ def shaped(layout: Layout, request: Request) -> Layout:
 
 
 def _with_rows_and_files(layout: Layout, wanted: Sequence[str], named: bool) -> Layout:
-    sheet, added = layout.sheet, {}
+    sheet = layout.sheet
+    added = {}
     # A column named filename holds the names of images, unless it stays the same throughout a file.
     own = layout.worker == FILE_NAME and sheet.find(FILE_NAME)
     meant = named and len(sheet.short_names) < 2 and FILE_NAME not in layout.task
     if own and not meant and sheet[own].varies_within(sheet.paths.codes):
-        added[FILE], layout = sheet.files, replace(layout, worker=FILE)
+        added[FILE] = sheet.files
+        layout = replace(layout, worker=FILE)
     if FILE_NAME in wanted and not sheet.find(FILE_NAME):
         added[FILE_NAME] = sheet.files
     if ROW in wanted and not sheet.find(ROW):
@@ -72,7 +74,8 @@ def _split(sheet: Sheet, key: str, others: Sequence[str]) -> Sheet:
 
 def filtered(layout: Layout, conditions: Sequence[Condition]) -> Layout:
     """The rows that meet the conditions. Several values that one column is to equal are alternatives."""
-    sheet, keep = layout.sheet, np.ones(len(layout.sheet), bool)
+    sheet = layout.sheet
+    keep = np.ones(len(layout.sheet), bool)
     for name in dict.fromkeys(each.column for each in conditions):
         if not (column := layout.find(name)):
             raise sheet.error(
@@ -97,7 +100,8 @@ def _rows_kept(conditions: str, kept: int, rows: int) -> str:
 
 
 def _ignoring(layout: Layout, names: Sequence[str]) -> Layout:
-    sheet, gone = layout.sheet, set[str | None]()
+    sheet = layout.sheet
+    gone = set[str | None]()
     for name in names:
         found = {layout.find(name)} - {None}
         for prefix in ("", *layout.prefixes) if patterns.STAR in name and not found else ():

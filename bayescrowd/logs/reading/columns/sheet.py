@@ -27,7 +27,9 @@ class Sheet:
         paths: Coded | None = None,
         short_names: Mapping[str, str] | None = None,
     ) -> None:
-        self.table, self.name, self._paths = table, name, paths
+        self.table = table
+        self.name = name
+        self._paths = paths
         self.short_names = short_names or {}
         """For the path of each file in the whole read, what tells it from the others."""
         self.columns: list[str] = list(table.columns)
@@ -126,7 +128,7 @@ class Layout:
     """The columns that a format gives each role, unless the user says otherwise."""
 
     sheet: Sheet
-    kind: str
+    format: str
     """The format in words, as in "an MTurk batch"."""
     task: tuple[str, ...] = ()
     """Empty if each answer column is a task."""

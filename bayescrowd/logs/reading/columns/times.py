@@ -90,7 +90,8 @@ def _from_dates(sheet: Sheet, column: str, texts: pd.Series, month_first: bool, 
         return _from_mturk(pa.array(texts))
     texts = texts.str.replace(_ZONE, lambda zone: _OFFSETS.get(zone[1], ""), regex=True)
     parts = texts.str.extract("^" + _SLASHED).dropna()
-    first, second = parts[0].astype(int), parts[2].astype(int)
+    first = parts[0].astype(int)
+    second = parts[2].astype(int)
     day_first = bool((first > 12).any() or (parts[1] == ".").any())
     times = _loosely(texts, day_first)
     if day_first and (second > 12).any():

@@ -51,7 +51,8 @@ def check_no_key(base: Layout, column: str) -> None:
         return
     if (np.bincount(keys[0].codes[base.sheet[column].filled]) > 1).sum() < _FEW_TASKS:
         return
-    classes, by_file = labels.keys(base.sheet[column]), base.worker in (FILE_NAME, FILE)
+    classes = labels.keys(base.sheet[column])
+    by_file = base.worker in (FILE_NAME, FILE)
     others = {
         name: cells for name, cells in opinions(base).items() if by_file or not labels.why_not_classes(cells)
     }
@@ -87,7 +88,8 @@ def check_files_are_workers(base: Layout, request: Request) -> None:
 
 def check_a_class(base: Layout, column: str) -> None:
     """The label of a span is no class of the task."""
-    sheet, (parent, _, _) = base.sheet, column.rpartition(".")
+    sheet = base.sheet
+    (parent, _, _) = column.rpartition(".")
     if parent and any(map(_PLACE.fullmatch, sheet.prefixed(parent + "."))):
         raise sheet.error(f"{parent!r} holds spans or shapes, but a vote is one choice among classes")
 

@@ -16,12 +16,12 @@ from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.formats import doubts, surveys, wide
 from bayescrowd.logs.reading.kinds import pairs
 from bayescrowd.logs.reading.request import FILE_NAME, ROW, ChoiceError, Options, Request, class_names
-from bayescrowd.logs.reading.votes.judges import KINDS
+from bayescrowd.logs.reading.votes.judges import JUDGE_WORDS
 from bayescrowd.logs.votelog import KINDS as ANSWERS
 from bayescrowd.logs.votelog import PAIRS
 
 KIND_COLUMN = "kind_of_answer"
-_KIND = "a table of votes"
+_FORMAT = "a table of votes"
 _GOLD_OR_BONUS = re.compile(r"gold\d+|bonus\d*")
 
 
@@ -32,12 +32,14 @@ def layout(sheets: Sequence[Sheet], request: Request) -> Layout:
         return base
     doubts.check_files_are_workers(base, request)
     base = pairs.table(base, request) or base
-    sheet, paired = base.sheet, base.kind_of_answer == PAIRS
+    sheet = base.sheet
+    paired = base.kind_of_answer == PAIRS
     asked = {base.find(name) for name in (*base.task, base.worker, *request.label) if name}
     asked |= {*base.answers, *base.inputs.values()} if paired else set()
     worker = base.worker or _worker(base, asked)
     base = _roles(replace(base, worker=worker), asked)
-    guessed, task = not base.task, base.task or _task(base, asked, request)
+    guessed = not base.task
+    task = base.task or _task(base, asked, request)
     base = _with_judges(base, base.find(worker) if worker else None, asked, request)
     used = {base.find(name) for name in (*task, worker, request.time) if name} | _spoken_for(base)
     # A nested column that has been opened lives on in its parts.
@@ -63,7 +65,7 @@ def _start(sheets: Sequence[Sheet], request: Request) -> Layout:
     sheet = sheets[0] if len(sheets) == 1 else Sheet.concat(sheets)
     if sheet.columns == [OUTER, INNER, "label"]:
         return _mapping(sheet, request)
-    return Layout(sheet, _KIND, worker=None if request.worker else _nested_worker(sheet), long=True)
+    return Layout(sheet, _FORMAT, worker=None if request.worker else _nested_worker(sheet), long=True)
 
 
 def _nested_worker(sheet: Sheet) -> str | None:
@@ -85,7 +87,7 @@ def _mapping(sheet: Sheet, request: Request) -> Layout:
     usual = {"task": OUTER, "worker": INNER}
     if request.task or request.worker:
         turned = request.worker == OUTER or request.task == (INNER,)
-        return Layout(sheet, _KIND, task=(INNER if turned else OUTER,), worker=OUTER if turned else INNER)
+        return Layout(sheet, _FORMAT, task=(INNER if turned else OUTER,), worker=OUTER if turned else INNER)
     if len(sheet[OUTER].names) <= len(sheet[INNER].names):
         doubt = f"the outer keys of {sheet.name} may be tasks or workers"
         raise ChoiceError(doubt, [usual, {"task": INNER, "worker": OUTER}])
@@ -96,7 +98,8 @@ def _mapping(sheet: Sheet, request: Request) -> Layout:
 
 def _roles(base: Layout, asked: set[str | None]) -> Layout:
     """The columns beside task, worker and label, among them all that `read` writes."""
-    sheet, worker = base.sheet, base.find(base.worker or "")
+    sheet = base.sheet
+    worker = base.find(base.worker or "")
 
     def spare(*usual: str) -> str | None:
         return next((column for column in names.beside(sheet, worker, usual) if column not in asked), None)
@@ -143,7 +146,7 @@ def _with_judges(base: Layout, worker: str | None, asked: set[str | None], reque
 
 def _names_judges(kind: Coded, request: Request) -> bool:
     """A shard may have only the people of a log whose `kind` names judges, if no option does."""
-    return bool(kind.among(*KINDS).any()) or (request.settled.judges and not request.judges)
+    return bool(kind.among(*JUDGE_WORDS).any()) or (request.settled.judges and not request.judges)
 
 
 def _spoken_for(base: Layout) -> set[str | None]:
@@ -190,7 +193,8 @@ def _task(base: Layout, asked: set[str | None], request: Request) -> tuple[str, 
 
 def _own_id(base: Layout, asked: set[str | None], request: Request) -> list[str]:
     """An `id` that recurs. In a long table one that never does numbers the rows, not the tasks."""
-    sheet, worker = base.sheet, base.find(base.worker or "")
+    sheet = base.sheet
+    worker = base.find(base.worker or "")
     if base.worker and STAR in base.worker and not worker:
         # With a worker to a column, each row is a task.
         if not sheet.find("id"):
@@ -243,7 +247,8 @@ def _worker(base: Layout, asked: set[str | None]) -> str | None:
 
 def _answers(base: Layout, request: Request) -> tuple[str, ...]:
     """The columns of a long table whose names say that they hold answers."""
-    sheet, worker = base.sheet, base.find(base.worker or "")
+    sheet = base.sheet
+    worker = base.find(base.worker or "")
     usual, last = (
         [column for column in names.beside(sheet, worker, each) if column in base.extras]
         for each in (LABEL_NAMES, (*names.LAST_LABEL_NAMES, *names.LIST_NAMES))

@@ -70,7 +70,8 @@ def qualtrics(sheet: Sheet) -> Layout:
     own = {name: text for name, text in texts.items() if re.fullmatch(r"V\d+", name) and "V1" in texts}
     sheet = sheet.with_columns({text: sheet[name] for name, text in own.items()}).without(*own)
     ids = [parsed(str(cell)) for cell in sheet.table.iloc[extra - 1]] if extra else []
-    keep, notes = np.arange(len(sheet)) >= extra, []
+    keep = np.arange(len(sheet)) >= extra
+    notes = []
     for what, words in _NOT_REAL.items():
         marks = [sheet[column].among(*words) for column in sheet.find_all("Status", "DistributionChannel")]
         if (dropped := keep & np.any(marks, axis=0)).any():
@@ -126,7 +127,8 @@ def about_tasks(base: Layout) -> tuple[str, ...]:
 
 def with_spare_ids(layout: Layout) -> Layout:
     """Participants whose id is missing are told apart by their response."""
-    sheet, worker = layout.sheet, layout.find(layout.worker or "")
+    sheet = layout.sheet
+    worker = layout.find(layout.worker or "")
     if not (worker and layout.spare_worker):
         return layout
     unknown = is_placeholder(sheet[worker]) | sheet[worker].among(

@@ -32,13 +32,13 @@ def layout(base: Layout, request: Request) -> Layout:
     if base.task and (places := _places(base, request)):
         return places
     if base.task:
-        base = replace(base, kind="a table with a column for each worker", answers=base.extras)
+        base = replace(base, format="a table with a column for each worker", answers=base.extras)
     else:
-        kind = base.kind if base.spare_worker else "a table with a row for each participant"
+        described = base.format if base.spare_worker else "a table with a row for each participant"
         time = base.time or base.sheet.find("EndDate", "RecordedDate")
         base = replace(
             base,
-            kind=kind,
+            format=described,
             time=time,
             answers=surveys.about_tasks(base),
             passed_over=surveys.personal(base),
@@ -138,7 +138,7 @@ def _places(base: Layout, request: Request) -> Layout | None:
     placed = {column for each in (worker, *paired) for column in families[each].values()}
     return replace(
         base,
-        kind="a table with numbered places for workers",
+        format="a table with numbered places for workers",
         worker=worker,
         label=next(iter(answers), None),
         time=next((each for each in paired if stems[each].endswith(TIME_NAMES)), base.time),
@@ -186,10 +186,8 @@ def _named_sets(columns: Sequence[str]) -> list[str]:
     """Patterns for names that pair the same first words with the same last ones, as ann_clear and bob_polite do."""
     words = [re.fullmatch(r"(.+)([_.: -])([^_.: -]+)", column) for column in columns]
     parts = [each.groups() for each in words if each]
-    heads, tails = (
-        {f"{head}{gap}{STAR}" for head, gap, _ in parts},
-        {f"{STAR}{gap}{tail}" for _, gap, tail in parts},
-    )
+    heads = {f"{head}{gap}{STAR}" for head, gap, _ in parts}
+    tails = {f"{STAR}{gap}{tail}" for _, gap, tail in parts}
     grid = min(len(heads), len(tails)) > 1 and len(heads) * len(tails) == len(parts)
     return [*sorted(tails), *sorted(heads)] if grid else []
 

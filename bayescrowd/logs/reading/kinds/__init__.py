@@ -23,7 +23,7 @@ def prepared(layout: Layout, request: Request) -> tuple[Layout, Request]:
     return (
         several.with_boxes(layout, request)
         if request.answers == SEVERAL
-        else (pairs.marked(layout, request), request)
+        else (pairs.with_items(layout, request), request)
     )
 
 
@@ -83,7 +83,8 @@ def with_gold(
 ) -> tuple[Coded, list[Gold]]:
     """The votes' labels, whose names are now all that votes and gold have, and the gold spelled like them."""
     if found.kind == PAIRS:
-        golds, names = [pairs.gold(each, inputs) for each in sources], list(OUTCOMES)
+        golds = [pairs.gold(each, inputs) for each in sources]
+        names = list(OUTCOMES)
     elif found.kind == RATINGS:
         golds = [
             replace(each, label=ratings.numbers(each.label, found.scale, each.source)) for each in sources

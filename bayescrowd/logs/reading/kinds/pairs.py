@@ -24,7 +24,9 @@ from bayescrowd.numerics.arrays import Bools, Ints
 
 ANONYMOUS = "anonymous"
 _SIDES = "left", "right"
-_TASK, _WORKER, _WINNER = "(pair)", "(anonymous)", "(winner)"
+_TASK = "(pair)"
+_WORKER = "(anonymous)"
+_WINNER = "(winner)"
 _WINNERS = "winner", "preferred", "preference", "chosen", "better", "selected", *LABEL_NAMES
 _ENDINGS = ("left", "right"), ("a", "b"), ("1", "2"), ("first", "second"), ("x", "y")
 _TIES = "tie", "tie (bothbad)", "both_bad", "both bad", "draw", "equal", "same", "both", "neither", "="
@@ -32,7 +34,7 @@ _ITEMS = re.compile("left|model|system|item")
 _UNKNOWN = -1
 
 
-def marked(layout: Layout, request: Request) -> Layout:
+def with_items(layout: Layout, request: Request) -> Layout:
     """For a platform's export: the layout with `left` and `right` among its inputs, if its answers are about them."""
     if layout.kind_of_answer == PAIRS or request.answers not in (None, PAIRS):
         return layout
@@ -55,7 +57,8 @@ def table(base: Layout, request: Request) -> Layout | None:
         return None
     worker = base.worker or sheet.find(*WORKER_NAMES)
     if not worker:
-        worker, sheet = _WORKER, sheet.with_columns({_WORKER: Coded.constant(ANONYMOUS, len(sheet))})
+        worker = _WORKER
+        sheet = sheet.with_columns({_WORKER: Coded.constant(ANONYMOUS, len(sheet))})
     task = (
         base.task
         or tuple(name for name in sheet.find_all(*TASK_NAMES, "prompt_id", "prompt") if name not in sides)[:1]
@@ -65,10 +68,8 @@ def table(base: Layout, request: Request) -> Layout | None:
         key = Coded.joined(
             [*(sheet[base.find(name) or name] for name in task), *_in_order(*(sheet[each] for each in sides))]
         )
-        task, sheet = (
-            (_TASK,),
-            sheet.with_columns({_TASK: _numbered(key, sheet[sheet.find(worker) or worker])}),
-        )
+        task = (_TASK,)
+        sheet = sheet.with_columns({_TASK: _numbered(key, sheet[sheet.find(worker) or worker])})
         notes = (
             "Took each pair as a task, and a worker's repeat of it as a further task; "
             f"{option('task')} can name a column of prompts.",
@@ -124,7 +125,9 @@ def _sides(sheet: Sheet, shown: dict[str, str], label: str, request: Request) ->
     if not found and len(shown) == 2 and (request.answers or sheet[label].among(*OUTCOMES, "").all()):
         found = [(*shown.values(),)]  # type: ignore[list-item]
     for sides in sorted(found, key=lambda each: len(sheet[each[0]].names)):
-        left, right, given = sheet[sides[0]], sheet[sides[1]], sheet[label]
+        left = sheet[sides[0]]
+        right = sheet[sides[1]]
+        given = sheet[label]
         by_side = given.among(*_SIDES, *_TIES, *(name.lower() for name in sides), "model_a", "model_b")
         # Between option_1 and option_2, the name of one is as likely to be the task's class.
         by_name = (_outcomes(given, left, right, ()) >= 0) & ~by_side & bool(_ITEMS.search(folded(sides[0])))
@@ -198,7 +201,8 @@ def spelled(found: Gathered, notes: list[Note]) -> Gathered:
             f"{found.name} has no two columns of items, such as left and right, or model_a and model_b"
         )
     left, right = (answers.inputs[name] for name in _SIDES)
-    outcome, (first, second) = _read(answers.text["label"], left, right, found.name), _in_order(left, right)
+    outcome = _read(answers.text["label"], left, right, found.name)
+    (first, second) = _in_order(left, right)
     task = answers.text["task"]
     if first.varies_within(task.codes) or second.varies_within(task.codes):
         task = Coded.joined([task, first, second]).blanked(~task.filled)

@@ -25,12 +25,15 @@ _STEP = r"^([+-]?\d+)(?:\s*[-=:.)]\s*|\s+)[^\d]+$|^[^\d]+\(([+-]?\d+)\)$"
 GROUPED = r"[+-]?\d{1,3}((,\d{3})+\.\d+|(\.\d{3})+,\d+|(,\d{3}){2,}|( \d{3})+([.,]\d+)?)"
 _CODES = -999, -99, -9, -1, 99, 999
 # Different votes on one task that are under this share as far apart as any different votes look ordered.
-_NEAR, _AMPLE = 0.95, 100
-_FEW_PAIRS, _SAMPLE_ROWS = 5, 50_000
+_NEAR = 0.95
+_AMPLE = 100
+_FEW_PAIRS = 5
+_SAMPLE_ROWS = 50_000
 
 
 def spelled(found: Gathered, notes: list[Note]) -> Gathered:
-    scale, given = found.classes or (), found.answers.text["label"]
+    scale = found.classes or ()
+    given = found.answers.text["label"]
     label = numbers(given, scale, found.name)
     if len(label.names) <= labels.MOST_CLASSES and not scale:
         used = np.array(list(label.counts()), float)
@@ -126,7 +129,8 @@ def kind_of_numbers(label: Coded, task: Coded, worker: Coded) -> str | None:
     rows = np.flatnonzero(label.filled & (task.codes <= len(task.names) * _SAMPLE_ROWS // len(task)))
     rows = rows[np.lexsort((worker.in_order().codes[rows], task.codes[rows]))]
     steps, rank = np.unique(_values(label, ())[label.codes[rows]], return_inverse=True)
-    votes, together = np.bincount(rank), np.diff(task.codes[rows]) == 0
+    votes = np.bincount(rank)
+    together = np.diff(task.codes[rows]) == 0
     apart = np.abs(np.diff(rank))[together]
     close = np.count_nonzero(apart) >= _FEW_PAIRS and _miss_narrowly(apart, votes)
     # The commonest number may be a slider's resting place, on which votes meet for no reason.
@@ -148,6 +152,7 @@ def _hit_exactly(apart: Ints, votes: Ints) -> bool:
 
 def _miss_narrowly(apart: Ints, votes: Ints) -> bool:
     """Whether votes on a task that differ are fewer steps `apart` than any two that do. `votes` counts by step."""
-    apart, shares = apart[apart > 0], votes / votes.sum()
+    apart = apart[apart > 0]
+    shares = votes / votes.sum()
     by_chance = 2 * shares.cumsum() @ (1 - shares.cumsum()) / (1 - shares @ shares)
     return bool(apart.mean() < min(_NEAR * by_chance, by_chance - 3 * apart.std() / np.sqrt(len(apart))))

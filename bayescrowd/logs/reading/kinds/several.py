@@ -55,7 +55,8 @@ def are_ticks(label: Coded, why_not_classes: labels.NotClasses | None) -> bool:
 
 
 def spelled(found: Gathered, notes: list[Note]) -> Gathered:
-    answers, scale = found.answers, found.classes or ()
+    answers = found.answers
+    scale = found.classes or ()
     given = answers.text["label"]
     label = _joined(given, scale, found.name)
     # A matrix has a blank wherever a worker did not see a task.

@@ -67,7 +67,8 @@ def _picked(layout: Layout, name: str, keyword: str, reserved: set[str]) -> dict
 
 def inferred(layout: Layout, reserved: Iterable[str], lenient: bool) -> Questions:
     """The one way to take votes from the answer columns. If `lenient`, any answers may be classes."""
-    sheet, taken = layout.sheet, set(reserved)
+    sheet = layout.sheet
+    taken = set(reserved)
     offered = [column for column in layout.answers if column not in taken]
     if not offered:
         raise sheet.lacks("column of labels", "label")
@@ -109,7 +110,8 @@ def _is_aside(sheet: Sheet, column: str) -> bool:
 
 
 def _readings(layout: Layout, columns: Sequence[str]) -> list[Questions]:
-    sheet, related = layout.sheet, [] if layout.distinct else columns
+    sheet = layout.sheet
+    related = [] if layout.distinct else columns
     families = _ids_in_names(layout, related)
     series = patterns.numbered(_outside(related, families))
     families |= {name: family for name, family in series.items() if alike(sheet, list(family.values()))}
@@ -149,10 +151,12 @@ def vocabularies(sheet: Sheet, columns: Sequence[str]) -> list[list[str]]:
     """The columns in groups, such that no answer occurs in two groups."""
     groups: list[tuple[set[labels.Key], list[str]]] = []
     for column in columns:
-        words, members = labels.keys(sheet[column]), [column]
+        words = labels.keys(sheet[column])
+        members = [column]
         for group in [group for group in groups if not words.isdisjoint(group[0])]:
             groups.remove(group)
-            words, members = words | group[0], group[1] + members
+            words = words | group[0]
+            members = group[1] + members
         groups.append((words, members))
     return [members for _, members in groups]
 

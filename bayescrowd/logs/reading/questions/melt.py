@@ -13,7 +13,7 @@ from bayescrowd.logs.reading.questions.roles import Fixed, Question, Source
 from bayescrowd.logs.reading.request import Request
 from bayescrowd.logs.reading.votes.details import names_for
 from bayescrowd.logs.reading.votes.gold import sampling_weights
-from bayescrowd.logs.reading.votes.judges import KINDS
+from bayescrowd.logs.reading.votes.judges import JUDGE_WORDS
 from bayescrowd.logs.reading.votes.offers import read_offers
 from bayescrowd.logs.reading.votes.rows import AnswerRows, Values
 from bayescrowd.messages.errors import InputError
@@ -171,7 +171,7 @@ def _row_values(layout: Layout, notes: list[Note]) -> dict[str, Values]:
         if column and (found := _optional_numbers(sheet, column, notes)) is not None:
             values[name] = found
     if layout.kind_of_worker:
-        values["judge"] = sheet[layout.kind_of_worker].among(*KINDS)
+        values["judge"] = sheet[layout.kind_of_worker].among(*JUDGE_WORDS)
     if layout.sampling_weight:
         values["sampling_weight"] = sampling_weights(sheet)
     flags: Mapping[str, str | None] = {"control": layout.control, "keep_rejected": layout.keep_rejected}

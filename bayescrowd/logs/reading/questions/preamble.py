@@ -14,8 +14,10 @@ from bayescrowd.logs.reading.votes.missing import may_be_missing
 from bayescrowd.logs.votelog import PAIRS
 from bayescrowd.messages.words import listed
 
-_ROWS, _COLUMNS = 300, 20
-_TOP, _FEW_ROWS = 3, 10
+_ROWS = 300
+_COLUMNS = 20
+_TOP = 3
+_FEW_ROWS = 10
 _EXAMPLE = re.compile(r"example|instruction|\be\.g\.", re.IGNORECASE)
 _FORM = [re.compile(each) for each in (r"\d", r"[^\W\d]", r"\s")]
 
@@ -25,7 +27,8 @@ def check_first_rows(layout: Layout, questions: Sequence[Question], request: Req
     keys = [each for each in (*questions[0].task, questions[0].worker) if isinstance(each, str)]
     if layout.clicked or layout.kind_of_answer == PAIRS or request.classes or layout.classes or not keys:
         return
-    sheet, asked = layout.sheet, list(dict.fromkeys(each.label for each in questions))
+    sheet = layout.sheet
+    asked = list(dict.fromkeys(each.label for each in questions))
     ids, cells = (
         [sheet[name][:_ROWS].series().tolist() for name in names] for names in (keys, asked[:_COLUMNS])
     )

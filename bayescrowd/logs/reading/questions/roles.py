@@ -55,7 +55,8 @@ class ColumnRoles:
 def column_roles(layout: Layout, request: Request) -> ColumnRoles:
     controls = choice.controls(layout, request)
     votes = _votes(layout, request, controls)
-    tasks, workers = _tasks(layout, votes), _workers(layout, votes)
+    tasks = _tasks(layout, votes)
+    workers = _workers(layout, votes)
     shared, own = _inputs(layout, votes, controls)
     one_task = len(set(tasks.values())) == 1
     gold_name, gold = _role(layout, "gold", request.gold, votes, one_task)
@@ -193,7 +194,9 @@ def _control(layout: Layout, questions: Sequence[Question], column: str, answer:
         raise layout.sheet.error(
             f"each column here is a worker, not a control question: use {option('gold')}"
         )
-    like, last, name = questions[0], questions[-1], layout.bare(column)
+    like = questions[0]
+    last = questions[-1]
+    name = layout.bare(column)
     row = [source for source in like.task if isinstance(source, str) and source in last.task]
     shown = next(iter(like.own_inputs)) if len(like.own_inputs) == 1 else "control_question"
     return replace(
@@ -213,7 +216,7 @@ def _notes(layout: Layout, votes: choice.Questions, controls: Collection[str]) -
     worker = repr(layout.worker) if layout.worker else "the column's name"
     label = listed(votes.options, 6) + f" ({len(votes.columns):,} columns)" * votes.several
     notes = [
-        f"Took {layout.sheet.name} as {layout.kind}: "
+        f"Took {layout.sheet.name} as {layout.format}: "
         f"the task is {' with '.join(keys)}, the worker is {worker} and the label is {label}."
     ]
     if controls:

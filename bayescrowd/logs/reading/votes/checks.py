@@ -19,7 +19,9 @@ STRICT = 0.4
 """The part of the limits that a reading gets if we chose it, rather than the user or the format."""
 
 FEW_LOST = 8
-_MOST_UNUSABLE, _MOST_LOST, _MOST_LOST_IF_NAMED = 0.25, 0.4, 0.9
+_MOST_UNUSABLE = 0.25
+_MOST_LOST = 0.4
+_MOST_LOST_IF_NAMED = 0.9
 _AMPLE = 20
 _START = 10_000
 
@@ -30,7 +32,8 @@ def check_loss(
     """Refuse a reading that leaves out much. `given` counts answers with a task and a worker, copies too."""
     if given - kept + nameless < (2 if request.trial else FEW_LOST):
         return
-    total, unusable = kept + nameless + loss.torn + loss.later, nameless + loss.torn
+    total = kept + nameless + loss.torn + loss.later
+    unusable = nameless + loss.torn
     scale = request.trial or (STRICT if found.confirming and found.files > 1 else 1)
     named = request.task and request.worker and not request.trial
     # Even repeats that agree are no copies, if each file has many for every vote.
@@ -104,7 +107,8 @@ def is_shown(cells: Coded, task: Coded, label: Coded) -> bool:
 
 def check_same_tasks(found: Gathered) -> None:
     """Batches may number their tasks alike, which shows in their inputs."""
-    task, label = found.answers.text["task"], found.answers.text["label"]
+    task = found.answers.text["task"]
+    label = found.answers.text["label"]
     for name, cells in found.answers.inputs.items():
         if is_shown(cells, task, label):
             raise ChoiceError(

@@ -19,7 +19,7 @@ from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted, listed
 from bayescrowd.numerics.arrays import Bools, Ints
 
-KINDS = ("llm", "model", "judge")
+JUDGE_WORDS = ("llm", "model", "judge")
 _SAMPLE = re.compile(r"#\d+$")
 
 
@@ -69,7 +69,8 @@ def with_samples(votes: AnswerRows, notes: list[Note]) -> AnswerRows:
     """A judge's second vote on a task is by NAME#2, and so on, in order of time or else of the rows."""
     if "judge" not in votes.values:
         return votes
-    task, worker = votes.text["task"], votes.text["worker"]
+    task = votes.text["task"]
+    worker = votes.text["worker"]
     rows = pd.DataFrame({"key": pairs(task.codes, worker.codes)})
     rows["time"] = votes.values.get("time", np.nan)
     rows = rows[votes.values["judge"]].sort_values("time", kind="stable")

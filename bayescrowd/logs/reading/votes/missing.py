@@ -87,7 +87,8 @@ def _is_missing(found: Gathered, votes: AnswerRows, name: str, others: set[str])
 
 def _filler(votes: AnswerRows) -> list[str]:
     """A matrix's commonest cell, such as 0, if it falls on all tasks alike while the other answers agree."""
-    label, task = votes.text["label"], votes.text["task"].codes
+    label = votes.text["label"]
+    task = votes.text["task"].codes
     given = label.codes == label.tally.argmax() if len(label) else np.zeros(0, bool)
     if 2 * given.sum() <= len(given) or not labels.kappa(given.astype(np.int32), task) < 0.05:
         return []

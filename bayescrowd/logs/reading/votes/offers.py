@@ -64,7 +64,8 @@ def _keys(sheet: Sheet, answers: AnswerRows) -> tuple[pd.DataFrame, pd.DataFrame
         ours["task"] = answers.text["page"].series()
     if "task" not in theirs and (step := sheet.find("step")):
         steps = numbers(sheet.table, step, sheet.name)
-        theirs["step"], ours["step"] = steps + (0 in steps), _steps(sheet, answers)
+        theirs["step"] = steps + (0 in steps)
+        ours["step"] = _steps(sheet, answers)
     return theirs, ours
 
 

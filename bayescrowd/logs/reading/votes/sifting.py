@@ -79,7 +79,8 @@ def with_final_status(answers: AnswerRows) -> AnswerRows:
     """Downloads from different days may disagree on an assignment. Approval is final, then rejection."""
     if not {"status", "assignment"}.issubset(answers.text):
         return answers
-    status, assignment = answers.text["status"], answers.text["assignment"]
+    status = answers.text["status"]
+    assignment = answers.text["assignment"]
     stage = 2 * status.among("approved", "accepted") + is_rejected(status)
     latest = np.zeros(len(assignment.names), np.int64)
     np.maximum.at(latest, assignment.codes, stage * len(status.names) + status.codes)

@@ -6,7 +6,8 @@ from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.request import Request
 
-_STATUS, _PAGE = "_status", "_page"
+_STATUS = "_status"
+_PAGE = "_page"
 
 
 def recognises(sheet: Sheet) -> bool:
@@ -14,7 +15,8 @@ def recognises(sheet: Sheet) -> bool:
 
 
 def layout(sheet: Sheet, request: Request) -> Layout:
-    task, worker = sheet.find("_unit_id") or "_unit_id", _own(sheet, "_worker_id")
+    task = sheet.find("_unit_id") or "_unit_id"
+    worker = _own(sheet, "_worker_id")
     if not worker and _own(sheet, "_trusted_judgments"):
         raise sheet.error("this is an aggregated report, without single judgments: download the full report")
     golds = {name: gold for name in sheet.columns if (gold := sheet.find(f"{name}_gold"))}

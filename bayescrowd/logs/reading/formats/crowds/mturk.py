@@ -81,7 +81,8 @@ def _unpacked(sheet: Sheet) -> Sheet:
 
 def _with_marked_rejections(sheet: Sheet) -> Sheet:
     """Requesters reject work by filling in a column and uploading the file, whose statuses stay."""
-    status, mark = sheet.find("AssignmentStatus"), sheet.find("Reject")
+    status = sheet.find("AssignmentStatus")
+    mark = sheet.find("Reject")
     if not (status and mark):
         return sheet
     marked = sheet[status].among("submitted") & ~sheet[mark].among("", "false", "0", "n", "no")

@@ -8,7 +8,7 @@ from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.request import ChoiceError, Request
 from bayescrowd.messages.words import listed
 
-_KIND = "a Prolific Task Builder batch"
+_FORMAT = "a Prolific Task Builder batch"
 _ANSWER = "answer."
 
 
@@ -18,7 +18,8 @@ def recognises_report(sheet: Sheet) -> bool:
 
 def report_layout(sheet: Sheet, request: Request) -> Layout:
     """A row for each data point and question, with numbered places for whoever answered it."""
-    task, question = sheet.find("DataPoint_ID") or "", sheet.find("Question")
+    task = sheet.find("DataPoint_ID") or ""
+    question = sheet.find("Question")
     if (
         question
         and sheet[question].varies_within(sheet[task].codes)
@@ -37,7 +38,7 @@ def report_layout(sheet: Sheet, request: Request) -> Layout:
     own = {*sheet.prefixed("Annotator").values(), *sheet.find_all("Task_Group_ID", "Task_Type", "Metadata")}
     return Layout(
         sheet,
-        _KIND,
+        _FORMAT,
         task=(task,),
         worker=worker,
         label=label,
@@ -54,14 +55,15 @@ def recognises_responses(sheet: Sheet) -> bool:
 
 def responses_layout(sheet: Sheet, request: Request) -> Layout:
     """A record for each answer to each instruction."""
-    column, flag = sheet.find("response"), sheet.find("no_submission")
+    column = sheet.find("response")
+    flag = sheet.find("no_submission")
     rows = nested.spread(sheet.without(column), _responses(nested.values(sheet, column)))
     answers = tuple(rows.prefixed(_ANSWER).values())
     if flag:
         rows = rows.with_columns({name: rows[name].blanked(rows[flag].among("true")) for name in answers})
     return Layout(
         rows,
-        _KIND,
+        _FORMAT,
         task=tuple(rows.find_all("task_id")),
         worker=rows.find("participant_id"),
         answers=answers,

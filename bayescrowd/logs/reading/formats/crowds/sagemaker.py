@@ -59,7 +59,8 @@ def layout(sheet: Sheet, request: Request) -> Layout:
 
 def _task(rows: Sheet) -> str:
     """Each job numbers its objects from 0, so those of several are told apart by what they show."""
-    task, shown = rows.find(*_TASKS) or "", rows.find("dataObject.s3Uri", "dataObject.content")
+    task = rows.find(*_TASKS) or ""
+    shown = rows.find("dataObject.s3Uri", "dataObject.content")
     if shown:
         return shown if rows[shown].varies_within(rows[task].codes) else task
     job = rows.paths.mapped(lambda path: Path(path).absolute().as_posix().rpartition("/annotations/")[0])

@@ -10,7 +10,8 @@ def recognises(sheet: Sheet) -> bool:
 
 def layout(sheet: Sheet, request: Request) -> Layout:
     answers, inputs, golden = (sheet.prefixed(prefix) for prefix in ("OUTPUT:", "INPUT:", "GOLDEN:"))
-    task, assignment = sheet.find("ASSIGNMENT:task_id"), sheet.find("ASSIGNMENT:assignment_id")
+    task = sheet.find("ASSIGNMENT:task_id")
+    assignment = sheet.find("ASSIGNMENT:assignment_id")
     return Layout(
         sheet,
         "Toloka results",

@@ -9,7 +9,9 @@ from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.request import ChoiceError, Request
 from bayescrowd.messages.words import listed
 
-_ANSWER, _SUBJECT, _GOLD = "annotations.", "subject.", "gold_standard."
+_ANSWER = "annotations."
+_SUBJECT = "subject."
+_GOLD = "gold_standard."
 
 
 def recognises(sheet: Sheet) -> bool:

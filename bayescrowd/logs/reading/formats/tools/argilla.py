@@ -9,7 +9,9 @@ from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.request import ROW, Request
 from bayescrowd.messages.words import counted
 
-_ANSWER, _FLAT, _OLD = "responses.", ".responses", "-suggestion"
+_ANSWER = "responses."
+_FLAT = ".responses"
+_OLD = "-suggestion"
 
 
 def _questions(sheet: Sheet, ending: str) -> list[str]:

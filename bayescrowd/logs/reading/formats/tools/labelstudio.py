@@ -21,14 +21,18 @@ from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted
 from bayescrowd.numerics.arrays import Bools, Ints
 
-_KIND = "a Label Studio export"
-_RESULT, _DATA, _TRUTH, _KEY = "result.", "data.", "ground_truth.", "(annotation)"
+_FORMAT = "a Label Studio export"
+_RESULT = "result."
+_DATA = "data."
+_TRUTH = "ground_truth."
+_KEY = "(annotation)"
 _OWN = (
     "id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement", "history",
     "was_cancelled", "ground_truth",
 )  # fmt: skip
 # The value of a result from the Rating or the Number control, and the annotations in which to look for one.
-_RATED, _SAMPLE = re.compile(r'\[?\s*\{\s*"(rating|number)"\s*:'), 1000
+_RATED = re.compile(r'\[?\s*\{\s*"(rating|number)"\s*:')
+_SAMPLE = 1000
 
 
 class _Result(msgspec.Struct, gc=False):
@@ -66,7 +70,8 @@ def json_layout(sheet: Sheet, request: Request) -> Layout:
     tasks, annotations, _ = _listed(sheet, own)
     cancelled = sum(bool(each.was_cancelled or each.skipped) for each in annotations)
     kept = [place for place, each in enumerate(annotations) if not (each.was_cancelled or each.skipped)]
-    tasks, annotations = tasks[kept], [annotations[place] for place in kept]
+    tasks = tasks[kept]
+    annotations = [annotations[place] for place in kept]
     predicted, predictions, left_out = _predictions(sheet, request.judges)
     # A task that nobody answered keeps a row, so that it is reported.
     bare = np.setdiff1d(np.arange(len(sheet)), tasks)
@@ -77,7 +82,8 @@ def json_layout(sheet: Sheet, request: Request) -> Layout:
         .take(np.concatenate([tasks, predicted, bare]))
         .with_columns(_columns(annotations))
     )
-    answers, inputs = rows.prefixed(_RESULT), rows.prefixed(_DATA)
+    answers = rows.prefixed(_RESULT)
+    inputs = rows.prefixed(_DATA)
     if "id" not in rows.table:
         raise sheet.error("its tasks have no id, unlike those that Label Studio exports")
     rows, notes = across_projects(_keyed(rows), request, "id", "completed_by", list(inputs.values()))
@@ -89,7 +95,7 @@ def json_layout(sheet: Sheet, request: Request) -> Layout:
     notes += (f"Left out {counted(left_out, 'model prediction')}; {cure}.",) * bool(left_out)
     return Layout(
         rows,
-        _KIND,
+        _FORMAT,
         task=("id",),
         worker="completed_by",
         answers=tuple(answers.values()),
@@ -132,7 +138,8 @@ def storage_layout(sheet: Sheet, request: Request) -> Layout:
 
 def _listed(sheet: Sheet, columns: Sequence[str]) -> tuple[Ints, list[_Annotation], int]:
     """The row of each annotation in these columns, the annotations, and how many more are only named."""
-    rows, found = [], []
+    rows = []
+    found = []
     for column in columns:
         for row, text in enumerate(sheet.table[column].tolist()):
             try:
@@ -195,7 +202,8 @@ def _answers(annotations: Sequence[_Annotation]) -> dict[str, Coded]:
     rows = pd.DataFrame({"owner": owner, "question": question.series(), "value": value.series()})
     columns = {}
     for name, given in rows[question.filled & value.filled].groupby("question", sort=False):
-        cells, again = given.set_index("owner")["value"], given["owner"].duplicated(keep=False).to_numpy()
+        cells = given.set_index("owner")["value"]
+        again = given["owner"].duplicated(keep=False).to_numpy()
         joined = cells[again].groupby("owner").agg(lambda each: cell_text(list(map(parsed, each))))
         cells = pd.concat([cells[~again], joined]).reindex(range(len(annotations)), fill_value="")
         columns[_RESULT + str(name)] = Coded.of(cells.astype("str"))
@@ -208,9 +216,9 @@ def _answer(text: str) -> str:
     value = value[0] if isinstance(value, list) and len(value) == 1 else value
     if not isinstance(value, dict) or len(value) != 1:
         return "" if value == {} else text
-    ((kind, found),) = value.items()
+    ((control, found),) = value.items()
     found = nested.entries(found)
-    paths = [" > ".join(map(str, path)) for path in found] if kind == "taxonomy" else found
+    paths = [" > ".join(map(str, path)) for path in found] if control == "taxonomy" else found
     return unicodedata.normalize("NFC", cell_text(nested.single(paths))).strip()
 
 
@@ -257,7 +265,7 @@ def table_layout(sheet: Sheet, request: Request) -> Layout:
     sheet, golds = _with_truth(sheet, truth, worker, answers)
     return Layout(
         sheet,
-        _KIND,
+        _FORMAT,
         task=(task,),
         worker=worker,
         answers=tuple(answers),

@@ -41,7 +41,8 @@ def across_projects(
     ]
     if not telling:
         return sheet, ()
-    notes, ids = [], sheet[task]
+    notes = []
+    ids = sheet[task]
     if clashes := _clashes(sheet, task, worker, origin, telling):
         ids = Coded.joined([sheet.files, ids])
         notes.append(
@@ -59,7 +60,8 @@ def across_projects(
 def _clashes(sheet: Sheet, task: str, worker: str | None, origin: Coded, telling: Sequence[Coded]) -> int:
     """How many ids have wholly different data in two places. One that keeps an annotation was only edited."""
     rows = pd.DataFrame({place: cells.codes for place, cells in enumerate(telling)})
-    rows["id"], marks = sheet[task].codes, sheet.find_all(worker or "", "created_at")
+    rows["id"] = sheet[task].codes
+    marks = sheet.find_all(worker or "", "created_at")
     if worker and len(marks) == 2:
         rows = rows.assign(mark=Coded.joined([sheet[name] for name in marks]).codes, origin=origin.codes)
         rows = rows[sheet[worker].filled]

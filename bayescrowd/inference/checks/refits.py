@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 from bayescrowd import jobs
 from bayescrowd.inference.engines import gibbs, nuts
 from bayescrowd.inference.engines.em import point_estimate
-from bayescrowd.inference.posterior import Sampling
+from bayescrowd.inference.posterior.groups import Sampling
 from bayescrowd.logs import VoteLog
 from bayescrowd.models import CustomModel, WorkerModel
 from bayescrowd.models.statement import TASK_LIKELIHOOD

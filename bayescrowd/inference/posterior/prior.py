@@ -10,8 +10,8 @@ from bayescrowd import progress
 from bayescrowd.inference.engines.draws import Recorder, groups, predictive_groups
 from bayescrowd.inference.engines.prediction import statistics
 from bayescrowd.inference.labeller.learner import Learner
-from bayescrowd.inference.posterior import drawn_group
-from bayescrowd.inference.sampling import Sampled
+from bayescrowd.inference.posterior.groups import drawn_group
+from bayescrowd.inference.posterior.sampling import Sampled
 from bayescrowd.logs import VoteLog
 from bayescrowd.models import WorkerModel
 from bayescrowd.numerics.arrays import Floats

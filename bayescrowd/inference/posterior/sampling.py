@@ -16,7 +16,7 @@ from bayescrowd.inference.checks.diagnostics import Convergence, convergence
 from bayescrowd.inference.engines import gibbs, nuts
 from bayescrowd.inference.engines.draws import Draws, Recorder, groups
 from bayescrowd.inference.engines.em import Point, SparsePoint
-from bayescrowd.inference.posterior import Sampling, drawn_group, plain_group
+from bayescrowd.inference.posterior.groups import Sampling, drawn_group, plain_group
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.whole import WholeLog, task_chances
 from bayescrowd.models import Parameters, WorkerModel

@@ -6,7 +6,6 @@ from typing import Any
 
 from bayescrowd.files import documents
 from bayescrowd.files.results import FIT_FILE
-from bayescrowd.inference import stored, upgrading
 from bayescrowd.inference.fitted import Fitted
 from bayescrowd.inference.kinds.fitting import load_kind
 from bayescrowd.inference.kinds.form import FormFit, folders_of
@@ -14,6 +13,7 @@ from bayescrowd.inference.labeller.storing import load_labeller
 from bayescrowd.inference.own import OwnFit
 from bayescrowd.inference.result import EARLIER, Description, Fit
 from bayescrowd.inference.sharded import ShardedFit
+from bayescrowd.inference.storage import stored, upgrading
 from bayescrowd.logs import ShardedLog, VoteLog, store
 from bayescrowd.logs.votelog import CLASSES, KIND_NAMES
 from bayescrowd.logs.whole import WholeLog, stored_log

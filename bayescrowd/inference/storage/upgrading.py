@@ -6,14 +6,14 @@ from typing import Any
 
 from bayescrowd.files import documents
 from bayescrowd.files.results import FIT_FILE
-from bayescrowd.inference import stored
 from bayescrowd.inference.classes import checked_workers
 from bayescrowd.inference.fitted import Fitted, copies_group, with_earlier
 from bayescrowd.inference.labeller.labeller import Labeller
 from bayescrowd.inference.labeller.storing import FILE, load_labeller
 from bayescrowd.inference.own.result import WITHOUT_VOTE, OwnFit
-from bayescrowd.inference.posterior import groups_of, plain_group, tree_of
+from bayescrowd.inference.posterior.groups import groups_of, plain_group, tree_of
 from bayescrowd.inference.result import AUTO, Fit, recall_of
+from bayescrowd.inference.storage import stored
 from bayescrowd.models import GoldModel, WorkerModel, stored_model
 from bayescrowd.workers.copies import originals
 

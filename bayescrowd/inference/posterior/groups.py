@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescrowd.inference import stored
+from bayescrowd.inference.storage import stored
 from bayescrowd.messages.errors import InputError
 
 MAX_DRAWS = 100_000

@@ -1,0 +1,1 @@
+"""The groups of posterior.nc, and how those of a model of classes are drawn."""

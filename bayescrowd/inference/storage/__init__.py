@@ -1,0 +1,1 @@
+"""A fit in a folder: its files, opening it, and the formats before today's."""
