@@ -162,6 +162,21 @@ def test_the_names_of_workers_and_the_order_of_rows_change_nothing(name):
 
 
 @every_subject
+def test_the_names_of_tasks_change_no_label_and_no_payout(name):
+    subject = SUBJECTS[name]
+    tasks = subject.log().tasks
+    others = dict(zip(tasks, np.random.default_rng(0).permutation(tasks), strict=True))
+    votes = subject.votes()
+    fit = subject.fit(subject.log(votes.assign(task=votes["task"].map(others))))
+    assert fit.belief[fit.log.tasks.get_indexer(others.values())] == pytest.approx(
+        fitted(name).belief, abs=1e-3
+    )
+    paid = bc.rewards.compute(fit, "100.00", minimum_wage=10).payouts["amount"].astype(float)
+    # A perfect worker is simulated, with random numbers that follow the tasks' names.
+    assert paid.tolist() == pytest.approx(results_of(name)["payouts"]["amount"].tolist(), abs=0.06)
+
+
+@every_subject
 def test_new_votes_are_labelled_as_the_fit_labelled_them(name):
     fit = fitted(name)
     column = "confidence" if "confidence" in fit.labels else "score"
@@ -194,7 +209,9 @@ def test_arviz_reads_the_posterior_and_gold_is_not_written_over_it(name):
     import arviz_stats
 
     fit = fitted(name)
-    assert len(arviz_stats.summary(fit.posterior, var_names="skill")) == len(fit.workers)
+    assert arviz_stats.summary(fit.posterior, kind="stats").index.str.startswith("skill").sum() == len(
+        fit.workers
+    )
     source = "corrected" if name in CLASSES else "posterior"
     assert fit.posterior[source]["skill"].mean(["chain", "draw"]).values == pytest.approx(
         fit.workers["skill"], abs=1e-5

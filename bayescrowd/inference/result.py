@@ -198,7 +198,7 @@ class Fit(Fitted):
         yield from caveats.on_suspects(self.all_votes, self.not_trying, labeller, self.labelled)
         yield from caveats.on_gold(replace(labeller, correction=None).label(self.sample), self.sample.gold)
         if labeller.learner.alone and not labeller.correction:
-            yield from caveats.on_one_model(self.model, labeller.correlation)
+            yield caveats.on_one_model(self.model)
 
     def labeller_from(self, keep: Bools) -> Labeller:
         """A labeller that has seen only the marked tasks, and any earlier batch."""

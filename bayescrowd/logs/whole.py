@@ -97,8 +97,9 @@ class WholeLog:
 
     @cached_property
     def order(self) -> Ints:
-        """The workers from the busiest down, with ties broken by their answers and never by their names."""
-        agreeing, signature = self.total(_signatures)
+        """The workers from the busiest down, with ties broken by their answers and never by any names."""
+        commonness = np.argsort(np.argsort(self.census.label_votes, kind="stable"))
+        agreeing, signature = self.total(partial(_signatures, self.census.worker_votes, commonness))
         return np.lexsort((signature, -agreeing, -self.census.worker_votes))
 
     @cached_property
@@ -175,25 +176,24 @@ def _census(log: VoteLog) -> Census:
     )
 
 
-def _signatures(log: VoteLog) -> tuple[Ints, Ints]:
-    shape = len(log.workers), len(log.classes)
-    return _sums(*log.codes, mixed(log.task_keys, 1), *shape)
+def _signatures(busyness: Ints, commonness: Ints, log: VoteLog) -> tuple[Ints, Ints]:
+    return _sums(*log.codes, mixed(busyness.astype(np.uint64), 1), mixed(commonness.astype(np.uint64), 2))
 
 
 @kernel
-def _sums(
-    starts: Ints, worker: Ints, label: Ints, keys: Ints, workers: int, labels: int
-) -> tuple[Ints, Ints]:
-    """For each worker, the votes that agree with hers, and a hash of her answers."""
-    agreeing = np.zeros(workers, np.int64)
-    signature = np.zeros(workers, np.uint64)
-    given = np.zeros(labels, np.int64)
-    for task in range(len(keys)):
+def _sums(starts: Ints, worker: Ints, label: Ints, worker_key: Ints, label_key: Ints) -> tuple[Ints, Ints]:
+    """For each worker, the votes that agree with hers, and a hash of her answers and of those beside them."""
+    agreeing = np.zeros(len(worker_key), np.int64)
+    signature = np.zeros(len(worker_key), np.uint64)
+    given = np.zeros(len(label_key), np.int64)
+    for task in range(len(starts) - 1):
+        task_key = np.uint64(0)
         for vote in range(starts[task], starts[task + 1]):
             given[label[vote]] += 1
+            task_key += worker_key[worker[vote]] ^ label_key[label[vote]]
         for vote in range(starts[task], starts[task + 1]):
             agreeing[worker[vote]] += given[label[vote]]
-            signature[worker[vote]] += keys[task] * np.uint64(2 * label[vote] + 1)
+            signature[worker[vote]] += (task_key ^ (task_key >> np.uint64(32))) * label_key[label[vote]]
         for vote in range(starts[task], starts[task + 1]):
             given[label[vote]] = 0
     return agreeing, signature

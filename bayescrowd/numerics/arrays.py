@@ -16,3 +16,10 @@ def distinct_rows(rows: Bools) -> tuple[Bools, Ints]:
     keys = packed.view(f"V{packed.shape[1]}" if packed.shape[1] > 2 else f"u{packed.shape[1]}").ravel()
     _, first, place = np.unique(keys, return_index=True, return_inverse=True)
     return rows[first], place
+
+
+def dealt(folds: int, *keys: Floats) -> Ints:
+    """A fold for each row, dealt out in the order of the keys, so that the order of the rows does not matter."""
+    # Rounding error must not part rows that are equal on one key.
+    order = np.lexsort([key.astype(np.float32) for key in reversed(keys)])
+    return np.argsort(order) % folds

@@ -86,8 +86,8 @@ def _of_classes(fit: Fit, workers: pd.DataFrame) -> _Shown:
 
 def _alerts(workers: pd.DataFrame) -> str:
     words = {
-        "copies": "Give nearly the same answers as another account or a judge",
-        "declining": "Were good, and now guess",
+        "copies": "These give nearly the same answers as another account or a judge",
+        "declining": "These were good, and now guess",
     }
     named = {flag: workers["worker"][workers["flag"] == flag] for flag in words}
     return "".join(f" {words[flag]}: {listed(names, 4)}." for flag, names in named.items() if len(names))

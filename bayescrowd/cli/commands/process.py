@@ -148,6 +148,8 @@ def next_votes(
     from bayescrowd.files.storage import write_file
     from bayescrowd.processes import Plan
 
+    if reading.gold:
+        raise InputError("a process decides from votes alone: leave out --gold")
     plan = Plan.load(folder) if error_cost is None else Plan.load(folder).at(error_cost)
     decisions = plan.next(reading.read(logs, plan.classes))
     write_file(out, decisions)

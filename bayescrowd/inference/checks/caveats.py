@@ -18,7 +18,6 @@ from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.shards import Shards
 
 # Above this, a model that takes errors as independent is clearly too sure.
-NOTABLE_CORRELATION = 0.02
 # From this share of suspect votes, the labels are learned again without them. It is said if that share changes.
 SUSPECT_VOTES = 0.2
 OVERTURNED = 0.15
@@ -131,13 +130,12 @@ def on_reused_ids(log: VoteLog, earlier: VoteLog) -> Iterator[Caveat]:
         )
 
 
-def on_one_model(name: str, correlation: float) -> Iterator[Caveat]:
-    if correlation >= NOTABLE_CORRELATION:
-        yield Caveat(
-            "too-sure",
-            f"The {name} model alone is usually too sure of its labels, since workers tend to err on the "
-            f"same tasks. {option('model', 'auto')} allows for that, and so does a check.",
-        )
+def on_one_model(name: str) -> Caveat:
+    return Caveat(
+        "too-sure",
+        f"The {name} model alone is usually too sure of its labels, since workers tend to err on the "
+        f"same tasks. {option('model', 'auto')} allows for that, and so does a check.",
+    )
 
 
 def on_em(converged: bool) -> Iterator[Caveat]:

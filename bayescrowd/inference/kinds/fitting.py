@@ -26,7 +26,7 @@ from bayescrowd.messages.errors import InputError
 from bayescrowd.models import KIND_MODELS, PairModel, RatingModel, TickModel
 from bayescrowd.models.kinds.interface import KindModel, Parameters
 from bayescrowd.models.kinds.traits import Crowd
-from bayescrowd.numerics.arrays import Bools, Floats
+from bayescrowd.numerics.arrays import Bools, Floats, dealt
 from bayescrowd.workers.copies import originals, with_copies
 
 FOLDS = 4
@@ -52,7 +52,7 @@ def fit_kind(log: VoteLog, model: KindModel[Any], sampling: Sampling) -> KindFit
     rng = np.random.default_rng(sampling.seed)
     checked = log.check > 0
     fold = np.full(len(log.tasks), -1)
-    fold[checked] = rng.permutation(checked.sum()) % FOLDS
+    fold[checked] = dealt(FOLDS, *found.belief[checked].T)
     held = [fold == number for number in range(fold.max() + 1)]
     unseen = _without_own_gold(found, votes, held)
     fit = fit_type(

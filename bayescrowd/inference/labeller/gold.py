@@ -13,7 +13,7 @@ from bayescrowd.inference.labeller.evidence import Evidence, counting
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import label_counts
 from bayescrowd.models.gold import SCALES, Design, Effects, GoldModel, Traits, gradient, log_odds, trust_of
-from bayescrowd.numerics.arrays import Bools, Floats, Ints
+from bayescrowd.numerics.arrays import Bools, Floats, Ints, dealt
 from bayescrowd.numerics.probability import normalised
 
 FOLDS = 5
@@ -105,7 +105,9 @@ def correction(model: GoldModel, design: Design) -> tuple[Correction, Floats]:
 
     Each scale of the priors weighs by how well it predicts gold that it has not seen.
     """
-    fold = np.random.default_rng(0).permutation(len(design.gold)) % FOLDS
+    fold = dealt(
+        FOLDS, design.log_belief[np.arange(len(design.gold)), design.gold], design.log_belief.max(axis=1)
+    )
     trials = jobs.run(partial(_trial, model, design, fold), SCALES, "Learning from gold")
     held_out = np.stack([logs for _, logs in trials])
     earned = held_out[:, np.arange(len(fold)), design.gold] @ np.eye(FOLDS)[fold]

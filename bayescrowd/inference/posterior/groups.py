@@ -58,7 +58,11 @@ def drawn_group(variables: Variables, names: Mapping[str, Iterable[str]]) -> Any
 def tree_of(groups: Mapping[str, Any]) -> Any:
     import xarray as xr
 
-    return xr.DataTree.from_dict({"/": xr.Dataset(attrs={"format": stored.FORMAT}), **groups})
+    # ArviZ's summary fails on an axis named label, since it makes one of its own.
+    named = {
+        name: each.rename(label="answer") if "label" in each.dims else each for name, each in groups.items()
+    }
+    return xr.DataTree.from_dict({"/": xr.Dataset(attrs={"format": stored.FORMAT}), **named})
 
 
 def groups_of(tree: Any) -> dict[str, Any]:

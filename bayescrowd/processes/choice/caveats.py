@@ -83,5 +83,6 @@ def on_forecast(row: pd.Series, subject: str, basis: Basis) -> Iterator[Caveat]:
 def on_prices(costs: Costs) -> Iterator[Caveat]:
     if costs.judges and not any(costs.judges.values()):
         yield Caveat(
-            "judges-free", f"Judges' votes are counted as free. {option('judge_cost')} gives their price."
+            "judges-free",
+            f"Judges' votes are counted as free. To price them, give `process choose` {option('judge_cost')}.",
         )

@@ -308,8 +308,10 @@ class StatisticalReduction(Sequential):
 
     @property
     def instruction(self) -> str:
+        if self.confidence == 1:
+            return f"buy all {self.most} votes"
         chance = f"{100 * (1 - self.confidence):.3g}%"
-        return f"buy votes until guessing would agree so well at most {chance} of the time, {self.up_to}"
+        return f"buy votes until they agree so well that guesses would have at most a {chance} chance to, {self.up_to}"
 
     def wants(self, tally: Tally) -> Ints:
         needed = thresholds(tally.options, self.confidence, self.most)

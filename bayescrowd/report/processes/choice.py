@@ -156,7 +156,7 @@ def _result(choice: Choice, row: Any) -> str:
         if 0 < share < 1
     )
     passed = f", with {passed}," if passed else ""
-    return f"{choice.costs.text(row.cost)} a task{passed} for {_percent(row.accuracy)} right"
+    return f"a cost of {choice.costs.text(row.cost)} a task{passed} for {_percent(row.accuracy)} right"
 
 
 def _several_prices(choice: Choice) -> bool:
