@@ -161,7 +161,7 @@ def held(table, log, fit, given):
 def workers_held(log, fit):
     """How often the interval of a worker with 100 gold votes holds her record, give or take its own noise."""
     votes, right = public.gold_record(log)
-    low, high = interval(np.random.default_rng(0).binomial(votes, fit.worker_draws["accuracy"].clip(0, 1)))
+    low, high = interval(np.random.default_rng(0).binomial(votes, fit.interval_draws["accuracy"].clip(0, 1)))
     return ((low <= right) & (right <= high))[votes >= 100].mean() if (votes >= 100).any() else np.nan
 
 

@@ -14,7 +14,7 @@ from bayescrowd.answers.interface import Answers, as_classes, ranks
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import RATINGS
 from bayescrowd.numerics.arrays import Floats, Ints
-from bayescrowd.numerics.probability import Z90
+from bayescrowd.numerics.probability import Z90, robust_ends
 
 MAX_STEPS = 11
 COARSE_CLASSES = 4
@@ -60,7 +60,7 @@ class Ratings(Answers):
 
     @cached_property
     def _clipped(self) -> Floats:
-        low, high = self._quantiles(np.array([0.02, 0.98]))
+        low, high = robust_ends(self.numbers.repeat(self.votes))
         return self.numbers.clip(2 * low - high, 2 * high - low) if high > low else self.numbers
 
     @property

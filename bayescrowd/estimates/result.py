@@ -103,7 +103,7 @@ def estimate(fit: AnyFit, by: str | None = None, *, ordered: bool = False, seed:
     table = pd.DataFrame(sorted(rows, key=lambda row: row[0] == "difference"), columns=COLUMNS)
     margin = margin_after(fit.checked_measures, CHECK_TASKS)
     unknown = fit.checked_measures[0].overall.totals.unknown
-    return Estimates(table, len(fit.sample.gold), margin, by, unknown, fit.whole, ordered)
+    return Estimates(table, len(fit.sample.gold), margin, by, unknown, fit.as_meant, ordered)
 
 
 def _rows(measure: Measure, groups: Groups | None, seed: int) -> Iterator[tuple[Any, ...]]:

@@ -3,6 +3,8 @@
 Votes cannot show an error that the workers share. A random check measures it, and without one there is this prior.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
@@ -14,6 +16,8 @@ from bayescrowd.numerics.probability import Z90
 ERROR_ODDS = 0.5, 4.0
 # However well workers agree, up to this share of the tasks may have misled them all.
 MISLED = 0.02
+# The sd of a worker's own luck on the tasks whose labels are wrong, as a share of those tasks.
+LUCK = 0.5
 
 
 def with_shared_errors(expected: float, unchecked: float = 1.0) -> Floats:
@@ -24,9 +28,25 @@ def with_shared_errors(expected: float, unchecked: float = 1.0) -> Floats:
     # From -1 at the low end of the interval to 1 at its high end.
     place = ndtri((np.arange(DRAWS) + 0.5) / DRAWS) / Z90
     low, high = np.log(ERROR_ODDS)
-    log_factor = (low + high) / 2 - place * (high - low) / 2
+    # The labeller allows for shared errors. Where there are none, the votes are worth twice its log odds.
+    low -= max(logit(expected), 0)
+    log_factor = np.where(place > 0, low, -high) * place
     misled = MISLED * unchecked * (-place).clip(0, 1)
     return np.asarray(expit(logit(expected) - log_factor) * (1 - misled))
+
+
+def of_workers(draws: Mapping[str, Floats], labels: Mean, classes: int) -> dict[str, Floats]:
+    """(draw, worker) arrays of `accuracy` and `skill`, which take the crowd as right, with that doubt added."""
+    rng = np.random.default_rng(0)
+    count = len(draws["skill"])
+    misled = rng.choice((labels.estimate - labels.draws).clip(0).ravel(), (count, 1))
+    luck = LUCK * (1 - labels.estimate) * rng.standard_normal((count, 1))
+    in_skill = classes / (classes - 1)
+    shift = luck - misled * in_skill * (draws["accuracy"] - 1 / classes)
+    return {
+        "accuracy": (draws["accuracy"] + shift).clip(0, 1),
+        "skill": (draws["skill"] + in_skill * shift).clip(-1, 1),
+    }
 
 
 def accuracy_of(right: Quantities, rng: np.random.Generator) -> Mean:

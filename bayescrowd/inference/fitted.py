@@ -182,6 +182,11 @@ class Fitted(Result):
             return log
         return log.with_fields(source=np.where(source < len(own), source, own)).map(merged_rings)
 
+    @property
+    def as_meant(self) -> WholeLog:
+        """The log without the votes that were taken for slips."""
+        return self.whole
+
     @cached_property
     def beyond_chance(self) -> bool:
         """Whether the workers, with those of any earlier batch, agree more than guessers would."""
@@ -198,6 +203,11 @@ class Fitted(Result):
             name: draws[name].values.reshape(-1, workers) for name in ("accuracy", "skill") if name in draws
         }
 
+    @property
+    def interval_draws(self) -> Mapping[str, Floats]:
+        """The same, with any doubt that all workers share. It widens their intervals, and moves no flag."""
+        return self.worker_draws
+
     @cached_property
     def record(self) -> Record:
         return Record.of(self.on_votes_scale)
@@ -208,7 +218,8 @@ class Fitted(Result):
         copies = other_accounts(self.originals, self.all_votes.workers)
         fallen, unoccupied = self._lapsed_and_idle()
         watched = Watched(copies[:workers], fallen[:workers], unoccupied[:workers])
-        return worker_table(self.whole, self.worker_draws, self.record, watched, self.beyond_chance)
+        draws = self.worker_draws, self.interval_draws
+        return worker_table(self.whole, *draws, self.record, watched, self.beyond_chance)
 
     def _lapsed_and_idle(self) -> tuple[Floats, Bools]:
         census = self.whole.census

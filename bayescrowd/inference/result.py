@@ -1,6 +1,6 @@
 """The fit of classes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -11,7 +11,7 @@ from bayescrowd.answers import Compared, Labelled, answers_of
 from bayescrowd.files import storage
 from bayescrowd.files.results import FIT_FILE
 from bayescrowd.files.storage import Files
-from bayescrowd.inference.accuracy import accuracy_of
+from bayescrowd.inference.accuracy import accuracy_of, of_workers
 from bayescrowd.inference.checks import caveats
 from bayescrowd.inference.checks.diagnostics import Convergence
 from bayescrowd.inference.checks.prediction import on_prediction
@@ -176,6 +176,16 @@ class Fit(Fitted):
     def accuracy(self) -> Mean:
         """The share of `labels` that is right, gold tasks included and control questions aside."""
         return accuracy_of(self.measures[1].overall, np.random.default_rng(0))
+
+    @cached_property
+    def interval_draws(self) -> Mapping[str, Floats]:
+        """A check has corrected the draws already, and those of judges allow for the people's errors."""
+        if len(self.sample.gold):
+            return self.worker_draws
+        doubted = of_workers(self.worker_draws, self.accuracy, len(self.whole.classes))
+        return {
+            name: np.where(self.whole.judge, each, doubted[name]) for name, each in self.worker_draws.items()
+        }
 
     @cached_property
     def confidences(self) -> Confidences:

@@ -52,3 +52,11 @@ def dirichlet(weights: Floats, rng: np.random.Generator) -> Floats:
     """One draw along the last axis. No entry is exactly zero, so no vote is impossible."""
     draws = rng.standard_gamma(weights) + 1e-12
     return np.asarray(draws / draws.sum(axis=-1, keepdims=True))
+
+
+def robust_ends(values: Floats) -> tuple[float, float]:
+    """The least and the greatest, apart from a fiftieth at each end that may be wild, and at least from one."""
+    spare = min(1 + len(values) // 50, (len(values) - 1) // 2)
+    places = [spare, len(values) - 1 - spare]
+    low, high = np.partition(values, places)[places]
+    return float(low), float(high)

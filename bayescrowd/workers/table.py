@@ -34,14 +34,19 @@ class Watched(NamedTuple):
 
 
 def worker_table(
-    log: WholeLog, draws: Mapping[str, Floats], record: Record, watched: Watched, beyond_chance: bool
+    log: WholeLog,
+    draws: Mapping[str, Floats],
+    interval_draws: Mapping[str, Floats],
+    record: Record,
+    watched: Watched,
+    beyond_chance: bool,
 ) -> pd.DataFrame:
-    """`draws` has (draw, worker) arrays of skill, and for classes of accuracy."""
+    """Both mappings have (draw, worker) arrays of skill, and for classes of accuracy."""
     table = pd.DataFrame(
         {"worker": log.outline.typed("worker", log.workers), "votes": log.census.worker_votes}
     )
     for name, values in draws.items():
-        low, high = interval(values)
+        low, high = interval(interval_draws[name])
         table[[name, f"{name}_low", f"{name}_high"]] = np.c_[values.mean(axis=0, dtype=float), low, high]
     skill = table["skill"].to_numpy()
     poor = answers_of(log.outline).guessing_skill(skill)

@@ -1,7 +1,7 @@
 """Sequences from vote logs, simulated with a known effect of the bonus."""
 
 from dataclasses import replace
-from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,7 @@ def graded_by_majority(log):
     odds = (accuracy * (classes - 1) / (1 - accuracy)) ** np.add.reduceat(
         np.eye(classes)[log.label], log.starts[:-1]
     )
-    return SimpleNamespace(log=log, probabilities=odds / odds.sum(axis=1, keepdims=True))
+    return Mock(bc.Fit, log=log, probabilities=odds / odds.sum(axis=1, keepdims=True))
 
 
 @pytest.mark.parametrize("by_task", [False, True])

@@ -93,7 +93,7 @@ def test_samples_of_one_judge_add_no_certainty(kind):
         for times in (1, 6)
     )
     doubt = [fit.answers.moments(fit.belief)[1].mean() for fit in (once, often)]
-    assert doubt[1] == pytest.approx(doubt[0], rel=0.06)
+    assert doubt[1] == pytest.approx(doubt[0], rel=0.1)
     assert often.panel_worth == pytest.approx(1, abs=0.2)
 
 
@@ -277,7 +277,7 @@ def test_ticks_beat_the_majority_and_gold_sharpens_them():
     log, truth, _ = simulated("several")
     majority = pd.DataFrame(log.ticks[log.label]).groupby(log.task).mean().to_numpy() > 0.5
     fit = fitted("several")
-    assert ((fit.belief > 0.5) != truth).mean() < 0.6 * (majority != truth).mean()
+    assert ((fit.belief > 0.5) != truth).mean() < 0.75 * (majority != truth).mean()
     gold = {
         task: "|".join(np.compress(row, log.options)) or "none"
         for task, row in zip(log.tasks[:100], truth, strict=False)

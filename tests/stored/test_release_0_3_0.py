@@ -63,7 +63,9 @@ def test_judges_gold_an_earlier_batch_and_a_frames_types(stored):
 def test_a_model_of_ones_own_keeps_its_labels_flags_and_rewards(stored):
     fit = bc.load(stored / "own")
     assert_as_written(fit.labels, stored / "own" / "labels.csv")
-    assert_as_written(fit.workers, stored / "own" / "workers.csv")
+    written = pd.read_csv(stored / "own" / "workers.csv")
+    for name in ("accuracy", "skill", "recent_skill"):
+        assert fit.workers[name].tolist() == pytest.approx(written[name].tolist(), rel=1e-4)
     assert bc.rewards.compute(fit).shares["score"].min() > 0
 
 
@@ -74,6 +76,13 @@ def test_a_process_that_asks_judges_first(stored):
 
 def test_the_items_of_pairs(stored):
     assert_as_written(bc.load(stored / "pairs").items, stored / "pairs" / "items.csv")
+
+
+def test_ratings_are_scored_in_the_units_that_they_were_fitted_in(stored):
+    fit = bc.load(stored / "form/questions/1-quality")
+    assert fit.label(fit.log)["score"].tolist() == pytest.approx(
+        fit.labels["score"].tolist(), abs=0.1 * fit.answers.sd
+    )
 
 
 def test_a_form(stored):

@@ -11,7 +11,7 @@ from bayescrowd.inference.engines.em import MIN_PASSES, iterate
 from bayescrowd.logs import VoteLog
 from bayescrowd.models.kinds.interface import KindModel, Parameters, Pass, Values
 from bayescrowd.models.kinds.traits import Crowd
-from bayescrowd.numerics.arrays import Floats
+from bayescrowd.numerics.arrays import Floats, Ints
 
 # The root mean square move of the tasks, and of the workers' traits, at which a pass has changed nothing.
 TOLERANCE = 1e-3
@@ -49,6 +49,7 @@ class _Estimate(NamedTuple):
 class _Steps:
     model: KindModel[Any]
     votes: Any
+    worker_votes: Ints
     learning: bool
 
     def e_step(self, estimate: _Estimate, shard: Any) -> Pass:
@@ -57,7 +58,7 @@ class _Steps:
     def m_step(self, estimate: _Estimate, statistics: Pass) -> _Estimate:
         parameters = estimate.parameters
         if self.learning:
-            crowd = parameters.crowd.updated(self.model.traits, statistics.gradient, statistics.information)
+            crowd = parameters.crowd.updated(self.model.traits, *statistics[1:], self.worker_votes)
             parameters = Parameters(crowd, self.model.m_step(parameters, self.votes, statistics.state))
         return _Estimate(parameters, statistics.state)
 
@@ -73,7 +74,7 @@ def solve(model: KindModel[Any], log: VoteLog, known: Parameters | None = None) 
     start = known or Parameters(Crowd.typical(model.traits, len(log.workers)), model.first_guess(log))
     votes = model.shard(log, start.job)
     passes = int(np.clip(MAX_VOTES_VISITED // max(len(log.task), 1), MIN_PASSES, MAX_PASSES))
-    steps = _Steps(model, votes, known is None)
+    steps = _Steps(model, votes, log.worker_votes, known is None)
     last, _ = iterate(steps, _Estimate(start, None), [votes], passes - 1)
     found, _ = iterate(steps, last, [votes], 1)
     assert last.state is not None and found.state is not None

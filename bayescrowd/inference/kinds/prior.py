@@ -11,10 +11,11 @@ from bayescrowd.inference.kinds.result import TASKS_DRAWN, KindFit
 from bayescrowd.inference.posterior.groups import drawn_group, plain_group
 from bayescrowd.logs import VoteLog
 from bayescrowd.models import PairModel, RatingModel, TickModel
+from bayescrowd.models.kinds import units
 from bayescrowd.models.kinds.interface import Parameters
-from bayescrowd.models.kinds.pairs import TASK_SD
-from bayescrowd.models.kinds.ratings import TRUTH_SD
-from bayescrowd.models.kinds.several import HIT, PREVALENCE, STRAY
+from bayescrowd.models.kinds.pairs import GUESS_COUNT, TASK_SD
+from bayescrowd.models.kinds.ratings import RARE, TRUTH_SD, WIDE_SD
+from bayescrowd.models.kinds.several import BOX_SD, HIT, PREVALENCE, STRAY
 from bayescrowd.models.kinds.traits import CAREFUL, CARELESS, PRIOR_COUNT, Trait
 from bayescrowd.numerics.arrays import Floats
 
@@ -75,8 +76,8 @@ def _traits(priors: tuple[Trait, ...], workers: int, rng: np.random.Generator) -
     return traits
 
 
-def _sd(guess: float, rng: np.random.Generator) -> float:
-    return float(guess * np.sqrt(PRIOR_COUNT / rng.chisquare(PRIOR_COUNT)))
+def _sd(guess: float, rng: np.random.Generator, count: float = PRIOR_COUNT) -> float:
+    return float(guess * np.sqrt(count / rng.chisquare(count)))
 
 
 def _ratings(
@@ -85,7 +86,8 @@ def _ratings(
     """The priors are in standard units, so the log gives those, and the ends of the scale."""
     job = {**fitted.job, "sd": _sd(TRUTH_SD, rng)}
     mean = rng.normal()
-    truth = rng.normal(mean, job["sd"], min(len(log.tasks), TASKS_DRAWN))
+    rare = rng.random(min(len(log.tasks), TASKS_DRAWN)) < RARE
+    truth = rng.normal(mean, np.where(rare, WIDE_SD, job["sd"]))
     slope, bias, log_noise = traits[:, log.worker]
     noise = np.sqrt(np.exp(2 * log_noise) + job["rounding"])
     meant = rng.normal(mean + bias + slope * (truth[log.task] - mean), noise)
@@ -95,9 +97,8 @@ def _ratings(
 
 
 def _on_the_scale(standard: Floats, job: dict[str, Any]) -> Floats:
-    numbers = job["origin"] + job["unit"] * standard
     with np.errstate(over="ignore"):
-        return np.asarray(np.clip(np.expm1(numbers) if job["logarithmic"] else numbers, *job["ends"]))
+        return np.asarray(units.as_given(job, standard).clip(*job["ends"]))
 
 
 def _pairs(
@@ -105,7 +106,7 @@ def _pairs(
 ) -> _Drawn:
     score = rng.normal(0, model.score_sd, len(log.items))
     left, right = log.sides[:, :TASKS_DRAWN]
-    difference = rng.normal(score[left] - score[right], _sd(TASK_SD, rng))
+    difference = rng.normal(score[left] - score[right], _sd(TASK_SD, rng, GUESS_COUNT))
     slope, lean, log_margin = traits[:, log.worker]
     seen = rng.logistic(slope * difference[log.task] + lean * (1 - 2 * log.swapped))
     margin = fitted.job["ties"] * np.exp(log_margin)
@@ -118,7 +119,11 @@ def _ticks(
     model: TickModel, fitted: Parameters, traits: Floats, log: VoteLog, rng: np.random.Generator
 ) -> _Drawn:
     boxes = len(log.options)
-    priors = {"prevalence": PREVALENCE, "hit": HIT, "stray": STRAY}
+    priors = {
+        "prevalence": PREVALENCE,
+        "hit": (rng.normal(*HIT), BOX_SD),
+        "stray": (rng.normal(*STRAY), BOX_SD),
+    }
     job = {name: rng.normal(*prior, boxes) for name, prior in priors.items()}
     truth = rng.random((min(len(log.tasks), TASKS_DRAWN), boxes)) < expit(job["prevalence"])
     voters, voter = np.unique(log.worker, return_inverse=True)

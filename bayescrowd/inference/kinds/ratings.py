@@ -16,9 +16,12 @@ from bayescrowd.inference.kinds.result import MIN_GOLD, TASKS_DRAWN, KindFit
 from bayescrowd.inference.measures import Measure, TaskValues
 from bayescrowd.inference.posterior.groups import Variables
 from bayescrowd.logs import VoteLog
+from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.caveats import Caveat
-from bayescrowd.messages.words import shorten
-from bayescrowd.numerics.arrays import Floats
+from bayescrowd.messages.words import counted, shorten
+from bayescrowd.models.kinds import units
+from bayescrowd.models.kinds.ratings import of_these_workers
+from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.means import Mean, Quantities, from_gold, from_votes
 from bayescrowd.numerics.probability import ENDS, Z90
 from bayescrowd.shards import InMemory, Shards
@@ -74,10 +77,21 @@ class RatingFit(KindFit):
         beliefs = {"posterior": found.belief} | (
             {"corrected": self.settled} if self.log.has_gold.any() else {}
         )
-        return {
+        drawn: dict[str, Variables] = {
             group: {"score": (("task",), belief[:TASKS_DRAWN, 0] + belief[:TASKS_DRAWN, 1] * noise)}
             for group, belief in beliefs.items()
         }
+        return drawn | {"posterior_mean": {"slips": (("slip",), np.flatnonzero(found.state["slip"]))}}
+
+    @cached_property
+    def slips(self) -> Ints:
+        """The places among the votes of those that were taken for slips."""
+        means = self.posterior.get("posterior_mean", {})
+        return np.asarray(means.get("slips", []), int)
+
+    @cached_property
+    def as_meant(self) -> WholeLog:
+        return WholeLog.of(self.log.keep_votes(~np.isin(np.arange(len(self.log.task)), self.slips)))
 
     @cached_property
     def on_votes_scale(self) -> Shards[Labelled]:
@@ -114,14 +128,22 @@ class RatingFit(KindFit):
     def _mean(self, tasks: Quantities, rng: np.random.Generator) -> Mean:
         if len(tasks.weight):
             return from_gold(tasks, rng)
-        crowd = self.parameters.crowd
         job = self.parameters.job
-        bias_sd = crowd.spread[1] * job["unit"] * (np.exp(job["origin"]) if job["logarithmic"] else 1)
-        # The mean bias of these workers varies around that of the crowd that they come from.
-        of_workers = (bias_sd / self._unit) ** 2 / max(crowd.care.sum(), 1)
+        truth = units.standard(job, self.from_votes[:, 0])
+        unit = units.unit_at(job, truth)
+        shared = unit.mean() ** 2 * of_these_workers(self.parameters, float(np.average(truth, weights=unit)))
+        of_workers = (shared + self._gap_to_plain_mean**2) / self._unit**2
         return from_votes(
             tasks, Z90 * np.sqrt(tasks.totals.mean_variance / tasks.totals.tasks + of_workers), rng
         )
+
+    @cached_property
+    def _gap_to_plain_mean(self) -> float:
+        """Which of the two means is right rests on the model's form, and more votes would not settle it."""
+        log = self.log
+        answers = ratings_of(log)
+        given = answers.robust_features[log.label, 0] * answers.sd
+        return float(np.average(given - self.from_votes[log.task, 0], weights=1 / log.task_votes[log.task]))
 
     def _gold_scores(self, truth: Floats, mean: Floats, variance: Floats) -> Mapping[str, Any]:
         sample = self.sample
@@ -134,8 +156,22 @@ class RatingFit(KindFit):
         }
 
     def _own_warnings(self) -> Iterator[Caveat]:
+        yield from _on_slips(self.log, self.slips)
         yield from _on_scale(self.log)
         yield from _on_outlier(self.sample, self.validated)
+
+
+def _on_slips(log: VoteLog, slips: Ints) -> Iterator[Caveat]:
+    if not len(slips):
+        return
+    given = log.numbers[log.label]
+    wildest = slips[abs(given[slips] - np.median(given)).argmax()]
+    yield Caveat(
+        "slips",
+        f"Ignored {counted(len(slips), 'rating')} far from the others on the task. The wildest is "
+        f"{given[wildest]:g}, by {shorten(log.workers[log.worker[wildest]], 60)!r} on task "
+        f"{shorten(log.tasks[log.task[wildest]], 60)!r}.",
+    )
 
 
 def _on_scale(log: VoteLog) -> Iterator[Caveat]:

@@ -1,5 +1,6 @@
 """A fit of formats 1 to 3, with what today's format stores and they did not."""
 
+import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from bayescrowd.files import documents
 from bayescrowd.files.results import FIT_FILE
 from bayescrowd.inference.classes import checked_workers
 from bayescrowd.inference.fitted import Fitted, copies_group, with_earlier
+from bayescrowd.inference.kinds.ratings import RatingFit
 from bayescrowd.inference.labeller.labeller import Labeller
 from bayescrowd.inference.labeller.storing import FILE, load_labeller
 from bayescrowd.inference.own.result import WITHOUT_VOTE, OwnFit
@@ -15,6 +17,8 @@ from bayescrowd.inference.posterior.groups import groups_of, plain_group, tree_o
 from bayescrowd.inference.result import AUTO, Fit, recall_of
 from bayescrowd.inference.storage import stored
 from bayescrowd.models import GoldModel, WorkerModel, stored_model
+from bayescrowd.models.kinds.interface import Values
+from bayescrowd.models.kinds.units import STRAIGHT
 from bayescrowd.workers.copies import originals
 
 _RENAMED_SINCE_FORMAT_1 = {"crowd_doubt": "crowd_sd"}
@@ -38,6 +42,8 @@ class _Priors:
 
 def upgraded(fit: Fitted, folder: Path) -> Fitted:
     groups = groups_of(fit.posterior) | copies_group(originals(with_earlier(fit.whole, fit.earlier)))
+    if isinstance(fit, RatingFit):
+        fit = replace(fit, parameters=replace(fit.parameters, job=_with_bend(fit.parameters.job)))
     if not isinstance(fit, Fit):
         return replace(fit, posterior=tree_of(groups))
     if "confusion" not in groups["posterior_mean"]:
@@ -55,6 +61,14 @@ def upgraded(fit: Fitted, folder: Path) -> Fitted:
     return replace(
         fit, posterior=tree_of(groups), learned=fit.learned and _with_learner(fit.learned, fit, folder)
     )
+
+
+def _with_bend(job: Values) -> Values:
+    """The same standard units. They were those of the ratings, or if `logarithmic` of log(1 + rating)."""
+    kept = {name: value for name, value in job.items() if name != "logarithmic"}
+    if job["logarithmic"]:
+        return kept | {"centre": -1.0, "bend": 1 / STRAIGHT, "origin": job["origin"] + math.log(2 / STRAIGHT)}
+    return kept | {"centre": job["origin"], "bend": STRAIGHT / job["unit"], "origin": 0.0, "unit": STRAIGHT}
 
 
 def _without_matrices(folder: Path, fit: Fit) -> Any:

@@ -47,6 +47,8 @@ class Pass(NamedTuple):
     """(trait, worker)."""
     information: Floats
     """(trait, worker)."""
+    against_guessing: Floats | float = 0.0
+    """(worker,): how much lower her log likelihood is at a slope of 0 than those two say."""
 
 
 class KindModel[Shard](Protocol):

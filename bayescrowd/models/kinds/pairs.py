@@ -6,15 +6,16 @@
     P(left)          = logistic(seen - margin[worker]),  P(right) = logistic(-seen - margin[worker]),  else a tie
 
 The task's effect is what its voters share beyond the items' scores, such as a prompt that suits one system.
+The scores' draws also allow for workers' own tastes in items, which the model leaves out.
 """
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr
+from scipy.special import chdtri, expit, ndtr
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import OUTCOMES, PAIRS
@@ -34,12 +35,18 @@ from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.laplacian import Laplacian
 
 # In log odds: a guess at the spread of the tasks' effects, and the difference that gold stands for.
-TASK_SD = 0.3
+TASK_SD = 0.6
 GOLD_DIFFERENCE = 2.5
 GOLD_SD = 1.0
 LEAN_SD = 0.5
-# The variance below which other tasks have settled the difference between two items.
-WELL_KNOWN = 0.3
+# That guess counts as this many tasks, and a guess at how far a worker's taste for an item is from the crowd's as
+# this many tastes.
+GUESS_COUNT = 2.0
+TASTE_SD = 0.2
+# The scores are drawn at this many quantiles of the tasks' spread.
+SPREADS_DRAWN = 8
+# The unit of the scores rests on the shape of the curve, and is known no better than to this share.
+UNIT_SD = 0.1
 DRAWN_ITEMS = 2000
 
 
@@ -59,6 +66,12 @@ class PairVotes:
     @cached_property
     def graph(self) -> Laplacian:
         return Laplacian.of(self.sides, self.items)
+
+    @cached_property
+    def task_sd(self) -> float:
+        """A guess. The effect of a task that alone joins two items is part of their scores, so it is left out."""
+        needed = self.items - len(np.unique(self.graph.group))
+        return float(TASK_SD * np.sqrt(max(1 - needed / self.voters.tasks, 1e-4)))
 
 
 @dataclass(frozen=True)
@@ -103,7 +116,7 @@ class PairModel:
         with pm.Model(coords={"task": log.tasks, "worker": log.workers, "item": log.items}) as model:
             slope, lean, log_margin = (each[log.worker] for each in traits.state_traits(self.traits))
             score = pm.Normal("score", 0, self.score_sd, dims="item")
-            effect = traits.state_sd("task_sd", TASK_SD) * pm.Normal("effect", dims="task")
+            effect = traits.state_sd("task_sd", votes.task_sd, GUESS_COUNT) * pm.Normal("effect", dims="task")
             difference = score[log.sides[0]] - score[log.sides[1]] + effect
             pm.Normal("gold", difference[known], GOLD_SD, observed=GOLD_DIFFERENCE * (1 - log.gold[known]))
             margin = job["ties"] * pm.math.exp(log_margin)
@@ -138,7 +151,7 @@ class PairModel:
         score = rng.normal(0, spread, items)
         swapped = rng.random(len(task)) < 0.5
         slope, lean, log_margin = drawn[:, worker]
-        seen = slope * rng.normal(score[left] - score[right], TASK_SD)[task] + lean * (1 - 2 * swapped)
+        seen = slope * rng.normal(score[left] - score[right], TASK_SD / 2)[task] + lean * (1 - 2 * swapped)
         seen += rng.logistic(size=len(task))
         label = (seen < np.exp(log_margin)).astype(int) + (seen < -np.exp(log_margin))
         names = "i" + pd.RangeIndex(items).astype("str").str.zfill(len(str(items - 1)))
@@ -165,21 +178,22 @@ class PairModel:
             care = crowd.care[votes.worker]
             state = _pooled(job, votes, np.c_[care / 5, care * (1 - votes.label) / 3], start)
         sites = state["sites"].copy()
-        sums = np.zeros((len(crowd.care), 2, 3))
+        sums = np.zeros((len(crowd.care), 7))
         others = votes.voters.others(state["totals"], sites)
-        workers = np.c_[*crowd.mean[:2], job["ties"] * np.exp(crowd.mean[2])]
+        slope, lean, log_margin = crowd.if_careful
+        workers = np.c_[slope, lean, job["ties"] * np.exp(log_margin), crowd.care]
         _weigh(votes.worker, votes.label, votes.side, others, workers, sites, sums)
-        return Pass(_pooled(job, votes, sites, state), sums[:, 0].T, sums[:, 1].T)
+        gradient, information, (gain,) = np.split(sums.T, [3, 6])
+        # The kernel works at the slope that she has if careful, and a pass speaks of her mean slope.
+        against_guessing = gain - slope * (gradient[0] + information[0] * slope / 2)
+        gradient[0] += information[0] * (slope - crowd.mean[0])
+        return Pass(_pooled(job, votes, sites, state), gradient, information, against_guessing)
 
     def m_step(self, parameters: Parameters, votes: PairVotes, state: Values) -> Values:
         job = parameters.job
-        # A lone vote cannot tell its task's effect from its worker's noise, nor a lone task from its items' scores.
-        shared = (votes.voters.count > 1) & (state["doubt"] < WELL_KNOWN)
-        weight = state["weight"][shared]
-        pull = state["pull"][shared]
-        variance = job["task_sd"] ** 2
-        determined = variance * weight / (1 + weight * state["doubt"][shared])
-        return {**job, "task_sd": learned_sd(TASK_SD, variance**2 * pull @ pull, determined.sum())}
+        determined = _determined(job, votes, state)
+        squares = job["task_sd"] ** 4 * (state["pull"] ** 2) @ (determined > 0)
+        return {**job, "task_sd": learned_sd(votes.task_sd, squares, determined.sum(), GUESS_COUNT)}
 
     def belief(self, parameters: Parameters, votes: PairVotes, state: Values) -> Floats:
         return _outcomes(parameters, state["totals"])
@@ -215,20 +229,59 @@ class PairModel:
 
     def scores(self, parameters: Parameters, votes: PairVotes, state: Values, count: int, rng: Any) -> Floats:
         """(draw, item), with a mean of 0 in each group."""
-        weight = state["weight"]
-        prior = 1 / parameters.job["sd"] ** 2
-        noise = votes.graph.draws(weight, prior, count, rng)
-        # Where an item keeps to one side, the crowd's lean could pass for its score.
-        precision = state["sites"][:, 0]
-        total = votes.voters.total(precision) + 1e-12
-        side = votes.voters.total(precision * votes.side) / total
-        passes_for = votes.graph.solve(weight, prior, votes.graph.gathered(weight * side))
-        told_apart = total @ (1 - side**2) + (weight * side) @ (side - votes.graph.differences(passes_for))
-        lean = rng.standard_normal((count, 1)) / np.sqrt(told_apart + 1 / LEAN_SD**2)
-        # Only differences are known, and the scale rests on the mean slope of these few workers.
         crowd = parameters.crowd
-        stretch = 1 + rng.standard_normal((count, 1)) * crowd.spread[0] / np.sqrt(1 + crowd.care.sum())
-        return votes.graph.centred(stretch.clip(0.1) * (state["score"] + noise + lean * passes_for))
+        freedom = GUESS_COUNT + (_determined(parameters.job, votes, state) ** 2).sum()
+        ratios = freedom / chdtri(freedom, (np.arange(SPREADS_DRAWN) + 0.5) / SPREADS_DRAWN)
+        jobs = [{**parameters.job, "task_sd": parameters.job["task_sd"] * np.sqrt(ratio)} for ratio in ratios]
+        each = -(-count // SPREADS_DRAWN)
+        drawn = np.concatenate([_drawn(job, votes, state, each, rng) for job in jobs])
+        drawn = drawn[rng.permutation(len(drawn))[:count]]
+        # A lone worker, such as an arena's `anonymous`, is the whole crowd.
+        if len(crowd.care) > 1:
+            drawn += _from_tastes(votes, state) * rng.standard_normal(drawn.shape)
+        # Only differences are known, and their unit rests on the mean slope of these few workers.
+        unit_sd = np.sqrt(UNIT_SD**2 + crowd.spread[0] ** 2 / (1 + crowd.care.sum()))
+        return votes.graph.centred(drawn + state["score"] * unit_sd * rng.standard_normal((count, 1)))
+
+
+def _determined(job: Values, votes: PairVotes, state: Values) -> Floats:
+    """(task,): the share of its effect that its votes show. A lone vote cannot tell it from the worker's noise."""
+    weight = state["weight"] * (votes.voters.count > 1)
+    return np.asarray(job["task_sd"] ** 2 * weight / (1 + weight * state["doubt"]))
+
+
+def _drawn(job: Values, votes: PairVotes, state: Values, count: int, rng: Any) -> Floats:
+    """(draw, item), given the tasks' spread."""
+    graph = votes.graph
+    found = _pooled(job, votes, state["sites"], state)
+    weight = found["weight"]
+    prior = 1 / job["sd"] ** 2
+    # Where an item keeps to one side, the crowd's lean could pass for its score.
+    precision = state["sites"][:, 0]
+    total = votes.voters.total(precision) + 1e-12
+    side = votes.voters.total(precision * votes.side) / total
+    passes_for = graph.solve(weight, prior, graph.gathered(weight * side))
+    told_apart = total @ (1 - side**2) + (weight * side) @ (side - graph.differences(passes_for))
+    lean = rng.standard_normal((count, 1)) / np.sqrt(told_apart + 1 / LEAN_SD**2)
+    return np.asarray(found["score"] + graph.draws(weight, prior, count, rng) + lean * passes_for)
+
+
+def _from_tastes(votes: PairVotes, state: Values) -> Floats:
+    """(item,): the sd of the mean taste for it of those who saw it, which more of their votes would not average out."""
+    task = votes.voters.task
+    precision, shift = state["sites"].T * votes.voters.share
+    residual = shift - precision * state["mean"][task]
+    cell, keys = pd.factorize((votes.worker.astype(np.int64) * votes.items + votes.sides[:, task]).ravel())
+    information = np.bincount(cell, np.tile(precision, 2))
+    pull = np.bincount(cell, np.r_[residual, -residual])
+    # Without tastes, two votes of one worker on one item would be unrelated.
+    products = pull**2 - np.bincount(cell, np.tile(residual**2, 2))
+    pairs = information**2 - np.bincount(cell, np.tile(precision**2, 2))
+    weight = 1 / (1 + TASTE_SD**2 * information) ** 2
+    guess = GUESS_COUNT / TASTE_SD**4
+    variance = max(float(guess * TASTE_SD**2 + weight @ products), 0) / (guess + weight @ pairs)
+    seen = np.bincount(keys % votes.items, information, votes.items) + 1e-12
+    return np.asarray(np.sqrt(variance * np.bincount(keys % votes.items, information**2, votes.items)) / seen)
 
 
 def _pooled(job: Values, votes: PairVotes, sites: Floats, last: Values) -> Values:
@@ -255,47 +308,63 @@ def _pooled(job: Values, votes: PairVotes, sites: Floats, last: Values) -> Value
 def _weigh(
     worker: Ints, label: Ints, side: Floats, others: Floats, workers: Floats, sites: Floats, sums: Floats
 ) -> None:
-    """Hold each vote against the other voters' totals. This moves `sites` and fills `sums`."""
+    """Hold each vote against the other voters' totals. This moves `sites`, and fills each worker's `sums` with
+    three gradients, three informations, and the log of how much likelier her votes are if she is careful."""
     for vote, who in enumerate(worker):
         slope = workers[who, 0]
-        lean = workers[who, 1]
+        lean = workers[who, 1] * side[vote]
         margin = workers[who, 2]
+        care = workers[who, 3]
         doubt = 1 / others[vote, 0]
         difference = others[vote, 1] * doubt
         # Doubt about the difference flattens the logistic curve by this much.
         flat = 1 / np.sqrt(1 + np.pi / 8 * slope**2 * doubt)
-        odds = np.exp(min(max(flat * (slope * difference + lean * side[vote]), -30.0), 30.0))
-        gap = np.exp(flat * margin)
-        left = odds / (odds + gap)
-        right = 1 / (1 + odds * gap)
-        tie = max(1 - left - right, 0.0)
-        # The slope of the log likelihood in what she saw, and in her margin, for each outcome.
-        widening = 2 / (gap**2 - 1) + left + right if margin > 0 else 0.0
-        if label[vote] == 0:
-            pull = 1 - left
-            wider = left - 1
-            curve = left * (1 - left)
-        elif label[vote] == 2:
-            pull = right - 1
-            wider = right - 1
-            curve = right * (1 - right)
-        else:
-            pull = right - left
-            wider = widening
-            curve = left * (1 - left) + right * (1 - right)
-        ends = left * (1 - left) ** 2 + right * (1 - right) ** 2
-        information = flat**2 * (ends + tie * (right - left) ** 2)
+        seen = _outcome(label[vote], flat * (slope * difference + lean), flat * margin)
+        guessed = _outcome(label[vote], lean, margin)
         signal = flat**2 * difference
-        sums[who, 0, 0] += flat * pull * signal
-        sums[who, 0, 1] += flat * pull * side[vote]
-        sums[who, 0, 2] += flat * wider * margin
-        sums[who, 1, 0] += information * signal**2
-        sums[who, 1, 1] += information
-        sums[who, 1, 2] += (flat * margin) ** 2 * (ends + tie * widening**2)
-        curve *= (flat * slope) ** 2
+        sums[who, 0] += flat * seen.pull * signal
+        sums[who, 1] += side[vote] * (care * flat * seen.pull + (1 - care) * guessed.pull)
+        sums[who, 2] += margin * (care * flat * seen.wider + (1 - care) * guessed.wider)
+        sums[who, 3] += flat**2 * seen.information * signal**2
+        sums[who, 4] += care * flat**2 * seen.information + (1 - care) * guessed.information
+        sums[who, 5] += margin**2 * (care * flat**2 * seen.on_margin + (1 - care) * guessed.on_margin)
+        sums[who, 6] += np.log(seen.chance / guessed.chance)
+        curve = care * seen.curve * (flat * slope) ** 2
         gain = 1 / max(1 - curve * doubt, 0.2)
+        pull = care * flat * slope * seen.pull
         sites[vote, 0] += DAMPING * (gain * curve - sites[vote, 0])
-        sites[vote, 1] += DAMPING * (gain * (flat * slope * pull + curve * difference) - sites[vote, 1])
+        sites[vote, 1] += DAMPING * (gain * (pull + curve * difference) - sites[vote, 1])
+
+
+class _Outcome(NamedTuple):
+    chance: float
+    pull: float
+    wider: float
+    """The slopes of the log of `chance`, in what she saw and in her margin."""
+    curve: float
+    """Its curvature in what she saw."""
+    information: float
+    on_margin: float
+    """The Fisher information on what she saw, and on her margin."""
+
+
+@kernel
+def _outcome(label: int, seen: float, margin: float) -> _Outcome:
+    odds = np.exp(min(max(seen, -30.0), 30.0))
+    gap = np.exp(margin)
+    left = odds / (odds + gap)
+    right = 1 / (1 + odds * gap)
+    tie = left * right * (gap**2 - 1)
+    widening = 2 / (gap**2 - 1) + left + right if margin > 0 else 0.0
+    ends = left * (1 - left) ** 2 + right * (1 - right) ** 2
+    information = ends + tie * (right - left) ** 2
+    on_margin = ends + tie * widening**2
+    if label == 0:
+        return _Outcome(left, 1 - left, left - 1, left * (1 - left), information, on_margin)
+    if label == 2:
+        return _Outcome(right, right - 1, right - 1, right * (1 - right), information, on_margin)
+    curve = left * (1 - left) + right * (1 - right)
+    return _Outcome(tie + 1e-300, right - left, widening, curve, information, on_margin)
 
 
 def _outcomes(parameters: Parameters, totals: Floats) -> Floats:

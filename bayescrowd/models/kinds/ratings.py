@@ -1,21 +1,20 @@
 """Ratings: each worker has her own use of the scale, her bias and her noise.
 
-    truth[task] ~ Normal(mean, sd)
+    truth[task] ~ Normal(mean, sd), or for a rare task Normal(mean, WIDE_SD)
     rating      ~ Normal(mean + bias[worker] + slope[worker] * (truth[task] - mean), noise[worker])
 
-A few ratings are slips, which say nothing. All is in standard units of the log's ratings; for free numbers whose
-errors grow with their size, such as counts, those are units of log(1 + rating).
+A few ratings are slips, which say nothing. All is in the standard units of `units`. Workers and slips are judged by
+the other votes on the same task, and never by the prior on truths: her tasks need not be like everyone else's.
 """
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import ndtr
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import RATINGS
-from bayescrowd.models.kinds import traits
+from bayescrowd.models.kinds import traits, units
 from bayescrowd.models.kinds.interface import (
     TASKS_TRIED,
     Parameters,
@@ -35,6 +34,13 @@ from bayescrowd.numerics.kernels import kernel
 TRUTH_SD = 0.7
 GOLD_SD = 0.3
 LEAST_NOISE = 0.01
+# The share of tasks that may be far from the rest, and how far.
+RARE = 0.02
+WIDE_SD = 10.0
+# However precise the workers are, a rating is no slip for being about this far from the others.
+DISPUTED_SD = 0.5
+# The precision of what is known of a task without any vote, as far as workers are judged by it.
+FLAT = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +97,14 @@ class RatingModel:
             slope, bias, log_noise = (each[log.worker] for each in traits.state_traits(self.traits))
             mean = pm.Normal("mean", 0, 1)
             sd = traits.state_sd("sd", TRUTH_SD)
-            truth = pm.Normal("truth", mean, sd, dims="task")
+            truth = pm.NormalMixture(
+                "truth",
+                [1 - RARE, RARE],
+                mean,
+                pm.math.stack([sd, WIDE_SD]),
+                dims="task",
+                initval=votes.middle,
+            )
             pm.Normal("gold", truth[known], GOLD_SD, observed=votes.gold[known])
             noise = pm.math.sqrt(pm.math.exp(2 * log_noise) + job["rounding"])
             slip = np.log(self.slips / np.pi / (1 + votes.rating**2))
@@ -121,34 +134,22 @@ class RatingModel:
         )
 
     def first_guess(self, log: VoteLog) -> Values:
-        logarithmic = _errors_grow(log)
-        numbers = np.log1p(log.numbers.clip(0)) if logarithmic else log.numbers
-        given = numbers[log.label]
-        # A few wild numbers must not set the units.
-        low, high = np.quantile(given, [0.02, 0.98])
-        usual = given.clip(2 * low - high, 2 * high - low) if high > low else given
-        unit = usual.std() or 1.0
+        scale = units.scale_of(log)
+        numbers = units.standard(scale, log.numbers)
         used = np.unique(log.label)
         step = np.diff(numbers[used]).min() if len(used) > 1 else 1.0
         return {
-            "logarithmic": logarithmic,
-            "origin": usual.mean(),
-            "unit": unit,
-            "rounding": min(step / unit, 1) ** 2 / 12 + LEAST_NOISE**2,
+            **scale,
+            "rounding": step**2 / 12 + LEAST_NOISE**2,
             "ends": log.numbers[used[[0, -1]]],
             "mean": 0.0,
             "sd": TRUTH_SD,
         }
 
     def shard(self, log: VoteLog, job: Values) -> RatingVotes:
-        numbers = (
-            (np.log1p(log.numbers.clip(0)) if job["logarithmic"] else log.numbers) - job["origin"]
-        ) / job["unit"]
-        ordered = numbers[np.sort(log.task.astype(np.int64) * len(numbers) + log.label) % len(numbers)]
+        numbers = units.standard(job, log.numbers)
         # Of two middle ratings, the more ordinary one.
-        below, above = (
-            ordered.take(log.starts[:-1] + (log.task_votes - odd) // 2, mode="clip") for odd in (1, 0)
-        )
+        below, above = numbers[units.middles(log)]
         middle = np.where(abs(below) < abs(above), below, above)
         gold = np.where(log.has_gold, numbers[log.gold], np.nan)
         known = log.has_gold
@@ -163,21 +164,30 @@ class RatingModel:
         job = parameters.job
         if state is None:
             weight = (crowd.mean[0] ** 2 / (np.exp(2 * crowd.mean[2]) + job["rounding"]))[votes.worker]
-            state = _pooled(job, votes, np.c_[weight, weight * votes.middle[votes.voters.task]])
+            start = np.c_[weight, weight * votes.middle[votes.voters.task], 0 * weight]
+            state = _pooled(job, votes, start)
         sites = state["sites"].copy()
         sums = np.zeros((len(crowd.care), 2, 3))
         others = votes.voters.others(state["totals"], sites)
         workers = np.c_[*crowd.mean[:2], np.exp(2 * crowd.mean[2]), crowd.slope_variance, crowd.variance[1]]
-        constants = float(job["mean"]), float(job["rounding"]), self.slips / (1 - self.slips)
-        _weigh(votes.worker, votes.voters.checkable, votes.rating, others, workers, *constants, sites, sums)
-        return Pass(_pooled(job, votes, sites), sums[:, 0].T, sums[:, 1].T)
+        constants = (
+            float(job["mean"]),
+            float(job["sd"]),
+            float(job["rounding"]),
+            self.slips / (1 - self.slips),
+        )
+        slip = _weigh(votes.worker, votes.rating, others, workers, *constants, sites, sums)
+        return Pass({**_pooled(job, votes, sites), "slip": slip}, sums[:, 0].T, sums[:, 1].T)
 
     def m_step(self, parameters: Parameters, votes: RatingVotes, state: Values) -> Values:
         job = parameters.job
-        off = state["mean"] - job["mean"]
-        determined = 1 - 1 / (state["totals"][:, 0] * job["sd"] ** 2)
-        mean = job["mean"] + (off.sum() - job["mean"] * job["sd"] ** 2) / (determined.sum() + job["sd"] ** 2)
-        sd = learned_sd(TRUTH_SD, off @ off, determined.sum())
+        off, variance = _measured(job, state["totals"])
+        kept = job["sd"] ** 2 / (job["sd"] ** 2 + variance)
+        determined = state["ordinary"] * kept
+        mean = job["mean"] + (determined @ off - job["mean"] * job["sd"] ** 2) / (
+            determined.sum() + job["sd"] ** 2
+        )
+        sd = learned_sd(TRUTH_SD, determined @ (kept * off**2), determined.sum())
         return {**job, "mean": damped(job["mean"], mean), "sd": sd}
 
     def belief(self, parameters: Parameters, votes: RatingVotes, state: Values) -> Floats:
@@ -193,8 +203,8 @@ class RatingModel:
     def described(self, parameters: Parameters) -> Values:
         job = parameters.job
         (slope, bias, log_noise) = parameters.crowd.mean
-        # For logarithms, these are at the typical rating.
-        unit = job["unit"] * (np.exp(job["origin"]) if job["logarithmic"] else 1)
+        # Where errors grow with the ratings, these are at the typical rating.
+        unit = units.unit_at(job, np.zeros(1))
         return {
             "bias": unit * (bias - _usual(parameters)[1]),
             "scale": slope,
@@ -204,62 +214,102 @@ class RatingModel:
     def with_votes(
         self, parameters: Parameters, votes: RatingVotes, state: Values, count: int, rng: Any
     ) -> Floats:
-        each = np.average(state["sites"][:, 0], weights=votes.voters.share)
+        precision, _, doubt = count * np.average(state["sites"], axis=0, weights=votes.voters.share)
         mean = state["mean"][:TASKS_TRIED]
-        precision = 1 / parameters.job["sd"] ** 2 + count * each
-        return _consensus(parameters, precision * np.c_[np.ones(len(mean)), mean])
+        return _consensus(
+            parameters, np.column_stack(np.broadcast_arrays(precision, precision * mean, doubt))
+        )
 
 
 def _pooled(job: Values, votes: RatingVotes, sites: Floats) -> Values:
-    """A vote's *site* is what it adds to its task: a precision, and a mean times that precision."""
-    totals = votes.voters.total(sites) + np.array([1, job["mean"]]) / job["sd"] ** 2
+    """A vote's *site* is what it adds to its task: a precision, a mean times that precision, and the variance that
+    doubt about her traits gives that product."""
+    totals = votes.voters.total(sites)
     known = np.flatnonzero(~np.isnan(votes.gold))
-    totals[known] += np.c_[np.ones(len(known)), votes.gold[known]] / GOLD_SD**2
-    return {"sites": sites, "totals": totals, "mean": totals[:, 1] / totals[:, 0]}
+    totals[known, :2] += np.c_[np.ones(len(known)), votes.gold[known]] / GOLD_SD**2
+    mean, _, ordinary = _truths(job, totals)
+    return {"sites": sites, "totals": totals, "mean": mean, "ordinary": ordinary}
+
+
+def _measured(job: Values, totals: Floats) -> tuple[Floats, Floats]:
+    """What the votes alone say of each truth: its distance from the mean, and the variance of that."""
+    precision = totals[:, 0].clip(0) + FLAT
+    off = (totals[:, 1] - totals[:, 0] * job["mean"]) / precision
+    return off, (1 + totals[:, 2].clip(0) / precision) / precision
+
+
+def _truths(job: Values, totals: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each truth's posterior mean and variance, and the probability that it is not one of the rare."""
+    off, variance = _measured(job, totals)
+    kept, kept_variance, rare = _all_kept(off, variance, float(job["sd"]))
+    return job["mean"] + kept * off, kept * variance + kept_variance * off**2, 1 - rare
+
+
+@kernel
+def _all_kept(off: Floats, variance: Floats, sd: float) -> Floats:
+    found = np.empty((3, len(off)))
+    for row in range(len(off)):
+        found[0, row], found[1, row], found[2, row] = _kept(off[row], variance[row], sd)
+    return found
+
+
+@kernel
+def _kept(off: float, variance: float, sd: float) -> tuple[float, float, float]:
+    """The share of a measured distance from the mean that is real, its variance, and the chance of a rare task."""
+    usual = sd**2 + variance
+    wide = WIDE_SD**2 + variance
+    odds = RARE / (1 - RARE) * np.sqrt(usual / wide) * np.exp(min(off**2 * (1 / usual - 1 / wide) / 2, 200.0))
+    rare = odds / (1 + odds)
+    further = WIDE_SD**2 / wide - sd**2 / usual
+    return sd**2 / usual + rare * further, rare * (1 - rare) * further**2, rare
 
 
 @kernel
 def _weigh(
     worker: Ints,
-    checkable: Bools,
     rating: Floats,
     others: Floats,
     workers: Floats,
     mean: float,
+    sd: float,
     rounding: float,
     slip_odds: float,
     sites: Floats,
     sums: Floats,
-) -> None:
-    """Hold each rating against the other voters' totals. This moves `sites` and fills `sums`."""
+) -> Bools:
+    """Hold each rating against the other voters' totals. This moves `sites`, fills `sums`, and gives the slips."""
+    slip = np.zeros(len(worker), np.bool_)
     for vote, who in enumerate(worker):
         slope = workers[who, 0]
         bias = workers[who, 1]
         noise = workers[who, 2]
-        doubt = 1 / others[vote, 0]
-        truth = others[vote, 1] * doubt - mean
+        doubt = 1 / (max(others[vote, 0], 0.0) + FLAT)
+        truth = (others[vote, 1] - others[vote, 0] * mean) * doubt
         variance = noise + rounding + slope**2 * doubt
         error = rating[vote] - mean - bias - slope * truth
-        surprise = error**2 / variance
-        slip = (
-            slip_odds
-            * np.sqrt(2 * variance / np.pi)
-            * np.exp(min(surprise / 2, 200.0))
-            / (1 + rating[vote] ** 2)
-        )
-        weight = 1 / (1 + slip) / variance
-        # Without the doubt about her slope and bias, a worker with few votes would look precise.
-        excess = surprise + (workers[who, 3] * truth**2 + workers[who, 4]) / variance - 1
-        if checkable[vote]:
-            sums[who, 0, 0] += weight * (error * truth + excess * slope * doubt)
-            sums[who, 1, 0] += weight * (truth**2 + 2 * (slope * doubt) ** 2 / variance)
+        wide = variance + DISPUTED_SD**2
+        odds = slip_odds * np.sqrt(2 * wide / np.pi) * np.exp(min(error**2 / wide / 2, 200.0))
+        meant = 1 / (1 + odds / (1 + rating[vote] ** 2))
+        weight = meant / variance
+        together = truth + slope * doubt * error / variance
+        # Only what is real in the others' verdict can show her slope. Where that is little, any misfit of the noise
+        # would swamp it, so her slope is then learned slowly.
+        signal = _kept(min(abs(truth), abs(together)), doubt, sd)[0]
+        # Without the doubt about slopes and biases, workers with few votes would look precise.
+        unsure = workers[who, 3] * (signal * truth) ** 2 + workers[who, 4]
+        overfit = unsure + max(others[vote, 2], 0.0) * (slope * doubt) ** 2
+        sums[who, 0, 0] += weight * error * signal**2 * together
         sums[who, 0, 1] += weight * error
-        sums[who, 0, 2] += weight * excess * noise
+        sums[who, 0, 2] += weight * ((error**2 + overfit) / variance - 1) * noise
+        sums[who, 1, 0] += weight * signal**3 * truth**2
         sums[who, 1, 1] += weight
         sums[who, 1, 2] += weight * 2 * noise**2 / variance
-        gain = weight * slope / (1 - weight * slope**2 * doubt)
+        gain = meant * slope / (noise + rounding)
         sites[vote, 0] += DAMPING * (gain * slope - sites[vote, 0])
-        sites[vote, 1] += DAMPING * (gain * (error + slope * (truth + mean)) - sites[vote, 1])
+        sites[vote, 1] += DAMPING * (gain * (rating[vote] - mean - bias + slope * mean) - sites[vote, 1])
+        sites[vote, 2] = gain**2 * unsure
+        slip[vote] = meant < 0.5
+    return slip
 
 
 def _usual(parameters: Parameters) -> Floats:
@@ -270,35 +320,19 @@ def _usual(parameters: Parameters) -> Floats:
     return np.asarray(np.average(crowd.if_careful[:2], axis=1, weights=weight + 1e-9))
 
 
+def of_these_workers(parameters: Parameters, truth: Floats | float) -> Floats:
+    """The variance, at these truths, of how far these workers are on average from the crowd that they come from."""
+    crowd = parameters.crowd
+    variance = (crowd.spread[0] * (truth - parameters.job["mean"])) ** 2 + crowd.spread[1] ** 2
+    return np.asarray(variance / max(crowd.care.sum(), 1))
+
+
 def _consensus(parameters: Parameters, totals: Floats) -> Floats:
     """(row, 2): the mean and the sd of what the usual worker would say without noise, within the scale."""
     job = parameters.job
-    (slope, bias) = _usual(parameters)
-    truth = job["mean"] + bias + slope * (totals[:, 1] / totals[:, 0] - job["mean"])
-    mean = job["origin"] + job["unit"] * truth
-    sd = job["unit"] * max(abs(slope), 0.1) / np.sqrt(totals[:, 0])
-    if job["logarithmic"]:
-        middle = np.exp(mean + sd**2 / 2)
-        mean = middle - 1
-        sd = middle * np.sqrt(np.expm1(sd**2))
-    low, high = ((mean - end) / sd for end in job["ends"])
-    return np.asarray(np.c_[job["ends"][0] + sd * (_above(low) - _above(high)), sd])
-
-
-def _above(mean: Floats) -> Floats:
-    """The mean of max(0, x) for a normal x with an sd of 1."""
-    return np.asarray(mean * ndtr(mean) + np.exp(-(mean**2) / 2) / np.sqrt(2 * np.pi))
-
-
-def _errors_grow(log: VoteLog) -> bool:
-    """Whether these are free numbers, and likelier with normal errors in their logarithms."""
-    given = log.numbers[log.label]
-    # A scale has a top, and ratings pile up there.
-    if given.min() < 0 or (given == given.max()).sum() > max(log.task_votes.max(), 0.002 * len(given)):
-        return False
-    fits = []
-    for numbers, log_slope in (given, 0.0), (np.log1p(given), -np.log1p(given).mean()):
-        means = np.bincount(log.task, numbers, len(log.tasks)) / np.maximum(log.task_votes, 1)
-        within = np.abs(numbers - means[log.task]).mean() or np.abs(numbers - numbers.mean()).mean()
-        fits.append(log_slope - np.log(within + 1e-12))
-    return bool(fits[1] > fits[0] + 0.1)
+    slope, bias = _usual(parameters)
+    truth, variance, _ = _truths(job, totals)
+    sd = np.sqrt(slope**2 * variance + of_these_workers(parameters, truth))
+    usual = job["mean"] + bias + slope * (truth - job["mean"])
+    low, middle, high = (units.as_given(job, usual + sign * sd) for sign in (-1, 0, 1))
+    return np.asarray(np.c_[middle.clip(*job["ends"]), (high - low) / 2])

@@ -4,14 +4,16 @@
     log odds of a tick = (hit[box] + stray[box]) / 2 + eagerness[worker] + quirk[worker, box]
                          ± slope[worker] * (hit[box] - stray[box]) / 2,   with + where the box is true
 
-`hit` and `stray` are the crowd's log odds of ticking a true and a false box. Their priors say that workers miss
-boxes far more often than they add them.
+`hit` and `stray` are the crowd's log odds of ticking a true and a false box. Each is drawn around a usual value
+for the job, whose priors say that workers tend to miss boxes more often than they add them.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
 from bayescrowd.logs import VoteLog
@@ -31,11 +33,15 @@ from bayescrowd.models.kinds.traits import Trait, damped
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.kernels import kernel
 
-# In log odds: the priors of a box, as a mean and an sd, and what gold adds to a box.
+# In log odds: the priors of a box's prevalence and of the usual hit and stray, each a mean and an sd; how far a box
+# is from the usual; and what gold adds to a box.
 PREVALENCE = (-1.5, 1.5)
-HIT = (0.5, 0.7)
-STRAY = (-4.0, 1.0)
+HIT = (1.0, 1.0)
+STRAY = (-3.0, 1.5)
+BOX_SD = 0.4
 GOLD_EVIDENCE = 12.0
+# A worker's tasks are taken to be like the log's, as firmly as this many tasks would show.
+USUAL_TASKS = 10.0
 # Tempering raises log odds by at most this, so that a rare box that nobody ticked stays rare.
 MAX_LIFT = 1.0
 
@@ -48,6 +54,19 @@ class TickVotes:
     """(vote, box)."""
     gold: Floats
     """(task, box): what gold adds to the log odds."""
+
+    @cached_property
+    def on_her_tasks(self) -> Floats:
+        """(worker, box): how much commoner it is on her tasks than on all, in log odds, by the others' ticks."""
+        voters = self.voters
+        ticked = self.ticked.astype(np.float32)
+        others = (
+            voters.others(voters.total(ticked), ticked) / np.maximum(voters.count - 1, 1)[voters.task, None]
+        )
+        hers = csr_array((1.0 * (voters.count > 1)[voters.task], (self.worker, np.arange(len(self.worker)))))
+        overall = (ticked.sum(axis=0) + 1) / (len(ticked) + 2)
+        rate = (hers @ others + USUAL_TASKS * overall) / (hers.sum(axis=1)[:, None] + USUAL_TASKS)
+        return np.asarray(logit(rate) - logit(overall), np.float32)
 
 
 @dataclass(frozen=True)
@@ -90,8 +109,8 @@ class TickModel:
         with pm.Model(coords={"task": log.tasks, "worker": log.workers, "box": log.options}) as model:
             slope, eagerness = (each[:, None] for each in traits.state_traits(self.traits))
             prevalence = pm.Normal("prevalence", *PREVALENCE, dims="box")
-            hit = pm.Normal("hit", *HIT, dims="box")
-            stray = pm.Normal("stray", *STRAY, dims="box")
+            hit = pm.Normal("hit", pm.Normal("usual_hit", *HIT), BOX_SD, dims="box")
+            stray = pm.Normal("stray", pm.Normal("usual_stray", *STRAY), BOX_SD, dims="box")
             middle = (
                 (hit + stray) / 2 + eagerness + pm.Normal("quirk", 0, self.quirk_sd, dims=("worker", "box"))
             )
@@ -112,8 +131,7 @@ class TickModel:
         rng = np.random.default_rng(seed)
         drawn = traits.simulated_traits(self.traits, workers, careless, rng)
         task, worker = assigned(tasks, workers, votes, rng)
-        # Half the priors' spread keeps every box in use.
-        prevalence, hit, stray = (rng.normal(mean, sd / 2, boxes) for mean, sd in (PREVALENCE, HIT, STRAY))
+        prevalence, hit, stray = (rng.normal(mean, BOX_SD, boxes) for mean, _ in (PREVALENCE, HIT, STRAY))
         truth = rng.random((tasks, boxes)) < expit(prevalence)
         true, false = _chances(
             {"hit": hit, "stray": stray}, drawn, rng.normal(0, self.quirk_sd, (workers, boxes))
@@ -128,7 +146,7 @@ class TickModel:
         return {
             "prevalence": logit(rate),
             "hit": np.maximum(HIT[0], logit(rate) + 1),
-            "stray": np.minimum(STRAY[0] + 1, logit(rate) - 1),
+            "stray": np.minimum(STRAY[0], logit(rate) - 1),
             "worker_quirk": np.zeros((len(log.workers), len(rate))),
         }
 
@@ -145,7 +163,9 @@ class TickModel:
         _evidence(votes.worker, votes.ticked, np.log(true / false), np.log((1 - true) / (1 - false)), sites)
         totals = votes.voters.total(sites) + votes.gold + job["prevalence"].astype(np.float32)
         sums = np.zeros((*true.shape, 5))
-        odds = np.exp(votes.voters.others(totals, sites).clip(-30, 30))
+        # Her tasks need not be like everyone's, and that must not pass for eagerness.
+        others = votes.voters.others(totals, sites) + votes.on_her_tasks[votes.worker]
+        odds = np.exp(others.clip(-30, 30))
         _weigh(votes.worker, votes.voters.checkable, votes.ticked, odds, true, false, sums)
         half = (job["hit"] - job["stray"]) / 2
         moves = [_along(sums, half, -half), _along(sums, 1, 1)]
@@ -172,8 +192,11 @@ class TickModel:
         other = (1 - slope) / 2
         tasks = votes.voters.tasks
         believed = state["mean"].sum(axis=0, dtype=float)
-        hit = step("hit", _along(sums, own, other).sum(axis=1), HIT)
-        stray = step("stray", _along(sums, other, own).sum(axis=1), STRAY)
+        # A wide gap would let each worker's slope fit her own votes, so the doubt about slopes counts against it.
+        overfit = parameters.crowd.slope_variance @ _along(sums, 1, -1)[1] * (job["hit"] - job["stray"]) / 4
+        against = np.array([overfit, 0 * overfit])
+        hit = step("hit", _along(sums, own, other).sum(axis=1) - against, _around(job["hit"], *HIT))
+        stray = step("stray", _along(sums, other, own).sum(axis=1) + against, _around(job["stray"], *STRAY))
         quirk = step("worker_quirk", _along(sums, 1, 1), (0, self.quirk_sd))
         return {
             "prevalence": step(
@@ -229,6 +252,12 @@ def _chances(job: Values, traits: Floats, quirk: Floats | float) -> tuple[Floats
     middle = (job["hit"] + job["stray"]) / 2 + traits[1][..., None] + quirk
     half = traits[0][..., None] * (job["hit"] - job["stray"]) / 2
     return expit((middle + half).clip(-12, 12)), expit((middle - half).clip(-12, 12))
+
+
+def _around(boxes: Floats, guess: float, guess_sd: float) -> tuple[float, float]:
+    """The mean and sd of the prior of a box, given all the boxes."""
+    mean = (guess / guess_sd**2 + boxes.sum() / BOX_SD**2) / (1 / guess_sd**2 + len(boxes) / BOX_SD**2)
+    return float(mean), BOX_SD
 
 
 def _along(sums: Floats, true: Any, false: Any) -> Floats:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import expit, logit
 
-from bayescrowd.numerics.arrays import Floats
+from bayescrowd.numerics.arrays import Floats, Ints
 
 # The Beta prior on the share of careful workers.
 CAREFUL = 18.0
@@ -62,31 +62,36 @@ class Crowd:
     def slope_variance(self) -> Floats:
         return np.asarray(self.care * (self.variance[0] + (1 - self.care) * self.if_careful[0] ** 2))
 
-    def updated(self, traits: tuple[Trait, ...], gradient: Floats, information: Floats) -> Self:
+    def updated(
+        self,
+        traits: tuple[Trait, ...],
+        gradient: Floats,
+        information: Floats,
+        against_guessing: Floats | float,
+        votes: Ints,
+    ) -> Self:
         """One step of Fisher scoring from `mean`, for the workers and then for the crowd."""
         guess, guess_sd, guess_spread = np.array([trait[1:] for trait in traits]).T
-        fixed = guess_sd == 0
-        guess_sd = np.where(guess_sd, guess_sd, 1)
-        # Her votes alone say `pulled / information`, with that precision.
-        pulled = information * self.mean + gradient
         spread = self.spread[:, None]
         kept = 1 / (1 + information * spread**2)
-        counts = np.vstack([self.care, np.ones_like(pulled[1:])])
+        counts = np.vstack([self.care, np.ones_like(information[1:])])
+        # Her votes alone say `pulled / information`, with that precision.
+        pulled = information * self.mean + gradient
+        # Workers and truths could drift against each other for ever, so what defines the scale may not move.
+        drift = (counts * kept * (pulled - information * guess[:, None])).sum(axis=1)
+        drift /= (counts**2 * kept * information).sum(axis=1) + 1e-12
+        pulled -= (drift * (guess_sd == 0))[:, None] * counts * information
         centre = (guess + guess_sd**2 * (counts * kept * pulled).sum(axis=1)) / (
             1 + guess_sd**2 * (counts * kept * information).sum(axis=1)
         )
         variance = kept * spread**2
         mean = kept * centre[:, None] + variance * pulled
         log_ratio = (mean[0] ** 2 / variance[0] - (centre[0] / spread[0]) ** 2 + np.log(kept[0])) / 2
-        care = expit(logit(self.careful_share) + log_ratio)
-        squares = (counts * (mean - centre[:, None]) ** 2).sum(axis=1)
-        spread = learned_sd(guess_spread, squares, (counts * (1 - kept)).sum(axis=1))
-        # Workers and truths could drift against each other for ever, so what defines the scale is put back.
-        unit = max(centre[0], 0.5)
-        mean[0] = mean[0] / unit
-        variance[0] = variance[0] / unit**2
-        mean[1:] -= (fixed * (centre - guess))[1:, None]
-        centre = np.where(fixed, guess, centre)
+        care = expit(logit(self.careful_share) + log_ratio + against_guessing)
+        # It takes two votes of one worker to tell her traits from noise.
+        telling = counts * (1 - 1 / np.maximum(votes, 1))
+        squares = (telling * (mean - centre[:, None]) ** 2).sum(axis=1)
+        spread = learned_sd(guess_spread, squares, (telling * (1 - kept)).sum(axis=1))
         old = self.if_careful, self.care, self.centre, self.spread
         mean, care, centre, spread = map(damped, old, (mean, care, centre, spread))
         return type(self)(mean, variance, care, centre, spread)
@@ -115,16 +120,16 @@ def damped(old: Any, new: Any) -> Any:
     return old + np.clip(DAMPING * (new - old), -1, 1)
 
 
-def learned_sd(guess: Any, squares: Any, freedom: Any) -> Any:
+def learned_sd(guess: Any, squares: Any, freedom: Any, count: float = PRIOR_COUNT) -> Any:
     """From the squares of some posterior means, and how many of them the data determine (MacKay's update)."""
-    return np.sqrt((PRIOR_COUNT * guess**2 + squares) / (PRIOR_COUNT + freedom))
+    return np.sqrt((count * guess**2 + squares) / (count + freedom))
 
 
-def state_sd(name: str, guess: float) -> Any:
+def state_sd(name: str, guess: float, count: float = PRIOR_COUNT) -> Any:
     """In a PyMC model: the prior of which `learned_sd` finds the mode, on the scale of its logarithm."""
     import pymc as pm
 
-    variance = pm.InverseGamma(f"{name}_squared", PRIOR_COUNT / 2, PRIOR_COUNT * guess**2 / 2)
+    variance = pm.InverseGamma(f"{name}_squared", count / 2, count * guess**2 / 2)
     return pm.Deterministic(name, pm.math.sqrt(variance))
 
 

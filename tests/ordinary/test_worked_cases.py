@@ -1,0 +1,63 @@
+"""Small logs whose right answer a count or a mean gives."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import beta
+
+import bayescrowd as bc
+
+
+def rated(truth, error, votes=3):
+    rng = np.random.default_rng(0)
+    task = np.arange(len(truth)).repeat(votes)
+    worker = rng.random((len(truth), 20)).argsort(axis=1)[:, :votes].ravel()
+    return pd.DataFrame({"task": task, "worker": worker, "label": error(truth[task], rng)})
+
+
+def scores(votes):
+    return bc.fit(bc.read(votes, answers="ratings"), draws=10).labels.sort_values("task")["score"].to_numpy()
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(11, 9), (60, 40), (5, 1)])
+def test_one_pair_with_one_vote_a_worker_is_a_coin_of_unknown_bias(wins, losses):
+    worker = np.arange(wins + losses)
+    left, right = np.where(worker % 2, [["oak"], ["ash"]], [["ash"], ["oak"]])
+    votes = pd.DataFrame(
+        {"worker": worker, "left": left, "right": right, "label": ["ash"] * wins + ["oak"] * losses}
+    )
+    assert bc.fit(votes).beats("ash", "oak") == pytest.approx(beta.sf(0.5, wins + 1, losses + 1), abs=0.05)
+
+
+def test_three_prompts_to_one_prove_little_however_many_vote():
+    rows = [
+        (prompt, worker, *(("old", "new") if worker % 2 else ("new", "old")), "new" if prompt else "old")
+        for prompt in range(4)
+        for worker in range(10)
+    ]
+    fit = bc.fit(pd.DataFrame(rows, columns=["task", "worker", "left", "right", "label"]))
+    assert fit.beats("new", "old") == pytest.approx(beta.sf(0.5, 4, 2), abs=0.12)
+
+
+def test_ratings_that_agree_are_no_slips_however_rare():
+    truth = np.where(np.arange(1000) % 100, 5, 1)
+    votes = rated(truth, lambda level, rng: np.round(level + rng.normal(0, 0.3, len(level))).clip(1, 5))
+    assert scores(votes)[truth == 1].max() < 1.5
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_one_price_of_the_other_sign_changes_no_other(sign):
+    truth = np.exp(np.random.default_rng(1).normal(4, 1.3, 400))
+    votes = rated(truth, lambda level, rng: sign * (level * rng.lognormal(0, 0.2, len(level))).round(1), 4)
+    votes.loc[0, "label"] = -0.5 * sign
+    assert sign * scores(votes) == pytest.approx(truth, rel=0.45)
+
+
+def test_one_wild_rating_is_named_and_leaves_the_agreement_as_it_was():
+    truth = np.linspace(10, 90, 13)
+    votes = rated(truth, lambda level, rng: np.round(level + rng.normal(0, 5, len(level))))
+    wild = votes.assign(label=votes["label"].mask(votes.index == 30, 850))
+    clean, fit = (bc.fit(bc.read(table, answers="ratings"), draws=10) for table in (votes, wild))
+    assert "850" in {each.code: each.message for each in fit.warnings}["slips"]
+    alphas = [bc.estimate(each).agreement["estimate"][0] for each in (clean, fit)]
+    assert alphas[1] == pytest.approx(alphas[0], abs=0.02)
