@@ -6,6 +6,9 @@ import pytest
 from scipy.stats import beta
 
 import bayescrowd as bc
+from tests.ordinary.crowds import classes
+from tests.ordinary.design import Design
+from tests.ordinary.trial import trial_of
 
 
 def rated(truth, error, votes=3):
@@ -61,3 +64,11 @@ def test_one_wild_rating_is_named_and_leaves_the_agreement_as_it_was():
     assert "850" in {each.code: each.message for each in fit.warnings}["slips"]
     alphas = [bc.estimate(each).agreement["estimate"][0] for each in (clean, fit)]
     assert alphas[1] == pytest.approx(alphas[0], abs=0.02)
+
+
+def test_a_team_whose_tasks_all_had_one_class_is_still_heard():
+    trials = [
+        trial_of(classes(Design.drawn({"teams", "a uniform batch"}, 600, rng), rng), engine="map", draws=10)
+        for rng in map(np.random.default_rng, range(8))
+    ]
+    assert sum(trial.ours.sum() for trial in trials) < sum(trial.plain.sum() for trial in trials)

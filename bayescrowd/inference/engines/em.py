@@ -10,6 +10,7 @@ import numpy as np
 
 from bayescrowd.messages.errors import InputError
 from bayescrowd.models import Spammer, WorkerModel
+from bayescrowd.models.batches import InBatches
 from bayescrowd.models.interface import Steps
 from bayescrowd.models.mixture import Estimate, Mixture
 from bayescrowd.models.sparse import SparseEstimate, SparseSpammer
@@ -84,16 +85,17 @@ def point_estimate(
     return dense_estimate(model, InMemory([starting_at(votes, anchor)]), workers, pull)
 
 
-def dense_estimate(model: WorkerModel, shards: Shards[Shard], workers: int, pull: float = 0.0) -> Point:
-    """As `point_estimate`, from what `starting_at` gives."""
-    (classes, *_), votes = shards.total(_shard_sizes)
+def dense_estimate(
+    model: WorkerModel, shards: Shards[Shard], workers: int, pull: float = 0.0, *, batches: bool = False
+) -> Point:
+    """As `point_estimate`, from what `starting_at` gives. With `batches`, each worker's tasks have their own shares."""
+    (classes, *_), votes, tasks = shards.total(_shard_sizes)
     mixture = mixture_of(model, classes)
     pieces = shards.split(_shard_pieces)
     start, _ = iterate(mixture, mixture.typical(workers), pieces, passes=1)
+    steps = InBatches(mixture, (votes + 1) / (tasks + 1)) if batches else mixture
     work = votes + VOTES_A_CELL * start.counts.size
-    return Point(
-        model.name, mixture, *_within_budget(mixture, start, pieces.map(partial(_pulled, pull)), work)
-    )
+    return Point(model.name, mixture, *_within_budget(steps, start, pieces.map(partial(_pulled, pull)), work))
 
 
 def sparse_estimate(model: Spammer, votes: Shards[Votes], workers: int) -> SparsePoint:
@@ -134,8 +136,8 @@ def _sizes(votes: Votes) -> tuple[list[int], int]:
     return [votes.classes], len(votes.answer)
 
 
-def _shard_sizes(shard: Shard) -> tuple[list[int], int]:
-    return _sizes(shard.votes)
+def _shard_sizes(shard: Shard) -> tuple[list[int], int, int]:
+    return *_sizes(shard.votes), len(shard.votes.gold)
 
 
 def _runs(votes: Votes) -> list[slice]:

@@ -26,8 +26,9 @@ from bayescrowd.models.votes import Shard, Votes, coded, vote_shares
 from bayescrowd.numerics.arrays import Bools, Floats
 from bayescrowd.shards import Shards
 
-# It has few enough parameters to be learned from any log, with any number of classes.
-SIMPLE_MODEL = Spammer(typical_skill=(0.9, 0.25))
+# It has few enough parameters to be learned from any log, with any number of classes. Its habits move
+# slowly, so that a batch of one class is not taken for them.
+SIMPLE_MODEL = Spammer(typical_skill=(0.9, 0.25), habit_weight=10)
 
 
 @dataclass(frozen=True)
@@ -124,9 +125,9 @@ def _with_matrices(training: Training, model: WorkerModel, pull: float) -> list[
     everyone = training.from_shares
     informative = everyone if training.informative.all() else training.informative_votes.map(starting_at)
     return [
-        partial(dense_estimate, subtypes, informative, training.workers),
+        partial(dense_estimate, subtypes, informative, training.workers, batches=True),
         # Matrices learned against the model's own labels alone would confirm its shared errors.
-        partial(dense_estimate, confusion, everyone, training.workers, pull),
+        partial(dense_estimate, confusion, everyone, training.workers, pull, batches=True),
     ]
 
 
