@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, overload
 
+from bayescrowd.inference.checks import sample
 from bayescrowd.inference.classes import check_log, check_matrices, fit_classes, learner_for
 from bayescrowd.inference.earlier import joined, without_repeats
 from bayescrowd.inference.fitted import Fitted, with_earlier
@@ -20,6 +22,7 @@ from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
 from bayescrowd.models import KIND_MODELS, CustomModel, GoldModel, ModelChoice, named
+from bayescrowd.models.gold import NO_EFFECTS
 
 ENGINES = (AUTO, "gibbs", "map", "nuts")
 
@@ -118,9 +121,27 @@ def _fit(
     sampling: Sampling,
     gold_model: GoldModel | None,
 ) -> Fitted:
-    whole = WholeLog.of(log)
-    if (own_type := KIND_MODELS.get(whole.outline.answers)) is None:
-        return _fit_classes(log, whole, model, engine, previous, sampling, gold_model)
+    given = WholeLog.of(log)
+    picked = sample.is_picked(given)
+    whole = sample.set_aside(given) if picked else given
+    if whole.outline.answers in KIND_MODELS:
+        found: Fitted = _fit_kind(whole, model, engine, previous, sampling, gold_model)
+    else:
+        found = _fit_classes(log, whole, model, engine, previous, sampling, gold_model, picked)
+    if picked:
+        found.posterior["constant_data"][sample.PICKED] = True
+    return found
+
+
+def _fit_kind(
+    whole: WholeLog,
+    model: ModelChoice,
+    engine: str,
+    previous: Fit | None,
+    sampling: Sampling,
+    gold_model: GoldModel | None,
+) -> KindFit:
+    own_type = KIND_MODELS[whole.outline.answers]
     for_classes = {
         option("prior"): previous,
         option("gold_model"): gold_model,
@@ -141,6 +162,7 @@ def _fit_classes(
     previous: Fit | None,
     sampling: Sampling,
     gold_model: GoldModel | None,
+    picked: bool,
 ) -> Fit:
     if isinstance(model, tuple(KIND_MODELS.values())):
         raise InputError(
@@ -163,4 +185,7 @@ def _fit_classes(
     if engine in ("gibbs", "nuts"):
         check_matrices(both)
     learner = learner_for(both, chosen, isinstance(model, str), gold_model or GoldModel())
+    if picked:
+        # Gold that was picked by its class would teach that each class is as common as it is there.
+        learner = replace(learner, gold_model=NO_EFFECTS)
     return fit_classes(log, whole, earlier, learner, chosen.name if chosen else AUTO, engine, sampling)

@@ -15,6 +15,7 @@ from bayescrowd.inference.accuracy import accuracy_of, of_workers
 from bayescrowd.inference.checks import caveats
 from bayescrowd.inference.checks.diagnostics import Convergence
 from bayescrowd.inference.checks.prediction import on_prediction
+from bayescrowd.inference.checks.sample import on_picked_gold
 from bayescrowd.inference.checks.scores import credit, scores
 from bayescrowd.inference.fitted import Fitted
 from bayescrowd.inference.folds import without_worker
@@ -195,6 +196,7 @@ class Fit(Fitted):
     def warnings(self) -> tuple[Caveat, ...]:
         return (
             *caveats.on_the_log(self.all_votes, self.beyond_chance),
+            *on_picked_gold(self.posterior),
             *caveats.on_majorities(self.labelled.total(caveats.against_majority), self.whole.classes),
             *(caveats.on_reused_ids(self.log, self.earlier) if self.earlier else ()),
             *self._on_the_labeller(),

@@ -167,6 +167,9 @@ class GoldModel:
         return model
 
 
+NO_EFFECTS = GoldModel(**dict.fromkeys(Effects._fields, 0.0))
+
+
 def trust_of(effects: Effects, traits: Traits) -> Any:
     """(worker,), of arrays or tensors."""
     return (

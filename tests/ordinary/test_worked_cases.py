@@ -1,11 +1,16 @@
 """Small logs whose right answer a count or a mean gives."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import beta
 
 import bayescrowd as bc
+from bayescrowd.inference.checks.sample import is_picked
+from bayescrowd.logs.whole import WholeLog
+from tests.crowds import codes, coin, frame, simulate
 from tests.ordinary.crowds import classes
 from tests.ordinary.design import Design
 from tests.ordinary.trial import trial_of
@@ -72,3 +77,34 @@ def test_a_team_whose_tasks_all_had_one_class_is_still_heard():
         for rng in map(np.random.default_rng, range(8))
     ]
     assert sum(trial.ours.sum() for trial in trials) < sum(trial.plain.sum() for trial in trials)
+
+
+@pytest.mark.parametrize("read", [bc.read, bc.read_shards])
+def test_gold_with_as_many_of_each_class_is_no_sample(read, tmp_path):
+    made = simulate([coin(0.8)] * 20, 2000, 3, [0.9, 0.1])
+    picked = np.concatenate([np.flatnonzero(made.truth == label)[:50] for label in (0, 1)])
+    gold = np.where(np.isin(np.arange(2000), picked), made.truth, -1)
+    (tmp_path / "votes").mkdir()
+    bc.logs.tidy(replace(made.log, gold=gold)).to_parquet(tmp_path / "votes" / "all.parquet")
+    bc.fit(read(tmp_path / "votes"), engine="map", draws=10).save(tmp_path / "fit")
+    fit = bc.load(tmp_path / "fit")
+    share = bc.estimate(fit).table.iloc[1]
+    assert "gold-not-random" in codes(fit.warnings)
+    assert share["basis"] == "votes"
+    assert share["low"] < made.truth.mean() < share["high"]
+    assert fit.probabilities == pytest.approx(
+        bc.fit(made.log, engine="map", draws=10).probabilities, abs=0.01
+    )
+
+
+def test_a_random_sample_is_kept_as_one():
+    made = simulate([coin(0.95, 20)] * 20, 1000, 3)
+    for rng in map(np.random.default_rng, range(200)):
+        gold = np.where(rng.permutation(1000) < rng.integers(5, 200), made.truth, -1)
+        assert not is_picked(WholeLog.of(replace(made.log, gold=gold)))
+
+
+def test_a_judge_that_repeats_one_answer_does_not_overrule_the_other():
+    made = simulate([coin(0.6, 5), np.tile([0.97, 0.03, 0, 0, 0], (5, 1))], 500, 2)
+    fit = bc.fit(bc.read(frame(made.log), judges="*"), engine="map", draws=10)
+    assert (fit.probabilities.argmax(axis=1) == made.truth).mean() > 0.55

@@ -14,6 +14,7 @@ from bayescrowd.answers import Compared, coarsened
 from bayescrowd.files.results import FIT_FILE
 from bayescrowd.files.storage import Files
 from bayescrowd.inference.checks import caveats
+from bayescrowd.inference.checks.sample import on_picked_gold
 from bayescrowd.inference.engines.propagation import Solution, solve
 from bayescrowd.inference.fitted import Fitted
 from bayescrowd.inference.folds import folds_of
@@ -176,6 +177,7 @@ class KindFit(Fitted):
     def warnings(self) -> tuple[Caveat, ...]:
         return (
             *caveats.on_the_log(self.whole, self.beyond_chance),
+            *on_picked_gold(self.posterior),
             *self._on_gold(),
             *self._own_warnings(),
             *caveats.on_em(self.converged),

@@ -23,6 +23,7 @@ from bayescrowd.models import Confusion
 from bayescrowd.models.votes import coded, vote_shares
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.probability import normalised
+from bayescrowd.workers.kappa import informative
 
 # The prior on the reading's reliability counts as this many tasks.
 PRIOR_TASKS = 20.0
@@ -64,18 +65,19 @@ class Reading:
 
     @classmethod
     def of(cls, log: WholeLog, matrices: bool, recipe: Recipe) -> Self:
-        """Vote shares, and a worker model of the judges."""
+        """Vote shares, and a worker model of the judges. One that only repeats an answer is left out of both."""
         outline = log.outline
         classes = len(log.classes)
-        weights = np.append(account_weights(outline), 0)[:, None, None]
-        shares = Part(
-            "votes", classes, np.full(classes, 1e-6), Evidence(classes, named=weights), in_logs=False
-        )
         # To a worker model, a judge's further samples would prove it right.
         first = log.judge & is_original(outline)
         once = log.of_workers(first)
-        point = Training(once, np.ones(len(first), bool)).estimate(Confusion(), matrices)
-        model = part_of(point).weighted(first * family_weights(outline))
+        heeded = informative(once)[outline.source]
+        weights = np.append(heeded * account_weights(outline), 0)[:, None, None]
+        shares = Part(
+            "votes", classes, np.full(classes, 1e-6), Evidence(classes, named=weights), in_logs=False
+        )
+        point = Training(once, heeded).estimate(Confusion(), matrices)
+        model = part_of(point).weighted(first * heeded * family_weights(outline))
         # A judge on its own has nobody to be measured against.
         checkable, voted = once.total(_checkable_and_voted)
         weight = (1 - recipe.panel_shares) * checkable / max(voted, 1)

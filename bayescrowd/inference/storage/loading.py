@@ -6,6 +6,7 @@ from typing import Any
 
 from bayescrowd.files import documents
 from bayescrowd.files.results import FIT_FILE
+from bayescrowd.inference.checks import sample
 from bayescrowd.inference.fitted import Fitted
 from bayescrowd.inference.kinds.fitting import load_kind
 from bayescrowd.inference.kinds.form import FormFit, folders_of
@@ -70,6 +71,9 @@ def _load_classes(folder: Path) -> Fit:
         "convergence": held.convergence,
         "em_converged": held.em_converged,
     }
+    if held.format == stored.FORMAT and sample.was_picked(made["posterior"]):
+        # Shards are stored as they were read.
+        made["whole"] = sample.set_aside(made["whole"])
     if VARIABLE in made["posterior"]["posterior_mean"]:
         return OwnFit(**made, learned=None)
     if isinstance(log, ShardedLog):
