@@ -21,7 +21,7 @@ def test_a_fit_has_its_labels_workers_and_posterior(stored, folder):
     home = stored / folder
     assert json.loads((home / "fit.json").read_text())["format"] == 4
     fit = bc.load(home)
-    assert_as_written(fit.labels, home / fit.labels_file)
+    assert_as_written(fit.labels, home / ("labels" if folder == "sharded" else "labels.csv"))
     assert fit.workers["skill"].tolist() == pytest.approx(
         pd.read_csv(home / "workers.csv")["skill"].tolist(), rel=1e-4
     )
