@@ -17,7 +17,8 @@ from bayescrowd.inference.posterior.groups import Sampling
 from bayescrowd.inference.result import AUTO, Fit
 from bayescrowd.inference.storage.loading import AnyFit, check_classes, class_fit
 from bayescrowd.logs import ShardedLog, VoteLog, read, read_shards
-from bayescrowd.logs.sharded.reading import NeedsMemory, calls_for_shards
+from bayescrowd.logs.sharded.buckets import NeedsMemory
+from bayescrowd.logs.sharded.reading import calls_for_shards
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
@@ -128,9 +129,7 @@ def _fit(
         found: Fitted = _fit_kind(whole, model, engine, previous, sampling, gold_model)
     else:
         found = _fit_classes(log, whole, model, engine, previous, sampling, gold_model, picked)
-    if picked:
-        found.posterior["constant_data"][sample.PICKED] = True
-    return found
+    return replace(found, posterior=sample.with_picked(found.posterior)) if picked else found
 
 
 def _fit_kind(

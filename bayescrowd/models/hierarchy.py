@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import expit, logit
 
 from bayescrowd.logs import VoteLog
-from bayescrowd.models.abilities import Hierarchy
-from bayescrowd.models.mixture import Mixture
 from bayescrowd.models.parameters import Parameters, Simulation, simulate_votes
 from bayescrowd.models.statement import coordinates, observe
+from bayescrowd.models.steps.abilities import Hierarchy
+from bayescrowd.models.steps.mixture import Mixture
 from bayescrowd.numerics.arrays import Floats
 from bayescrowd.numerics.probability import dirichlet
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayescrowd.models.hierarchy import WorkerModel
-from bayescrowd.models.mixture import Mixture
+from bayescrowd.models.steps.mixture import Mixture
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ import bayescrowd as bc
 from bayescrowd.inference import classes as of_classes
 from bayescrowd.inference.engines.em import iterate, mixture_of, starting_at
 from bayescrowd.models import Spammer
-from bayescrowd.models.sparse import SparseSpammer
+from bayescrowd.models.steps.sparse import SparseSpammer
 from bayescrowd.models.votes import coded
 from tests.crowds import frame, many_classes, with_gold
 

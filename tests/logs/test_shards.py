@@ -12,7 +12,8 @@ from bayescrowd.files.storage import write_folder
 from bayescrowd.logs import read, read_shards
 from bayescrowd.logs.sharded import log as sharded_log
 from bayescrowd.logs.sharded import partition
-from bayescrowd.logs.sharded.reading import NeedsMemory, rows_in
+from bayescrowd.logs.sharded.buckets import NeedsMemory
+from bayescrowd.logs.sharded.reading import rows_in
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import as_flags
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import digamma
 
 from bayescrowd.models import Spammer
-from bayescrowd.models.mixture import _trials
+from bayescrowd.models.steps.mixture import _trials
 
 
 def test_votes_in_one_cell_count_as_a_dirichlets_expected_tables():

@@ -13,7 +13,7 @@ from pandas.testing import assert_frame_equal
 import bayescrowd as bc
 from bayescrowd.inference.posterior import sampling
 from bayescrowd.logs import whole as whole_log
-from bayescrowd.logs.sharded import partition, reading
+from bayescrowd.logs.sharded import partition, reading, settling
 from bayescrowd.rewards.mechanisms import posterior
 
 TASKS, CLASSES = 900, np.array(["bird", "cat", "dog"])
@@ -158,7 +158,7 @@ def test_gold_on_tasks_that_are_left_out_is_noted_and_too_much_gold_is_refused(c
     gold = dict(enumerate(crowd[1][:6]))
     log = bc.read_shards(folder, gold=gold, where="input.system=old")
     assert whole_log.WholeLog.of(log).gold_tasks.tasks.tolist() == ["0", "3"]
-    monkeypatch.setattr(reading, "MAX_GOLD_VOTES", 20)
+    monkeypatch.setattr(settling, "MAX_GOLD_VOTES", 20)
     with pytest.raises(bc.InputError, match="fewer tasks"):
         bc.read_shards(folder, gold=gold)
 

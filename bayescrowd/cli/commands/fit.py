@@ -73,7 +73,8 @@ def fit(
 ) -> None:
     """Infer the true labels and each worker's quality. A large folder of Parquet files is fitted in shards."""
     from bayescrowd.files.results import DECISIONS
-    from bayescrowd.logs.sharded.reading import NeedsMemory, calls_for_shards
+    from bayescrowd.logs.sharded.buckets import NeedsMemory
+    from bayescrowd.logs.sharded.reading import calls_for_shards
     from bayescrowd.report.fit import sections
 
     with ExitStack() as stack:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from bayescrowd.answers import coarsened
+from bayescrowd.inference.posterior.groups import groups_of, tree_of
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.caveats import Caveat
@@ -50,6 +51,12 @@ def set_aside(log: WholeLog) -> WholeLog:
 
 def _unsampled(log: VoteLog) -> VoteLog:
     return replace(log, sampling_weight=np.zeros(len(log.tasks)))
+
+
+def with_picked(posterior: Any) -> Any:
+    """The posterior, with a record that the gold was set aside."""
+    groups = groups_of(posterior)
+    return tree_of(groups | {"constant_data": groups["constant_data"].assign({PICKED: True})})
 
 
 def was_picked(posterior: Any) -> bool:

@@ -10,10 +10,10 @@ import numpy as np
 
 from bayescrowd.messages.errors import InputError
 from bayescrowd.models import Spammer, WorkerModel
-from bayescrowd.models.batches import InBatches
 from bayescrowd.models.interface import Steps
-from bayescrowd.models.mixture import Estimate, Mixture
-from bayescrowd.models.sparse import SparseEstimate, SparseSpammer
+from bayescrowd.models.steps.batches import InBatches
+from bayescrowd.models.steps.mixture import Estimate, Mixture
+from bayescrowd.models.steps.sparse import SparseEstimate, SparseSpammer
 from bayescrowd.models.votes import MAX_MATRIX_CELLS, Shard, Votes, some_tasks, vote_shares
 from bayescrowd.numerics.arrays import Floats
 from bayescrowd.shards import InMemory, Shards

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.models.mixture import Mixture, expected_table
+from bayescrowd.models.steps.mixture import Mixture, expected_table
 from bayescrowd.models.votes import Votes, normalise, weigh_subtypes
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.kernels import kernel

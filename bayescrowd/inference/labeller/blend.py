@@ -21,7 +21,7 @@ from bayescrowd.inference.labeller.voting import weighted_votes
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.models import Confusion, Spammer, Subtypes, WorkerModel
-from bayescrowd.models.sparse import log_likelihoods
+from bayescrowd.models.steps.sparse import log_likelihoods
 from bayescrowd.models.votes import Shard, Votes, coded, vote_shares
 from bayescrowd.numerics.arrays import Bools, Floats
 from bayescrowd.shards import Shards

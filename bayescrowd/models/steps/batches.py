@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescrowd.models.mixture import Estimate, Mixture
+from bayescrowd.models.steps.mixture import Estimate, Mixture
 from bayescrowd.models.votes import Counts, Shard, as_table, expected_counts
 
 # Her shares start with this many tasks at the log's.

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from bayescrowd.models.abilities import Hierarchy
 from bayescrowd.models.parameters import Parameters
+from bayescrowd.models.steps.abilities import Hierarchy
 from bayescrowd.models.votes import Counts, Shard, as_matrices, as_table, expected_counts
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.kernels import inlined, kernel

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, log_expit
 
-from bayescrowd.models.abilities import Hierarchy
 from bayescrowd.models.spammer import Spammer
+from bayescrowd.models.steps.abilities import Hierarchy
 from bayescrowd.models.votes import Votes
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.kernels import inlined, kernel
