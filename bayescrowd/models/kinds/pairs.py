@@ -42,7 +42,7 @@ LEAN_SD = 0.5
 # That guess counts as this many tasks, and a guess at how far a worker's taste for an item is from the crowd's as
 # this many tastes.
 GUESS_COUNT = 2.0
-TASTE_SD = 0.2
+TASTE_SD = 0.4
 # The scores are drawn at this many quantiles of the tasks' spread.
 SPREADS_DRAWN = 8
 # The unit of the scores rests on the shape of the curve, and is known no better than to this share.
@@ -270,7 +270,8 @@ def _from_tastes(votes: PairVotes, state: Values) -> Floats:
     """(item,): the sd of the mean taste for it of those who saw it, which more of their votes would not average out."""
     task = votes.voters.task
     precision, shift = state["sites"].T * votes.voters.share
-    residual = shift - precision * state["mean"][task]
+    others = votes.voters.others(state["totals"], state["sites"])
+    residual = shift - precision * others[:, 1] / others[:, 0]
     cell, keys = pd.factorize((votes.worker.astype(np.int64) * votes.items + votes.sides[:, task]).ravel())
     information = np.bincount(cell, np.tile(precision, 2))
     pull = np.bincount(cell, np.r_[residual, -residual])
