@@ -7,9 +7,13 @@ from typing import Any, cast
 import numba
 from numba.core import event
 
+# Part of each cache file's name. Files outlive an upgrade, and numba fails on one that names a class that has moved.
+CACHE_VERSION = 2
+
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile with numba: cached on disk, and free of the GIL so that jobs can run in threads."""
+    function.__qualname__ += f"_v{CACHE_VERSION}"
     return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
 
 
