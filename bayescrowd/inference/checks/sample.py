@@ -68,6 +68,6 @@ def on_picked_gold(posterior: Any) -> Iterator[Caveat]:
         yield Caveat(
             "gold-not-random",
             "The votes on the gold tasks differ too much from the rest for that gold to be a random sample. So it "
-            "fixes its own tasks' labels, and corrects no other label and no estimate. Fill in check.csv and give "
+            "fixes its own tasks' labels, and corrects no other label and no estimate. Fill in `check.csv` and give "
             "it in place of that gold, or add a `sampling_weight` column.",
         )
