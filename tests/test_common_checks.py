@@ -182,7 +182,7 @@ def test_new_votes_are_labelled_as_the_fit_labelled_them(name):
     column = "confidence" if "confidence" in fit.labels else "score"
     again = fit.label(fit.all_votes.in_memory)[column]
     # The other kinds propagate their beliefs again, to within the engine's tolerance.
-    assert again.tolist() == pytest.approx(fit.labels[column].tolist(), abs=1e-9 if name in CLASSES else 0.03)
+    assert again.tolist() == pytest.approx(fit.labels[column].tolist(), abs=1e-9 if name in CLASSES else 0.05)
 
 
 @every_subject

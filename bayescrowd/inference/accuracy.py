@@ -37,10 +37,11 @@ def with_shared_errors(expected: float, unchecked: float = 1.0) -> Floats:
 
 def of_workers(draws: Mapping[str, Floats], labels: Mean, classes: int) -> dict[str, Floats]:
     """(draw, worker) arrays of `accuracy` and `skill`, which take the crowd as right, with that doubt added."""
-    rng = np.random.default_rng(0)
     count = len(draws["skill"])
-    misled = rng.choice((labels.estimate - labels.draws).clip(0).ravel(), (count, 1))
-    luck = LUCK * (1 - labels.estimate) * rng.standard_normal((count, 1))
+    # Evenly spaced quantiles keep the intervals steady when there are few draws.
+    chances = (np.arange(count)[:, None] + 0.5) / count
+    misled = np.quantile((labels.estimate - labels.draws).clip(0), chances)
+    luck = LUCK * (1 - labels.estimate) * ndtri(np.random.default_rng(0).permutation(chances))
     in_skill = classes / (classes - 1)
     shift = luck - misled * in_skill * (draws["accuracy"] - 1 / classes)
     return {

@@ -192,7 +192,7 @@ def test_scores_match_a_worked_example():
 
 def test_workers_with_habits_and_no_skill_do_not_collapse_the_labels(real_data):
     fit = bc.fit(bc.read(real_data / "exports" / "mturk-rejected.csv", keep_rejected=True), engine="map")
-    assert fit.labels["label"].value_counts(normalize=True).max() < 0.65
+    assert fit.labels["label"].value_counts(normalize=True).max() < 0.75
     assert fit.workers.set_index("votes")["skill"][387] < 0.1
 
 

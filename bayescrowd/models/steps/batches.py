@@ -12,7 +12,7 @@ import numpy as np
 from bayescrowd.models.steps.mixture import Estimate, Mixture
 from bayescrowd.models.votes import Counts, Shard, as_table, expected_counts
 
-# Her shares start with this many tasks at the log's.
+# Her shares start with this many tasks at the log's, or with one for each class if that is more.
 USUAL_TASKS = 3.0
 
 
@@ -28,7 +28,8 @@ class InBatches:
         workers, subtypes, classes = parameters.matrices.shape
         tasks = estimate.counts.reshape(workers, classes, -1).sum(axis=2)
         usual = (tasks.sum(axis=0) + 1) / (tasks.sum() + classes)
-        hers = (tasks + USUAL_TASKS * usual) / (tasks.sum(axis=1, keepdims=True) + USUAL_TASKS)
+        start = max(USUAL_TASKS, classes)
+        hers = (tasks + start * usual) / (tasks.sum(axis=1, keepdims=True) + start)
         factor = np.repeat((hers / usual) ** (1 / self.votes_a_task), subtypes // classes, axis=1)
         return expected_counts(
             shard, parameters.prevalence, as_table(parameters.matrices * factor[..., None])
