@@ -12,7 +12,8 @@ from bayescrowd.numerics.arrays import Floats
 from bayescrowd.numerics.means import DRAWS, Mean, Quantities, from_gold
 from bayescrowd.numerics.probability import Z90
 
-# Nine times in ten, the odds of a wrong label lie between these multiples of what the labeller expects.
+# The odds of a wrong label at the ends of the 90% interval: as a multiple of what independent errors would give, and
+# of what the labeller expects.
 ERROR_ODDS = 0.5, 4.0
 # However well workers agree, up to this share of the tasks may have misled them all.
 MISLED = 0.02
