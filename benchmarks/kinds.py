@@ -135,7 +135,9 @@ def pairs(root):
             some = some[["worker", "left", "right", "label"]].reset_index(drop=True)
             log = bc.read(some)
             found = {name: peer.fit_predict(some.astype(object)) for name, peer in peers.items()}
-            found |= {model: pd.Series(solve(model, log).state["score"], log.items) for model in PAIR_MODELS}
+            found |= {
+                model: pd.Series(solve(model, log).state["items"].mean, log.items) for model in PAIR_MODELS
+            }
             for method, scores in found.items():
                 scores = scores.reindex(truth.index).fillna(scores.median()).to_numpy(float)
                 rows.append(
@@ -214,7 +216,7 @@ def held_out(root):
             )
             for alpha in (1e-5, 1e-4, 1e-3)
         },
-        "ours, from the scores alone": found.state["score"],
+        "ours, from the scores alone": found.state["items"].mean,
     }
     first, second = asked.sides[:, asked.task]
     chances = {name: expit(score[first] - score[second]) for name, score in scores.items()}

@@ -55,8 +55,9 @@ def accuracy_of(right: Quantities, rng: np.random.Generator) -> Mean:
     """From the one quantity of whether a task's label is right."""
     totals = right.totals
     if not right.weight.any():
-        draws = with_shared_errors(float(totals.mean[0]), totals.unknown / totals.tasks)
-        return Mean(totals.mean, draws[:, None], "votes")
+        chances = with_shared_errors(float(totals.mean[0]), totals.unknown / totals.tasks)
+        # The share of these few labels that is right varies around their chance of being so.
+        return Mean(totals.mean, rng.binomial(totals.tasks, chances)[:, None] / totals.tasks, "votes")
     mean = from_gold(right, rng)
     draws = mean.draws.clip(0, 1)
     # A sample without an error does not show that there is none, so what bounds the draws bounds their mean too.

@@ -58,7 +58,7 @@ def fit(  # type: ignore[misc]
         built-in model, which then labels alone. A .py file that defines `build(log)`, or such a function.
         For the other kinds of answer, "auto" or a `RatingModel`, `PairModel` or `TickModel`.
     engine : {"auto", "gibbs", "map", "nuts"}
-        What samples the workers. It changes no label.
+        What samples the workers, and for pairs the items' scores. It changes no label. Only classes have "gibbs".
     prior : Fit, str or Path, optional
         The fit of an earlier batch of the same job, or its folder. Its model must be a built-in one.
     chains, draws : int
@@ -144,13 +144,15 @@ def _fit_kind(
     for_classes = {
         option("prior"): previous,
         option("gold_model"): gold_model,
-        option("engine", engine): engine not in (AUTO, "map"),
+        option("engine", engine): engine == "gibbs",
         f"the model {getattr(model, 'name', str(model))!r}": model != AUTO
         and not isinstance(model, own_type),
     }
     for what in filter(for_classes.get, for_classes):
         check_classes(whole.outline, what)
-    return fit_kind(whole.in_memory, model if isinstance(model, own_type) else own_type(), sampling)
+    return fit_kind(
+        whole.in_memory, model if isinstance(model, own_type) else own_type(), sampling, engine == "nuts"
+    )
 
 
 def _fit_classes(

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.inference.accuracy import MISLED
 from bayescrowd.logs import VoteLog
 from bayescrowd.numerics.arrays import Bools, Floats
 from bayescrowd.numerics.means import Mean, Quantities, Totals, from_gold, from_votes
@@ -15,6 +14,8 @@ from bayescrowd.shards import Shards
 
 # Without gold, a share's interval reaches this many times the mean of p(1 - p) to either side.
 SHARE_WIDTH = 1.5
+# However well workers agree, errors that they share may move it by this many standard deviations of a task's value.
+SHARED_WIDTH = 0.12
 
 
 class TaskValues(NamedTuple):
@@ -61,9 +62,9 @@ def share_of(tasks: Quantities, rng: np.random.Generator, width: float = SHARE_W
     if len(tasks.weight):
         return from_gold(tasks, rng)
     totals = tasks.totals
-    return from_votes(
-        tasks, np.hypot(width * totals.mean_variance, MISLED / 2 * totals.unknown / totals.tasks), rng
-    )
+    share = (totals.value + 1) / (totals.tasks + 2)
+    shared = SHARED_WIDTH * np.sqrt(share * (1 - share)) * totals.unknown / totals.tasks
+    return from_votes(tasks, np.hypot(width * totals.mean_variance, shared), rng)
 
 
 def _everything(log: VoteLog) -> list[Bools]:

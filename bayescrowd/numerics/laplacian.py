@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,21 @@ from bayescrowd.numerics.arrays import Floats, Ints
 
 TOLERANCE = 1e-4
 MAX_STEPS = 1000
+
+
+class Nodes(NamedTuple):
+    """A normal approximation to the posterior of the scores."""
+
+    mean: Floats
+    variance: Floats
+    """(node,), like `mean`."""
+    told: Floats
+    """(2, link): the precision that a link gives each of its ends."""
+    pull: Floats
+    """(edge,): the slope of its log likelihood at the mean."""
+    difference: Floats
+    doubt: Floats
+    """(edge,), like `difference`: the mean and the variance of the difference along it, from all other edges."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +67,31 @@ class Laplacian:
         sizes = np.bincount(self.group)
         return np.array([row - (np.bincount(self.group, row) / sizes)[self.group] for row in scores])
 
-    def solve(self, weight: Floats, prior: float, target: Floats, start: Floats | None = None) -> Floats:
+    def nodes(
+        self, weight: Floats, shift: Floats, prior: float, last: Nodes | None, steps: int = MAX_STEPS
+    ) -> Nodes:
+        """Each edge has a precision, and a mean times it. Variances take one step of belief propagation from `last`."""
+        ends = self.incidence.indices.reshape(-1, 2).T
+        linked = np.bincount(self.link, weight)
+        alone = 1 / (1 / last.variance[ends] - last.told) if last else np.full(ends.shape, 1 / prior)
+        # A link tells of one end only as far as the other is known without it.
+        told = linked / (1 + linked * alone[::-1])
+        precision = prior + np.bincount(ends.ravel(), told.ravel(), self.incidence.shape[1])
+        along = linked + 1 / (1 / (precision[ends] - told)).sum(axis=0)
+        doubt = 1 / (along[self.link] - weight)
+        mean = self.solve(weight, prior, self.gathered(shift), last.mean if last else None, steps)
+        difference = self.differences(mean)
+        pull = shift - weight * difference
+        return Nodes(mean, 1 / precision, told, pull, difference - doubt * pull, doubt)
+
+    def solve(
+        self,
+        weight: Floats,
+        prior: float,
+        target: Floats,
+        start: Floats | None = None,
+        steps: int = MAX_STEPS,
+    ) -> Floats:
         """By conjugate gradients, for a target of (node,) or for several at once, (node, target)."""
         linked = np.bincount(self.link, weight)[:, None]
         columns = target.reshape(len(target), -1)
@@ -66,7 +105,7 @@ class Laplacian:
         direction = left / diagonal
         size = (left * direction).sum(axis=0)
         enough = TOLERANCE**2 * (columns**2 / diagonal).sum(axis=0)
-        for _ in range(MAX_STEPS):
+        for _ in range(steps):
             if (size <= enough + 1e-20).all():
                 break
             moved = times(direction)

@@ -131,3 +131,26 @@ def _several(crowd, fit):
     return Trial(
         loss(ours), loss(share), {"shares": _held(shares["low"], truth.mean(axis=0), shares["high"])}
     )
+
+
+def against_nuts(crowd, **options):
+    """The default's draws of the truths beside those of NUTS. Distances are in units of the latter's typical sd."""
+    fits = fit_of(crowd, draws=250), fit_of(crowd, engine="nuts", **{"chains": 2, "draws": 300} | options)
+    name = "truth" if crowd.kind == "several" else "score"
+    ours, exact = (fit.posterior["posterior"][name].astype(float) for fit in fits)
+    axis = {"pairs": "item", "several": "box"}.get(crowd.kind)
+    truth = (
+        crowd.truth[..., [int(each.removeprefix(axis)) for each in ours[axis].values]]
+        if axis
+        else crowd.truth
+    )
+    truth = truth - truth.mean() * (crowd.kind == "pairs")
+    means = [each.mean(("chain", "draw")).values for each in (ours, exact)]
+    sds = [np.sqrt(each.var(("chain", "draw")).values.mean()) for each in (ours, exact)]
+    errors = [np.sqrt(np.mean((mean - truth) ** 2)) for mean in means]
+    return {
+        "distance": np.sqrt(np.mean((means[0] - means[1]) ** 2)) / sds[1],
+        "sd": sds[0] / sds[1],
+        "error": errors[0] / errors[1],
+        "settled": fits[1].convergence.r_hat < 1.1,
+    }

@@ -11,14 +11,16 @@ import numpy as np
 from bayescrowd import jobs, progress
 from bayescrowd.files import documents
 from bayescrowd.files.results import FIT_FILE
+from bayescrowd.inference.checks.diagnostics import Convergence
 from bayescrowd.inference.engines.propagation import Solution, solve
 from bayescrowd.inference.fitted import copies_group
 from bayescrowd.inference.kinds.pairs import PairFit
 from bayescrowd.inference.kinds.prior import prior_groups
 from bayescrowd.inference.kinds.ratings import RatingFit
 from bayescrowd.inference.kinds.result import KindFit
+from bayescrowd.inference.kinds.sampling import approximated, by_nuts
 from bayescrowd.inference.kinds.ticks import TickFit
-from bayescrowd.inference.posterior.groups import Sampling, drawn_group, plain_group, tree_of
+from bayescrowd.inference.posterior.groups import Sampling, tree_of
 from bayescrowd.inference.storage import stored
 from bayescrowd.logs import VoteLog, store
 from bayescrowd.logs.whole import WholeLog
@@ -30,8 +32,6 @@ from bayescrowd.numerics.arrays import Bools, Floats, dealt
 from bayescrowd.workers.copies import originals, with_copies
 
 FOLDS = 4
-# About this many numbers are drawn in all.
-NUMBERS_DRAWN = 8_000_000
 FITS: dict[str, type[KindFit]] = {
     RatingModel.name: RatingFit,
     PairModel.name: PairFit,
@@ -39,7 +39,7 @@ FITS: dict[str, type[KindFit]] = {
 }
 
 
-def fit_kind(log: VoteLog, model: KindModel[Any], sampling: Sampling) -> KindFit:
+def fit_kind(log: VoteLog, model: KindModel[Any], sampling: Sampling, nuts: bool = False) -> KindFit:
     if log.control.all():
         raise InputError("every task is a control question, so there is nothing to label")
     fit_type = FITS[model.name]
@@ -49,7 +49,6 @@ def fit_kind(log: VoteLog, model: KindModel[Any], sampling: Sampling) -> KindFit
     votes = with_copies(whole, original).in_memory
     with progress.bar("Learning the workers"):
         found = solve(model, votes)
-    rng = np.random.default_rng(sampling.seed)
     checked = log.check > 0
     fold = np.full(len(log.tasks), -1)
     fold[checked] = dealt(FOLDS, *found.belief[checked].T)
@@ -68,10 +67,13 @@ def fit_kind(log: VoteLog, model: KindModel[Any], sampling: Sampling) -> KindFit
         converged=found.converged,
     )
     with progress.bar("Drawing intervals"):
-        groups = _draws(fit, found, sampling, rng) | copies_group(original)
+        if nuts:
+            groups, convergence = by_nuts(fit, found, model.build(votes), sampling)
+        else:
+            groups, convergence = approximated(fit, found, sampling), None
         if sampling.prior_predictive:
             groups |= prior_groups(fit, groups["posterior"], sampling.seed)
-    return replace(fit, posterior=tree_of(groups))
+    return replace(fit, posterior=tree_of(groups | copies_group(original)), convergence=convergence)
 
 
 def _without_own_gold(found: Solution, log: VoteLog, held: list[Bools]) -> Floats:
@@ -99,29 +101,6 @@ def _validated(fit_type: type[KindFit], log: VoteLog, unseen: Floats, held: list
     return belief
 
 
-def _draws(fit: KindFit, found: Solution, sampling: Sampling, rng: np.random.Generator) -> dict[str, Any]:
-    """Independent draws from the engine's approximation."""
-    model = fit.worker_model
-    count = sampling.chains * sampling.within(NUMBERS_DRAWN // fit.numbers_a_draw(found)).draws
-    # From the busiest worker down, so that renaming them changes no draw.
-    traits = found.parameters.crowd.among(fit.whole.order).draws(count, rng)[..., fit.whole.rank]
-    by_worker = {"skill": model.skill(found.parameters, traits, found.state)}
-    by_worker |= {trait.name: values for trait, values in zip(model.traits, traits, strict=True)}
-    truths = fit.truths(found, count, rng)
-    truths["posterior"] = {name: (("worker",), each) for name, each in by_worker.items()} | dict(
-        truths["posterior"]
-    )
-    means = truths.pop("posterior_mean", None)
-    groups = {"posterior_mean": plain_group(means, fit.axes)} if means else {}
-    for group, variables in truths.items():
-        chains = {
-            name: (axes, values.reshape(sampling.chains, -1, *values.shape[1:]))
-            for name, (axes, values) in variables.items()
-        }
-        groups[group] = drawn_group(chains, fit.axes)
-    return groups
-
-
 @dataclass(frozen=True)
 class _Description:
     """fit.json."""
@@ -129,6 +108,7 @@ class _Description:
     answers: str
     priors: dict[str, float]
     converged: bool
+    convergence: Convergence | None = None
 
     def __post_init__(self) -> None:
         self.model()
@@ -160,5 +140,6 @@ def load_kind(folder: Path) -> KindFit:
         worker_model=held.model(),
         parameters=parameters,
         converged=held.converged,
+        convergence=held.convergence,
         **own,
     )

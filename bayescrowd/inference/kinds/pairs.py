@@ -19,9 +19,10 @@ from bayescrowd.logs import VoteLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.words import counted, listed
-from bayescrowd.models.kinds.interface import Voters
+from bayescrowd.models.kinds.interface import Values, Voters
 from bayescrowd.models.kinds.pairs import PairModel
 from bayescrowd.numerics.arrays import Bools, Floats
+from bayescrowd.numerics.laplacian import Laplacian
 from bayescrowd.numerics.means import Mean, Quantities, beyond_these_tasks, from_gold, from_votes
 from bayescrowd.shards import InMemory
 
@@ -65,14 +66,14 @@ class PairFit(KindFit):
         return super().numbers_a_draw(found) + sum(found.votes.graph.incidence.shape)
 
     def truths(self, found: Solution, count: int, rng: np.random.Generator) -> dict[str, Variables]:
-        graph = found.votes.graph
-        by_size = np.argsort(np.argsort(-np.bincount(graph.group), kind="stable"))
-        means = {"score": graph.centred(found.state["score"][None])[0], "group": by_size[graph.group] + 1}
         draws = self.worker_model.scores(found.parameters, found.votes, found.state, count, rng)
-        return {
-            "posterior": {"score": (("item",), draws)},
-            "posterior_mean": {name: (("item",), values) for name, values in means.items()},
-        }
+        return _scores(found.votes.graph, found.state["items"].mean, draws)
+
+    def sampled_truths(
+        self, found: Solution, draws: Values, rng: np.random.Generator
+    ) -> dict[str, Variables]:
+        graph = found.votes.graph
+        return _scores(graph, draws["score"].mean(axis=0), graph.centred(draws["score"]))
 
     def error_with(self, votes: int, rng: np.random.Generator) -> float:
         return float(np.sqrt(2 / np.pi) * self._with_votes(votes, rng).mean())
@@ -202,6 +203,15 @@ class PairFit(KindFit):
             "next_pairs.csv": self.next_pairs,
         }
         return {**ranked, **super().files()}
+
+
+def _scores(graph: Laplacian, mean: Floats, draws: Floats) -> dict[str, Variables]:
+    by_size = np.argsort(np.argsort(-np.bincount(graph.group), kind="stable"))
+    means = {"score": graph.centred(mean[None])[0], "group": by_size[graph.group] + 1}
+    return {
+        "posterior": {"score": (("item",), draws)},
+        "posterior_mean": {name: (("item",), values) for name, values in means.items()},
+    }
 
 
 def _win_rate(tasks: Quantities, rng: np.random.Generator) -> Mean:

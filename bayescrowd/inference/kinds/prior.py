@@ -13,9 +13,10 @@ from bayescrowd.logs import VoteLog
 from bayescrowd.models import PairModel, RatingModel, TickModel
 from bayescrowd.models.kinds import units
 from bayescrowd.models.kinds.interface import Parameters
-from bayescrowd.models.kinds.pairs import GUESS_COUNT, TASK_SD
+from bayescrowd.models.kinds.pairs import GUESS_COUNT, TASK_SD, TASTE_SD
 from bayescrowd.models.kinds.ratings import RARE, TRUTH_SD, WIDE_SD
 from bayescrowd.models.kinds.several import BOX_SD, HIT, PREVALENCE, STRAY
+from bayescrowd.models.kinds.tastes import Tastes
 from bayescrowd.models.kinds.traits import CAREFUL, CARELESS, PRIOR_COUNT, Trait
 from bayescrowd.numerics.arrays import Floats
 
@@ -108,7 +109,10 @@ def _pairs(
     left, right = log.sides[:, :TASKS_DRAWN]
     difference = rng.normal(score[left] - score[right], _sd(TASK_SD, rng, GUESS_COUNT))
     slope, lean, log_margin = traits[:, log.worker]
-    seen = rng.logistic(slope * difference[log.task] + lean * (1 - 2 * log.swapped))
+    tastes = Tastes.of(log)
+    taste = rng.normal(0, _sd(TASTE_SD, rng, GUESS_COUNT), len(tastes.item))
+    liking = slope * difference[log.task] + (slope != 0) * tastes.graph.differences(taste)
+    seen = rng.logistic(liking + lean * (1 - 2 * log.swapped))
     margin = fitted.job["ties"] * np.exp(log_margin)
     label = (seen < margin).astype(np.int8) + (seen < -margin)
     known = {"mean": difference, "totals": np.full((len(difference), 1), np.inf)}

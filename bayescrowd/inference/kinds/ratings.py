@@ -20,6 +20,7 @@ from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.words import counted, shorten
 from bayescrowd.models.kinds import units
+from bayescrowd.models.kinds.interface import Values
 from bayescrowd.models.kinds.ratings import of_these_workers
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.means import Mean, Quantities, from_gold, from_votes
@@ -82,6 +83,16 @@ class RatingFit(KindFit):
             for group, belief in beliefs.items()
         }
         return drawn | {"posterior_mean": {"slips": (("slip",), np.flatnonzero(found.state["slip"]))}}
+
+    def sampled_truths(
+        self, found: Solution, draws: Values, rng: np.random.Generator
+    ) -> dict[str, Variables]:
+        job = found.parameters.job
+        care = draws["care"] + 1e-9
+        slope, bias = (np.average(draws[name], 1, care, keepdims=True) for name in ("slope", "bias"))
+        mean = draws["mean"][:, None]
+        usual = mean + bias + slope * (draws["truth"][:, :TASKS_DRAWN] - mean)
+        return {"posterior": {"score": (("task",), units.as_given(job, usual).clip(*job["ends"]))}}
 
     @cached_property
     def slips(self) -> Ints:

@@ -14,6 +14,7 @@ from bayescrowd.answers import Compared, coarsened
 from bayescrowd.files.results import FIT_FILE
 from bayescrowd.files.storage import Files
 from bayescrowd.inference.checks import caveats
+from bayescrowd.inference.checks.diagnostics import Convergence
 from bayescrowd.inference.checks.sample import on_picked_gold
 from bayescrowd.inference.engines.propagation import Solution, solve
 from bayescrowd.inference.fitted import Fitted
@@ -22,7 +23,7 @@ from bayescrowd.inference.posterior.groups import Variables, plain_group, tree_o
 from bayescrowd.inference.storage import stored
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.caveats import Caveat
-from bayescrowd.models.kinds.interface import KindModel, Parameters
+from bayescrowd.models.kinds.interface import KindModel, Parameters, Values
 from bayescrowd.numerics.arrays import Bools, Floats
 from bayescrowd.shards import InMemory, Shards
 from bayescrowd.workers.watching import with_gold
@@ -69,6 +70,8 @@ class KindFit(Fitted):
     validated: Floats
     """The belief about each task of `sample`, from a fit and a calibration that did not see its gold."""
     converged: bool
+    convergence: Convergence | None = None
+    """That of NUTS, if it sampled the posterior."""
 
     error_name: ClassVar[str]
     """What `error_with` measures, in words."""
@@ -94,12 +97,22 @@ class KindFit(Fitted):
         """By group of the posterior: that many draws of the tasks' or the items' truths."""
 
     @abstractmethod
+    def sampled_truths(
+        self, found: Solution, draws: Values, rng: np.random.Generator
+    ) -> dict[str, Variables]:
+        """Those of the groups that come from draws of the variables of the PyMC statement."""
+
+    @abstractmethod
     def error_with(self, votes: int, rng: np.random.Generator) -> float:
         """The error to expect with that many votes a task."""
 
     @abstractmethod
     def _gold_scores(self, truth: Floats, mean: Floats, variance: Floats) -> Mapping[str, Any]:
         """Each array is (sampled task, feature)."""
+
+    @property
+    def approximate(self) -> bool:
+        return self.convergence is None
 
     @property
     def errors_a_task(self) -> float:
@@ -181,6 +194,7 @@ class KindFit(Fitted):
             *self._on_gold(),
             *self._own_warnings(),
             *caveats.on_em(self.converged),
+            *(caveats.on_sampling(self.convergence) if self.convergence else ()),
         )
 
     def _own_warnings(self) -> Iterator[Caveat]:
@@ -207,7 +221,8 @@ class KindFit(Fitted):
         return {"tasks": len(gold)} | {name: float(value) for name, value in found.items()}
 
     def summary(self) -> dict[str, Any]:
-        return super().summary() | {"model": self.worker_model.name, "engine": ENGINE}
+        sampled = {"engine": "nuts", "convergence": asdict(self.convergence)} if self.convergence else {}
+        return super().summary() | {"model": self.worker_model.name, "engine": ENGINE} | sampled
 
     def files(self) -> Files:
         arrays = {
@@ -216,7 +231,12 @@ class KindFit(Fitted):
             "fit": {name: getattr(self, name) for name in ("calibration", "from_votes", "validated")},
         }
         model: Any = self.worker_model
-        described = {"answers": self.log.answers, "priors": asdict(model), "converged": self.converged}
+        described = {
+            "answers": self.log.answers,
+            "priors": asdict(model),
+            "converged": self.converged,
+            "convergence": self.convergence and asdict(self.convergence),
+        }
         return {
             **super().files(),
             "labeller.nc": tree_of({name: _group(values) for name, values in arrays.items()}),

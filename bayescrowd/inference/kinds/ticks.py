@@ -14,6 +14,7 @@ from bayescrowd.inference.measures import Measure, TaskValues, share_of
 from bayescrowd.inference.posterior.groups import Variables
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.errors import InputError
+from bayescrowd.models.kinds.interface import Values
 from bayescrowd.numerics.arrays import Floats
 from bayescrowd.shards import InMemory
 
@@ -49,6 +50,14 @@ class TickFit(KindFit):
         return {
             group: {"truth": (("task", "box"), (chances < belief[:TASKS_DRAWN]).astype(np.int8))}
             for group, belief in beliefs.items()
+        }
+
+    def sampled_truths(
+        self, found: Solution, draws: Values, rng: np.random.Generator
+    ) -> dict[str, Variables]:
+        chances = draws["probability"][:, :TASKS_DRAWN]
+        return {
+            "posterior": {"truth": (("task", "box"), (rng.random(chances.shape) < chances).astype(np.int8))}
         }
 
     def error_with(self, votes: int, rng: np.random.Generator) -> float:

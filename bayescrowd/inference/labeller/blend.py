@@ -21,6 +21,7 @@ from bayescrowd.inference.labeller.voting import weighted_votes
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.models import Confusion, Spammer, Subtypes, WorkerModel
+from bayescrowd.models.steps.batches import lifts, shard_with_lifts, with_lifts
 from bayescrowd.models.steps.sparse import log_likelihoods
 from bayescrowd.models.votes import Shard, Votes, coded, vote_shares
 from bayescrowd.numerics.arrays import Bools, Floats
@@ -28,7 +29,7 @@ from bayescrowd.shards import Shards
 
 # It has few enough parameters to be learned from any log, with any number of classes. Its habits move
 # slowly, so that a batch of one class is not taken for them.
-SIMPLE_MODEL = Spammer(typical_skill=(0.9, 0.25), habit_weight=10)
+SIMPLE_MODEL = Spammer(typical_skill=(0.9, 0.25), habit_weight=5)
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Recipe:
     """Below this ratio of a class's tasks to its votes, it is discounted."""
     panel_shares: float = 0.65
     """The weight of vote shares in the judges' reading."""
+    panel_pull: float = 0.5
+    """How far the judges' matrices are counted against the vote shares. Left to itself, a model sides with a bloc."""
     misled: float = 0.3
     """The prior share of tasks on which the judges' reading says nothing of the truth."""
 
@@ -85,20 +88,26 @@ class Training:
             return self.votes.map(starting_at).kept()
         return self.log.shards.map(partial(_starting_at_shares_of, self.informative)).kept()
 
-    def estimate(self, model: WorkerModel, matrices: bool) -> Point | SparsePoint:
+    def estimate(
+        self, model: WorkerModel, matrices: bool, *, pull: float = 0.0, batches: bool = False
+    ) -> Point | SparsePoint:
         if matrices:
-            return dense_estimate(model, self.from_shares, self.workers)
+            return dense_estimate(model, self.from_shares, self.workers, pull, batches=batches)
         return sparse_estimate(Spammer(), self.votes, self.workers)
 
 
-def blend_of(training: Training, model: WorkerModel | None, correlation: float, recipe: Recipe) -> Blend:
-    """`model` takes the place of the one with as many levels. With None, no worker gets a matrix."""
+def blend_of(
+    training: Training, model: WorkerModel, point: Point | SparsePoint, correlation: float, recipe: Recipe
+) -> Blend:
+    """`model` takes the place of the one with as many levels. Unless its `point` has matrices, no part gets any."""
+    lift = lifts(point.estimate) if isinstance(point, Point) else None
     votes = training.informative_votes
+    lifted = votes if lift is None else votes.map(partial(with_lifts, lift)).kept()
     on_shares = recipe.on_shares(correlation)
     work: list[Callable[[], Any]] = [
         partial(weighted_votes, votes, training.workers, recipe.smoothing, recipe.power),
-        partial(sparse_estimate, SIMPLE_MODEL, votes, training.workers),
-        *([] if model is None else _with_matrices(training, model, on_shares)),
+        partial(sparse_estimate, SIMPLE_MODEL, lifted, training.workers),
+        *([] if lift is None else _with_matrices(training, model, lift, on_shares)),
     ]
     shares, simple, *others = votes.together(work, "Learning the labeller")
     first = part_of(simple).weighted(training.informative)
@@ -119,15 +128,18 @@ def blend_of(training: Training, model: WorkerModel | None, correlation: float, 
     return Blend.of(parts, weights, training.workers, np.array([0, recipe.first_votes, 0, 0]))
 
 
-def _with_matrices(training: Training, model: WorkerModel, pull: float) -> list[partial[Point]]:
+def _with_matrices(training: Training, model: WorkerModel, lift: Floats, pull: float) -> list[partial[Point]]:
     subtypes = model if model.levels > 1 else Subtypes()
     confusion = model if model.levels == 1 else Confusion()
-    everyone = training.from_shares
-    informative = everyone if training.informative.all() else training.informative_votes.map(starting_at)
+    lifted = partial(shard_with_lifts, lift)
+    everyone = training.from_shares.map(lifted).kept()
+    informative = everyone
+    if not training.informative.all():
+        informative = training.informative_votes.map(starting_at).map(lifted).kept()
     return [
-        partial(dense_estimate, subtypes, informative, training.workers, batches=True),
+        partial(dense_estimate, subtypes, informative, training.workers),
         # Matrices learned against the model's own labels alone would confirm its shared errors.
-        partial(dense_estimate, confusion, everyone, training.workers, pull, batches=True),
+        partial(dense_estimate, confusion, everyone, training.workers, pull),
     ]
 
 

@@ -70,7 +70,7 @@ class Learner:
         as_voters = partial(_as_voters, reading)
         voters = whole.map(as_voters)
         training = Training(voters, informative(voters))
-        point = training.estimate(self.model, self.matrices)
+        point = training.estimate(self.model, self.matrices, batches=not self.alone)
         correlation = error_correlation(training.votes, point)
         people = self._blend(training, point, correlation)
         if whole.judge.any() or not is_original(whole.outline).all():
@@ -84,7 +84,7 @@ class Learner:
     def _blend(self, training: Training, point: Point | SparsePoint, correlation: float) -> Blend:
         if self.alone:
             return Blend.of((part_of(point),), np.ones(1), training.workers)
-        return blend_of(training, self.model if self.matrices else None, correlation, self.recipe)
+        return blend_of(training, self.model, point, correlation, self.recipe)
 
 
 def _with_controls_alone(log: VoteLog) -> VoteLog:

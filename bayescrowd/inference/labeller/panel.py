@@ -17,7 +17,7 @@ from bayescrowd.inference.labeller.blend import Recipe, Training, part_of
 from bayescrowd.inference.labeller.evidence import Evidence, counting
 from bayescrowd.inference.labeller.parts import Blend, Part
 from bayescrowd.logs import VoteLog
-from bayescrowd.logs.voters import account_weights, family_weights, is_original, merged_rings
+from bayescrowd.logs.voters import account_weights, is_original, merged_rings
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.models import Confusion
 from bayescrowd.models.votes import coded, vote_shares
@@ -76,8 +76,8 @@ class Reading:
         shares = Part(
             "votes", classes, np.full(classes, 1e-6), Evidence(classes, named=weights), in_logs=False
         )
-        point = Training(once, heeded).estimate(Confusion(), matrices)
-        model = part_of(point).weighted(first * heeded * family_weights(outline))
+        point = Training(once, heeded).estimate(Confusion(), matrices, pull=recipe.panel_pull)
+        model = part_of(point).weighted(first * heeded)
         # A judge on its own has nobody to be measured against.
         checkable, voted = once.total(_checkable_and_voted)
         weight = (1 - recipe.panel_shares) * checkable / max(voted, 1)

@@ -2,11 +2,11 @@
 
     score[item]      ~ Normal(0, score_sd)
     difference[task] ~ Normal(score[left] - score[right], task_sd)
-    seen             = slope[worker] * difference[task] + lean[worker], toward the side that she saw on the left
+    seen             = slope[worker] * difference[task] + taste[worker, left] - taste[worker, right] ± lean[worker]
     P(left)          = logistic(seen - margin[worker]),  P(right) = logistic(-seen - margin[worker]),  else a tie
 
-The task's effect is what its voters share beyond the items' scores, such as a prompt that suits one system.
-The scores' draws also allow for workers' own tastes in items, which the model leaves out.
+The task's effect is what its voters share beyond the items' scores, such as a prompt that suits one system. A worker
+leans toward the side that she saw on the left. One who is careless has no slope and no tastes.
 """
 
 from dataclasses import dataclass, replace
@@ -29,10 +29,11 @@ from bayescrowd.models.kinds.interface import (
     assigned,
     simulated_log,
 )
+from bayescrowd.models.kinds.tastes import Tastes
 from bayescrowd.models.kinds.traits import DAMPING, Trait, learned_sd
 from bayescrowd.numerics.arrays import Floats, Ints
-from bayescrowd.numerics.kernels import kernel
-from bayescrowd.numerics.laplacian import Laplacian
+from bayescrowd.numerics.kernels import inlined, kernel
+from bayescrowd.numerics.laplacian import Laplacian, Nodes
 
 # In log odds: a guess at the spread of the tasks' effects, and the difference that gold stands for.
 TASK_SD = 0.6
@@ -62,6 +63,7 @@ class PairVotes:
     items: int
     gold: Floats
     """(task, 2): gold's site."""
+    tastes: Tastes
 
     @cached_property
     def graph(self) -> Laplacian:
@@ -120,15 +122,19 @@ class PairModel:
             difference = score[log.sides[0]] - score[log.sides[1]] + effect
             pm.Normal("gold", difference[known], GOLD_SD, observed=GOLD_DIFFERENCE * (1 - log.gold[known]))
             margin = job["ties"] * pm.math.exp(log_margin)
+            offset = pm.Normal("taste_offset", shape=len(votes.tastes.item))
+            taste = traits.state_sd("taste_sd", TASTE_SD, GUESS_COUNT) * offset
+            first, second = votes.tastes.graph.ends
+            liked = slope * difference[log.task] + taste[first] - taste[second]
 
-            def log_likelihood(following: Any) -> Any:
-                seen = following * difference[log.task] + lean * votes.side
+            def log_likelihood(liking: Any) -> Any:
+                seen = liking + lean * votes.side
                 left = pm.math.sigmoid(seen - margin)
                 right = pm.math.sigmoid(-seen - margin)
                 chance = pm.math.stack([left, left * right * pm.math.expm1(2 * margin), right])
                 return votes.voters.share * pm.math.log(chance[log.label, np.arange(len(log.label))])
 
-            traits.state_care(log.worker, len(log.workers), log_likelihood(slope), log_likelihood(0))
+            traits.state_care(log.worker, len(log.workers), log_likelihood(liked), log_likelihood(0))
         return model
 
     def simulate(
@@ -163,37 +169,48 @@ class PairModel:
         return Simulated(log, score, drawn)
 
     def first_guess(self, log: VoteLog) -> Values:
-        return {"ties": float((log.label == 1).any()), "sd": self.score_sd, "task_sd": TASK_SD}
+        ties = float((log.label == 1).any())
+        return {"ties": ties, "sd": self.score_sd, "task_sd": TASK_SD, "taste_sd": TASTE_SD}
 
     def shard(self, log: VoteLog, job: Values) -> PairVotes:
         gold = np.c_[log.has_gold, log.has_gold * GOLD_DIFFERENCE * (1 - log.gold)] / GOLD_SD**2
         side = 1.0 - 2 * log.swapped
-        return PairVotes(Voters.of(log), log.worker, log.label, side, log.sides, len(log.items), gold)
+        return PairVotes(
+            Voters.of(log), log.worker, log.label, side, log.sides, len(log.items), gold, Tastes.of(log)
+        )
 
     def e_step(self, parameters: Parameters, votes: PairVotes, state: Values | None) -> Pass:
         crowd = parameters.crowd
         job = parameters.job
-        if state is None:
-            start = {"score": np.zeros(votes.items), "variance": np.full(votes.items, job["sd"] ** 2)}
-            care = crowd.care[votes.worker]
-            state = _pooled(job, votes, np.c_[care / 5, care * (1 - votes.label) / 3], start)
-        sites = state["sites"].copy()
-        sums = np.zeros((len(crowd.care), 7))
-        others = votes.voters.others(state["totals"], sites)
         slope, lean, log_margin = crowd.if_careful
+        if state is None:
+            care = crowd.care[votes.worker]
+            state = _pooled(job, votes, np.c_[care / 5, care * (1 - votes.label) / 3], None)
+            state |= _with_tastes(parameters, votes, 0 * state["sites"], None)
+        sites = np.c_[state["sites"], state["taste_sites"]]
+        sums = np.zeros((len(crowd.care), 7))
+        others = np.c_[votes.voters.others(state["totals"], state["sites"]), *state["tastes"][-2:]]
         workers = np.c_[slope, lean, job["ties"] * np.exp(log_margin), crowd.care]
         _weigh(votes.worker, votes.label, votes.side, others, workers, sites, sums)
         gradient, information, (gain,) = np.split(sums.T, [3, 6])
+        gain -= state["overstated"]
         # The kernel works at the slope that she has if careful, and a pass speaks of her mean slope.
         against_guessing = gain - slope * (gradient[0] + information[0] * slope / 2)
         gradient[0] += information[0] * (slope - crowd.mean[0])
-        return Pass(_pooled(job, votes, sites, state), gradient, information, against_guessing)
+        found = _pooled(job, votes, sites[:, :2], state["items"])
+        found |= _with_tastes(parameters, votes, sites[:, 2:], state["tastes"])
+        return Pass(found, gradient, information, against_guessing)
 
     def m_step(self, parameters: Parameters, votes: PairVotes, state: Values) -> Values:
         job = parameters.job
         determined = _determined(job, votes, state)
-        squares = job["task_sd"] ** 4 * (state["pull"] ** 2) @ (determined > 0)
-        return {**job, "task_sd": learned_sd(votes.task_sd, squares, determined.sum(), GUESS_COUNT)}
+        squares = job["task_sd"] ** 4 * (state["items"].pull ** 2) @ (determined > 0)
+        tastes = votes.tastes.spread(state["taste_sites"], TASTE_SD, parameters.crowd.care)
+        return {
+            **job,
+            "task_sd": learned_sd(votes.task_sd, squares, determined.sum(), GUESS_COUNT),
+            "taste_sd": learned_sd(TASTE_SD, *tastes, GUESS_COUNT),
+        }
 
     def belief(self, parameters: Parameters, votes: PairVotes, state: Values) -> Floats:
         return _outcomes(parameters, state["totals"])
@@ -238,22 +255,22 @@ class PairModel:
         drawn = drawn[rng.permutation(len(drawn))[:count]]
         # A lone worker, such as an arena's `anonymous`, is the whole crowd.
         if len(crowd.care) > 1:
-            drawn += _from_tastes(votes, state) * rng.standard_normal(drawn.shape)
+            drawn += _from_tastes(parameters, votes, state, count, rng)
         # Only differences are known, and their unit rests on the mean slope of these few workers.
         unit_sd = np.sqrt(UNIT_SD**2 + crowd.spread[0] ** 2 / (1 + crowd.care.sum()))
-        return votes.graph.centred(drawn + state["score"] * unit_sd * rng.standard_normal((count, 1)))
+        return votes.graph.centred(drawn + state["items"].mean * unit_sd * rng.standard_normal((count, 1)))
 
 
 def _determined(job: Values, votes: PairVotes, state: Values) -> Floats:
     """(task,): the share of its effect that its votes show. A lone vote cannot tell it from the worker's noise."""
     weight = state["weight"] * (votes.voters.count > 1)
-    return np.asarray(job["task_sd"] ** 2 * weight / (1 + weight * state["doubt"]))
+    return np.asarray(job["task_sd"] ** 2 * weight / (1 + weight * state["items"].doubt))
 
 
 def _drawn(job: Values, votes: PairVotes, state: Values, count: int, rng: Any) -> Floats:
     """(draw, item), given the tasks' spread."""
     graph = votes.graph
-    found = _pooled(job, votes, state["sites"], state)
+    found = _pooled(job, votes, state["sites"], state["items"])
     weight = found["weight"]
     prior = 1 / job["sd"] ** 2
     # Where an item keeps to one side, the crowd's lean could pass for its score.
@@ -263,54 +280,53 @@ def _drawn(job: Values, votes: PairVotes, state: Values, count: int, rng: Any) -
     passes_for = graph.solve(weight, prior, graph.gathered(weight * side))
     told_apart = total @ (1 - side**2) + (weight * side) @ (side - graph.differences(passes_for))
     lean = rng.standard_normal((count, 1)) / np.sqrt(told_apart + 1 / LEAN_SD**2)
-    return np.asarray(found["score"] + graph.draws(weight, prior, count, rng) + lean * passes_for)
+    return np.asarray(found["items"].mean + graph.draws(weight, prior, count, rng) + lean * passes_for)
 
 
-def _from_tastes(votes: PairVotes, state: Values) -> Floats:
-    """(item,): the sd of the mean taste for it of those who saw it, which more of their votes would not average out."""
-    task = votes.voters.task
-    precision, shift = state["sites"].T * votes.voters.share
-    others = votes.voters.others(state["totals"], state["sites"])
-    residual = shift - precision * others[:, 1] / others[:, 0]
-    cell, keys = pd.factorize((votes.worker.astype(np.int64) * votes.items + votes.sides[:, task]).ravel())
-    information = np.bincount(cell, np.tile(precision, 2))
-    pull = np.bincount(cell, np.r_[residual, -residual])
-    # Without tastes, two votes of one worker on one item would be unrelated.
-    products = pull**2 - np.bincount(cell, np.tile(residual**2, 2))
-    pairs = information**2 - np.bincount(cell, np.tile(precision**2, 2))
-    weight = 1 / (1 + TASTE_SD**2 * information) ** 2
-    guess = GUESS_COUNT / TASTE_SD**4
-    variance = max(float(guess * TASTE_SD**2 + weight @ products), 0) / (guess + weight @ pairs)
-    seen = np.bincount(keys % votes.items, information, votes.items) + 1e-12
-    return np.asarray(np.sqrt(variance * np.bincount(keys % votes.items, information**2, votes.items)) / seen)
+def _from_tastes(parameters: Parameters, votes: PairVotes, state: Values, count: int, rng: Any) -> Floats:
+    """(draw, item): the mean taste for it of those who saw it, with the doubt about the tastes' spread."""
+    sd = parameters.job["taste_sd"]
+    care = parameters.crowd.care
+    freedom = GUESS_COUNT + votes.tastes.spread(state["taste_sites"], sd, care)[1]
+    variance = votes.tastes.doubt(state["taste_sites"] * care[votes.worker, None], sd)
+    ratio = freedom / rng.chisquare(freedom, (count, 1))
+    return np.asarray(np.sqrt(ratio * variance) * rng.standard_normal((count, votes.items)))
 
 
-def _pooled(job: Values, votes: PairVotes, sites: Floats, last: Values) -> Values:
+def _with_tastes(
+    parameters: Parameters, votes: PairVotes, sites: Floats, last: Nodes | None
+) -> dict[str, Any]:
+    sd = parameters.job["taste_sd"]
+    slope = parameters.crowd.mean[0]
+    tastes = votes.tastes.given(sites, sd, slope, last)
+    return {
+        "taste_sites": sites,
+        "tastes": tastes,
+        "overstated": votes.tastes.overstated(tastes, sd, len(slope)),
+    }
+
+
+def _pooled(job: Values, votes: PairVotes, sites: Floats, last: Nodes | None) -> dict[str, Any]:
     """From each vote's site (a precision, and a mean times it) to the items' scores, and back to the tasks."""
     own = votes.voters.total(sites) + votes.gold
     kept = 1 / (1 + job["task_sd"] ** 2 * own[:, 0])
-    prior = 1 / job["sd"] ** 2
     weight = kept * own[:, 0]
-    shift = kept * own[:, 1]
-    score = votes.graph.solve(weight, prior, votes.graph.gathered(shift), last["score"])
-    # A task tells of one item only as far as the other is known.
-    told = weight / (1 + weight * last["variance"][votes.sides[::-1]])
-    precision = prior + np.bincount(votes.sides.ravel(), told.ravel(), votes.items)
-    doubt = (1 / (precision[votes.sides] - told)).sum(axis=0)
-    difference = votes.graph.differences(score)
-    pull = shift - weight * difference
-    elsewhere = 1 / (doubt + job["task_sd"] ** 2)
-    totals = own + np.c_[elsewhere, elsewhere * (difference - doubt * pull)]
-    found = {"score": score, "variance": 1 / precision, "weight": weight, "pull": pull, "doubt": doubt}
-    return found | {"sites": sites, "totals": totals, "mean": totals[:, 1] / totals[:, 0]}
+    items = votes.graph.nodes(weight, kept * own[:, 1], 1 / job["sd"] ** 2, last)
+    elsewhere = 1 / (items.doubt + job["task_sd"] ** 2)
+    totals = own + np.c_[elsewhere, elsewhere * items.difference]
+    mean = totals[:, 1] / totals[:, 0]
+    return {"items": items, "weight": weight, "sites": sites, "totals": totals, "mean": mean}
 
 
 @kernel
 def _weigh(
     worker: Ints, label: Ints, side: Floats, others: Floats, workers: Floats, sites: Floats, sums: Floats
 ) -> None:
-    """Hold each vote against the other voters' totals. This moves `sites`, and fills each worker's `sums` with
-    three gradients, three informations, and the log of how much likelier her votes are if she is careful."""
+    """Hold each vote against the other voters' totals, and against her taste as her other votes show it.
+
+    This moves the `sites` on both. It fills each worker's `sums` with three gradients, three informations, and the
+    log of how much likelier her votes are if she is careful.
+    """
     for vote, who in enumerate(worker):
         slope = workers[who, 0]
         lean = workers[who, 1] * side[vote]
@@ -318,9 +334,11 @@ def _weigh(
         care = workers[who, 3]
         doubt = 1 / others[vote, 0]
         difference = others[vote, 1] * doubt
-        # Doubt about the difference flattens the logistic curve by this much.
-        flat = 1 / np.sqrt(1 + np.pi / 8 * slope**2 * doubt)
-        seen = _outcome(label[vote], flat * (slope * difference + lean), flat * margin)
+        taste = others[vote, 2]
+        taste_doubt = others[vote, 3]
+        # Doubt about what she saw flattens the logistic curve by this much.
+        flat = 1 / np.sqrt(1 + np.pi / 8 * (slope**2 * doubt + taste_doubt))
+        seen = _outcome(label[vote], flat * (slope * difference + taste + lean), flat * margin)
         guessed = _outcome(label[vote], lean, margin)
         signal = flat**2 * difference
         sums[who, 0] += flat * seen.pull * signal
@@ -330,11 +348,18 @@ def _weigh(
         sums[who, 4] += care * flat**2 * seen.information + (1 - care) * guessed.information
         sums[who, 5] += margin**2 * (care * flat**2 * seen.on_margin + (1 - care) * guessed.on_margin)
         sums[who, 6] += np.log(seen.chance / guessed.chance)
-        curve = care * seen.curve * (flat * slope) ** 2
-        gain = 1 / max(1 - curve * doubt, 0.2)
-        pull = care * flat * slope * seen.pull
-        sites[vote, 0] += DAMPING * (gain * curve - sites[vote, 0])
-        sites[vote, 1] += DAMPING * (gain * (pull + curve * difference) - sites[vote, 1])
+        curve = seen.curve * flat**2
+        pull = seen.pull * flat
+        _move(sites[vote, :2], care * curve * slope**2, care * pull * slope, difference, doubt)
+        _move(sites[vote, 2:], curve, pull, taste, taste_doubt)
+
+
+@inlined
+def _move(site: Floats, curve: float, pull: float, mean: float, doubt: float) -> None:
+    """Toward the site that gives a belief with that mean and variance this curvature and slope."""
+    gain = 1 / max(1 - curve * doubt, 0.2)
+    site[0] += DAMPING * (gain * curve - site[0])
+    site[1] += DAMPING * (gain * (pull + curve * mean) - site[1])
 
 
 class _Outcome(NamedTuple):

@@ -100,7 +100,7 @@ class RatingModel:
             truth = pm.NormalMixture(
                 "truth",
                 [1 - RARE, RARE],
-                mean,
+                (mean + traits.state_batches(log, TRUTH_SD))[:, None],
                 pm.math.stack([sd, WIDE_SD]),
                 dims="task",
                 initval=votes.middle,

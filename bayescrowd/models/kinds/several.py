@@ -114,11 +114,12 @@ class TickModel:
             middle = (
                 (hit + stray) / 2 + eagerness + pm.Normal("quirk", 0, self.quirk_sd, dims=("worker", "box"))
             )
+            expected = prevalence + traits.state_batches(log, BOX_SD, "box")
             either = []
             for sign in 1, -1:
                 tick = pm.Bernoulli.dist(logit_p=(middle + sign * slope * (hit - stray) / 2)[log.worker])
                 each = votes.voters.share[:, None] * pm.logp(tick, votes.ticked)
-                prior = sign * votes.gold / 2 - pt.softplus(-sign * prevalence)
+                prior = sign * votes.gold / 2 - pt.softplus(-sign * expected)
                 either.append(prior[log.task].inc(each))
             pm.Deterministic("probability", pt.sigmoid(either[0] - either[1]), dims=("task", "box"))
             pm.Potential("votes", pt.logaddexp(*either).sum())

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import expit, logit
 
+from bayescrowd.logs import VoteLog
 from bayescrowd.numerics.arrays import Floats, Ints
 
 # The Beta prior on the share of careful workers.
@@ -143,6 +144,19 @@ def state_traits(traits: tuple[Trait, ...]) -> list[Any]:
         offset = state_sd(f"{name}_spread", spread) * pm.Normal(f"{name}_offset", dims="worker")
         stated.append(pm.Deterministic(name, crowd + offset, dims="worker"))
     return stated
+
+
+def state_batches(log: VoteLog, sd: float, *dims: str) -> Any:
+    """In a PyMC model: how far each task is expected to be from all, by the level of its voters' tasks.
+
+    Without it, a team that got the best items would pass for a generous one.
+    """
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    level = pm.HalfNormal("batch_sd", sd) * pm.Normal("batch_offset", dims=("worker", *dims))
+    weight = np.maximum(log.task_votes, 1)[log.task].reshape(-1, *[1] * len(dims)) ** -0.5
+    return pt.zeros((len(log.tasks), *level.shape[1:]))[log.task].inc(weight * level[log.worker])
 
 
 def state_care(worker: Any, workers: int, careful: Any, careless: Any) -> None:

@@ -10,10 +10,43 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescrowd.models.steps.mixture import Estimate, Mixture
-from bayescrowd.models.votes import Counts, Shard, as_table, expected_counts
+from bayescrowd.models.votes import Counts, Shard, Votes, as_table, expected_counts
+from bayescrowd.numerics.arrays import Floats
+from bayescrowd.numerics.kernels import kernel
+from bayescrowd.numerics.probability import normalised
 
 # Her shares start with this many tasks at the log's, or with one for each class if that is more.
 USUAL_TASKS = 3.0
+
+
+def lifts(estimate: Estimate) -> Floats:
+    """(worker, class): its share of her tasks, as a multiple of its share of all."""
+    workers, _, classes = estimate.counts.shape
+    tasks = estimate.counts.reshape(workers, classes, -1).sum(axis=2)
+    usual = (tasks.sum(axis=0) + 1) / (tasks.sum() + classes)
+    start = max(USUAL_TASKS, classes)
+    return np.asarray((tasks / usual + start) / (tasks.sum(axis=1, keepdims=True) + start))
+
+
+def with_lifts(lift: Floats, votes: Votes) -> Votes:
+    return votes._replace(prior=np.exp(_means(votes, np.log(lift))))
+
+
+def shard_with_lifts(lift: Floats, shard: Shard) -> Shard:
+    votes = with_lifts(lift, shard.votes)
+    return shard._replace(votes=votes, anchor=normalised(shard.anchor * votes.prior).astype(np.float32))
+
+
+@kernel
+def _means(votes: Votes, values: Floats) -> Floats:
+    """(task, class): over its voters, from (worker, class). A control question has 0."""
+    means = np.zeros((len(votes.gold), votes.classes))
+    for task in range(len(means)):
+        weight = (not votes.control[task]) / max(votes.starts[task + 1] - votes.starts[task], 1)
+        for vote in range(votes.starts[task], votes.starts[task + 1]):
+            for k in range(votes.classes):
+                means[task, k] += weight * values[votes.worker[vote], k]
+    return means
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +58,8 @@ class InBatches:
 
     def e_step(self, estimate: Estimate, shard: Shard) -> Counts:
         parameters = estimate.parameters
-        workers, subtypes, classes = parameters.matrices.shape
-        tasks = estimate.counts.reshape(workers, classes, -1).sum(axis=2)
-        usual = (tasks.sum(axis=0) + 1) / (tasks.sum() + classes)
-        start = max(USUAL_TASKS, classes)
-        hers = (tasks + start * usual) / (tasks.sum(axis=1, keepdims=True) + start)
-        factor = np.repeat((hers / usual) ** (1 / self.votes_a_task), subtypes // classes, axis=1)
+        _, subtypes, classes = parameters.matrices.shape
+        factor = np.repeat(lifts(estimate) ** (1 / self.votes_a_task), subtypes // classes, axis=1)
         return expected_counts(
             shard, parameters.prevalence, as_table(parameters.matrices * factor[..., None])
         )

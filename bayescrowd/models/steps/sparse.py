@@ -117,6 +117,9 @@ def _expected(votes: Votes, prevalence: Floats, workers: Floats) -> tuple[Floats
     others = np.zeros(levels)
     for task in range(len(votes.gold)):
         rows = _likelihoods(weights, named, row_of, votes, task, workers)
+        if len(votes.prior):
+            # With a prior for each task, every class has a row.
+            rows = _with_prior(weights, named, row_of, rows, votes.prior[task])
         total = 0.0
         for level in range(levels):
             rest = by_level[level]
@@ -149,6 +152,19 @@ def _expected(votes: Votes, prevalence: Floats, workers: Floats) -> tuple[Floats
                 tasks[k, level] += scale * (weights[row, level] - weights[0, level] * prevalence[k, level])
                 row_of[k] = 0
     return sums, tasks + others * prevalence
+
+
+@inlined
+def _with_prior(weights: Floats, named: Ints, row_of: Ints, rows: int, prior: Floats) -> int:
+    for k in range(len(prior)):
+        source = row_of[k]
+        if not source:
+            named[rows] = k
+            row_of[k] = rows
+            rows += 1
+        for level in range(weights.shape[1]):
+            weights[row_of[k], level] = weights[source, level] * prior[k]
+    return rows
 
 
 @inlined
