@@ -5,8 +5,9 @@ python -m benchmarks.rewards [default] [rare_rate] [exports] [mechanisms]
 
 import os
 import sys
-from itertools import islice, product
+from itertools import islice
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,10 @@ import pandas as pd
 import bayescrowd as bc
 from bayescrowd.logs import from_codes
 from bayescrowd.rewards.mechanisms import prepare
-from bayescrowd.rewards.mechanisms.posterior import Terms, posterior
 from bayescrowd.rewards.mechanisms.scoring import vote_mean
-from bayescrowd.workers.record import tally
+from bayescrowd.workers import effort, voices
+from bayescrowd.workers.account import Account
+from bayescrowd.workers.signs import controls_passed
 from benchmarks import public
 from benchmarks.printing import show
 from tests.crowds import coin, simulate
@@ -24,11 +26,19 @@ from tests.crowds import coin, simulate
 KINDS = ("random", "constant", "by frequency")
 LENGTHS = (1, 3, 10, 50)
 GOOD = 0.8
-TERMS = [Terms(*values) for values in product((0.2, 0.5), (0.25, 0.5, 1), (1, 1.5, 2))]
+# The account's constants that were tuned on these logs, each made smaller and larger in turn.
+TRIALS = [
+    (effort, "MISSES", effort.MISSES),
+    *((effort, "MISSES", value) for value in (0, 1)),
+    *((effort, "LITTLE", value) for value in (0.3, 0.7)),
+    *((effort, "EXPERTS", value) for value in (0.03, 0.3)),
+    *((effort, "OWN_BATCH", value) for value in (0.01, 0.1)),
+    *((voices, "RAREST", value) for value in (0.01, 10)),
+]
 
 
 def fit(log):
-    # Rewards read the labeller, which is the same under every engine.
+    # Rewards are the same under every engine.
     return bc.fit(log, engine="map", draws=25)
 
 
@@ -88,21 +98,24 @@ def real_workers(log, blind):
     amounts = bc.rewards.compute(blind, budget=len(log.task) / 100).payouts["amount"]
     # A worker who always gives the gold label shows whether a rate means what it says.
     truth = np.where(log.has_gold, log.gold, blind.probabilities.argmax(axis=1))[log.task]
-    reference, skill = blind.without_worker(), gold_skill(log).where(votes >= 10)
-    scorers = {terms: posterior(blind, terms, reference) for terms in TERMS}
+    skill = gold_skill(log).where(votes >= 10)
     return {
         "Good workers": int((good := (votes > 0) & (right >= GOOD * votes)).sum()),
         "Good workers with nothing": (amounts[good] == 0).mean(),
-        "Score for giving the gold label": vote_mean(log.worker_votes, scorers[Terms()].score(truth))
+        "Score for giving the gold label": vote_mean(
+            log.worker_votes, prepare(blind, "posterior").score(truth)
+        )
         if log.has_gold.mean() > 0.99
         else np.nan,
         "Rank correlation of pay with skill": skill.corr(
             amounts.astype(float) / log.worker_votes, method="spearman"
         ),
-    }, {
-        terms: skill.corr(pd.Series(each.score(log.label)).fillna(0), method="spearman")
-        for terms, each in scorers.items()
-    }
+    }, [skill.corr(pd.Series(scores_with(blind.all_votes, *trial)), method="spearman") for trial in TRIALS]
+
+
+def scores_with(log, module, name, value):
+    with patch.object(module, name, value):
+        return Account.of(log).score
 
 
 def gold_skill(log):
@@ -156,7 +169,7 @@ def adjectives():
     )
     fitted = bc.fit(log)
     rate = bc.rewards.compute(fitted, budget=100).payouts.eval("amount").astype(float) / log.worker_votes
-    tried, passed = tally(log, log.control)
+    tried, passed = controls_passed(log)
     best, poor = np.argsort(-log.worker_votes)[:2]
     audit = bc.rewards.audit(fitted).table.query("mechanism == 'posterior'").set_index("strategy")["pay"]
     figures = {
@@ -225,14 +238,14 @@ def default():
     formats = dict(zip(real, (".0f", ".1%", ".2f", ".2f"), strict=True))
     show("Real workers", pd.concat([real, real.mean().to_frame("mean").T]), formats)
     print(f"\nPooled over the logs, {pooled:.1%} of good workers get nothing.")
-    trials = pd.DataFrame({name: list(found.values()) for name, found in trials.items()})
+    trials = pd.DataFrame(trials)
     unrelated = {
         name: [other for other in trials if public.family(other) != public.family(name)] for name in trials
     }
     held = np.nanmean(
         [trials[name][trials[others].mean(axis=1).idxmax()] for name, others in unrelated.items()]
     )
-    print(f"With the terms chosen without the log, the scores' rank correlation is {held:.3f}.")
+    print(f"With the constants chosen without the log, the scores' rank correlation is {held:.3f}.")
 
 
 def mechanisms():

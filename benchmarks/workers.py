@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.inference.checks.scores import credit
-from bayescrowd.workers.copies import originals
+from bayescrowd.workers.copies import copies_in
 from benchmarks import public
 from benchmarks.printing import show
 from benchmarks.rewards import every_log, fit, pay_and_score, with_workers
@@ -50,8 +50,12 @@ def lookalikes(log, rng):
         both, checked = with_workers(log, [tasks] * len(answers), answers), np.zeros(len(log.tasks), bool)
         checked[rng.permutation(tasks[log.has_gold[tasks]])[:CHECK]] = True
         with_gold = replace(both, gold=log.keep_gold(checked).gold)
-        found = [originals(each) for each in (both, with_gold)]
-        return {"No gold": found[0][first] == found[0][-1], "With gold": found[1][first] == found[1][-1]}
+        found = {"no gold": copies_in(both), "with gold": copies_in(with_gold)}
+        return {
+            f"{verdict}, {given}": head[first] == head[-1]
+            for given, copies in found.items()
+            for verdict, head in (("Copies", copies.original), ("Marked", copies.alike))
+        }
 
     for worker in rng.permutation(np.flatnonzero(log.worker_votes >= 60))[:6]:
         tasks, labels = log.task[log.worker == worker], log.label[log.worker == worker]

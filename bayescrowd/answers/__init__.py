@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayescrowd.answers.classes import Classes
-from bayescrowd.answers.interface import Answers, Compared, Labelled
+from bayescrowd.answers.interface import Answers, Labelled
 from bayescrowd.answers.pairs import Pairs
 from bayescrowd.answers.ratings import ratings_of
 from bayescrowd.answers.scales import as_voted
@@ -11,7 +11,7 @@ from bayescrowd.answers.several import Several
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import CLASSES, PAIRS, RATINGS
 
-__all__ = ["Answers", "Compared", "Labelled", "answers_of", "coarsened"]
+__all__ = ["Answers", "Labelled", "answers_of", "coarsened"]
 
 
 def answers_of(log: VoteLog) -> Answers:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.answers.inputs import task_table
-from bayescrowd.answers.interface import GUESSING_SKILL, Answers, ranks
+from bayescrowd.answers.interface import Answers, ranks
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import CLASSES
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
@@ -60,11 +60,8 @@ class Classes(Answers):
     def score(self, given: Ints, reference: Floats) -> Floats:
         return np.take_along_axis(reference, given[:, None], axis=1)[:, 0]
 
-    def misses(self, given: Ints, reference: Floats) -> Bools:
-        return np.asarray(given != reference.argmax(axis=1))
-
-    def guessing_skill(self, skill: Floats) -> float:
-        return GUESSING_SKILL
+    def matches(self, log: VoteLog, belief: Floats) -> Bools:
+        return np.asarray(log.label == likeliest(belief)[log.task])
 
     def opposite(self, label: Ints) -> Ints:
         return np.asarray((label + 1) % len(self.names))

@@ -12,24 +12,12 @@ from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import CLASSES, NO_GOLD
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 
-# Skill under this is guessing.
-GUESSING_SKILL = 0.2
-# An answer that scores under this against a belief is plainly not what the belief says.
-PLAIN_MISS = 0.25
-
 
 class Labelled(NamedTuple):
     """Some tasks, and a belief about each. It does not put gold in its place."""
 
     log: VoteLog
     belief: Floats
-
-
-class Compared(NamedTuple):
-    """Some votes, each with gold or else a belief about its task from the other workers' votes."""
-
-    log: VoteLog
-    peers: Floats
 
 
 class Answers(ABC):
@@ -39,6 +27,8 @@ class Answers(ABC):
     """What one is, in words."""
     nominal: ClassVar[bool] = False
     """Whether agreement means giving the very same answer."""
+    skill_spread: ClassVar[float] = 0.3
+    """The sd of skill among workers who try, as a share of the middle worker's."""
 
     @property
     @abstractmethod
@@ -49,6 +39,11 @@ class Answers(ABC):
     def robust_features(self) -> Floats:
         """A few such numbers, of about unit size and with no wild ones, for measuring how answers go together."""
         return self.features
+
+    @property
+    def wild(self) -> Bools:
+        """(label,): the answers that can only be slips of the hand."""
+        return np.zeros(len(self.robust_features), bool)
 
     @abstractmethod
     def certain(self, label: Ints) -> Floats:
@@ -83,13 +78,9 @@ class Answers(ABC):
     def score(self, given: Ints, reference: Floats) -> Floats:
         """(vote,): how well each answer matches its row of a belief, from 0 to 1."""
 
-    def misses(self, given: Ints, reference: Floats) -> Bools:
-        """(vote,): whether the belief plainly says something else."""
-        return np.asarray(self.score(given, reference) < PLAIN_MISS)
-
-    def guessing_skill(self, skill: Floats) -> float:
-        """The mark for a crowd with these skills. Where the truths are close, nobody's skill is high."""
-        return min(GUESSING_SKILL, float(np.quantile(skill, 0.75)) / 3)
+    def matches(self, log: VoteLog, belief: Floats) -> Bools:
+        """(vote,): whether it is what the belief about its task says."""
+        return np.asarray(self.score(log.label, belief[log.task]) >= 0.5)
 
     def opposite(self, label: Ints) -> Ints | None:
         """Other answers that follow from these and are wrong, if there are such."""
@@ -99,9 +90,9 @@ class Answers(ABC):
         """(label, feature) numbers, by statistic and class, on whose distances alpha is measured."""
         return {}
 
-    def across_tasks(self, log: VoteLog, residuals: Floats) -> list[tuple[Ints, Floats]]:
-        """Groups of votes that bear on one thing though their tasks differ: their starts, and their residuals."""
-        return []
+    def from_other_tasks(self, log: VoteLog) -> tuple[Ints, Floats]:
+        """The tasks on which other tasks' votes bear, and the `robust_features` that those suggest."""
+        return np.zeros(0, int), self.robust_features[:0]
 
     @abstractmethod
     def coarsened(self, log: VoteLog) -> VoteLog:

@@ -9,12 +9,13 @@ import pandas as pd
 from scipy.special import ndtr
 
 from bayescrowd.answers.classes import Classes
-from bayescrowd.answers.interface import Answers
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import PAIRS
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.probability import Z90, interval
 
+# An item's share of wins starts with this many even comparisons.
+USUAL_COMPARISONS = 4
 NEXT_PAIRS = 100
 NEIGHBOURS = 3
 MAX_ITEMS_MATCHED = 50
@@ -24,18 +25,28 @@ SETTLED = 2.33
 
 class Pairs(Classes):
     good_answer = "naming the winner"
-
-    def guessing_skill(self, skill: Floats) -> float:
-        return Answers.guessing_skill(self, skill)
+    # Honest workers differ in taste too.
+    skill_spread = 0.45
 
     def opposite(self, label: Ints) -> Ints:
         return np.asarray(2 - label)
 
-    def across_tasks(self, log: VoteLog, residuals: Floats) -> list[tuple[Ints, Floats]]:
-        """The votes on each item."""
+    def from_other_tasks(self, log: VoteLog) -> tuple[Ints, Floats]:
+        """By how often its items won with workers who did not see it. A lone worker is held against herself."""
         item = log.sides[:, log.task].ravel()
-        wins = residuals[:, 0] - residuals[:, 2]
-        return [(np.append(0, np.cumsum(np.bincount(item))), np.r_[wins, -wins][np.argsort(item), None])]
+        wins = np.r_[1 - log.label, log.label - 1]
+        voter = log.worker if np.count_nonzero(log.worker_votes) > 1 else np.arange(len(log.task))
+        hers = pd.factorize(np.tile(voter, 2).astype(np.int64) * len(log.items) + item)[0]
+        side = np.r_[log.task, log.task + len(log.tasks)]
+        won, seen = (
+            np.bincount(item, each, len(log.items))[log.sides]
+            - np.bincount(side, np.bincount(hers, each)[hers], log.sides.size).reshape(2, -1)
+            for each in (wins, np.ones(len(wins)))
+        )
+        tasks = np.flatnonzero(seen.any(axis=0) & ~log.has_gold)
+        left, right = (won / (seen + USUAL_COMPARISONS))[:, tasks]
+        lead = (left - right) / (2 * np.sqrt(np.sum((left - right) ** 2) / max(len(tasks), 1)) + 1e-9)
+        return tasks, np.c_[0.5 + lead, 0 * lead, 0.5 - lead]
 
     @property
     def reading(self) -> dict[str, Any]:

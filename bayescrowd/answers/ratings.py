@@ -13,11 +13,12 @@ from bayescrowd.answers.inputs import task_table
 from bayescrowd.answers.interface import Answers, as_classes, ranks
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import RATINGS
-from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.probability import Z90, robust_ends
 
 MAX_STEPS = 11
 COARSE_CLASSES = 4
+FURTHEST = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +56,11 @@ class Ratings(Answers):
     @cached_property
     def sd(self) -> float:
         """Of the ratings, less the effect of a few wild ones."""
-        mean = np.average(self._clipped, weights=self.votes)
-        return float(np.sqrt(np.average((self._clipped - mean) ** 2, weights=self.votes))) or 1.0
+        mean = np.average(self.clipped, weights=self.votes)
+        return float(np.sqrt(np.average((self.clipped - mean) ** 2, weights=self.votes))) or 1.0
 
     @cached_property
-    def _clipped(self) -> Floats:
+    def clipped(self) -> Floats:
         low, high = robust_ends(self.numbers.repeat(self.votes))
         return self.numbers.clip(2 * low - high, 2 * high - low) if high > low else self.numbers
 
@@ -74,7 +75,18 @@ class Ratings(Answers):
 
     @property
     def robust_features(self) -> Floats:
-        return self._clipped[:, None] / self.sd
+        return np.asarray(self.numbers.clip(*self._usual_ends)[:, None] / self.sd)
+
+    @cached_property
+    def _usual_ends(self) -> Floats:
+        """The least and the greatest rating, apart from one at each end and a few more in a large log."""
+        spare = min(FURTHEST + 1.5 / max(int(self.votes.sum()), 1), 0.5)
+        return self._quantiles(np.array([spare, 1 - spare]))
+
+    @property
+    def wild(self) -> Bools:
+        low, high = self._usual_ends
+        return np.asarray(((self.numbers < 2 * low - high) | (self.numbers > 2 * high - low)) & (high > low))
 
     def drawn(self, belief: Floats, chances: Callable[[int], Floats]) -> Floats:
         return np.asarray(belief[:, :1] + belief[:, 1:] * ndtri(chances(0))[:, None])

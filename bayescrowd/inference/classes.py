@@ -26,7 +26,7 @@ from bayescrowd.models import GoldModel, Spammer, WorkerModel
 from bayescrowd.models.gold import PATTERNS
 from bayescrowd.models.votes import MAX_MATRIX_CELLS
 from bayescrowd.workers import gold
-from bayescrowd.workers.copies import originals, with_copies
+from bayescrowd.workers.copies import copies_in, with_copies
 
 MAX_PROBABILITIES = 200_000_000
 # With this many classes, matrices that have this many cells for each vote would learn nothing, and only take time.
@@ -86,8 +86,8 @@ def fit_classes(
     sampling: Sampling,
 ) -> Fit:
     both = with_earlier(whole, earlier)
-    original = originals(both)
-    votes = with_copies(both, original)
+    copies = copies_in(both)
+    votes = with_copies(both, copies.original)
     with progress.bar("Learning the labeller"):
         learned = learner.learn(votes)
     everyone = _voters(votes, learned)
@@ -97,8 +97,10 @@ def fit_classes(
             "gibbs" if learner.matrices and engines.affordable(learner.model, voters, sampling) else "map"
         )
     point = learned.point
-    if engine == "map" and learned.validated is not None:
-        point = Training(voters, learned.informative).estimate(learner.model, learner.matrices)
+    misleading = learned.account.misleading & ~votes.judge
+    if misleading.any() or (engine == "map" and learned.validated is not None):
+        # The posterior is of every worker, and knows all the gold.
+        point = Training(voters, ~misleading).estimate(learner.model, learner.matrices)
     own = everyone if earlier is None else everyone.map(partial(_first_tasks, whole.census.tasks))
     recorded = engines.in_order(engines.recorded_tasks(own), voters.order)
     sampled = _sampled(voters, recorded, learned, point, engine, sampling)
@@ -109,7 +111,8 @@ def fit_classes(
     made: dict[str, Any] = {
         "whole": whole,
         "earlier": earlier,
-        "posterior": tree_of(groups | _validation(whole, votes, learned) | copies_group(original)),
+        "known_account": learned.account,
+        "posterior": tree_of(groups | _validation(whole, votes, learned) | copies_group(copies)),
         "learned": learned.labeller,
         "model": name,
         "engine": engine,
@@ -148,7 +151,7 @@ def _sampled(
     if engine == "nuts":
         return engines.by_nuts(model, log, recorded, sampling)
     start = None
-    if isinstance(point, Point) and not learned.informative.all():
+    if isinstance(point, Point) and learned.account.misleading.any():
         # From a start that knows nothing, many accounts with one answer would hold a chain at their answer.
         start = point.estimate.of_workers(voters.order).parameters
     return engines.by_gibbs(model, log, recorded, start, sampling)

@@ -9,27 +9,24 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bayescrowd.answers import Answers, Compared, Labelled, answers_of
+from bayescrowd.answers import Answers, Labelled, answers_of
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
-from bayescrowd.inference.checks.agreement import beyond_chance
 from bayescrowd.inference.earlier import joined
 from bayescrowd.inference.measures import Measure
 from bayescrowd.inference.posterior.groups import plain_group
 from bayescrowd.inference.review import Tabled, check_table, keeping_answers, review_table
 from bayescrowd.logs import VoteLog, read, store
-from bayescrowd.logs.voters import merged_rings
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.errors import InputError
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.shards import InMemory, Shards
-from bayescrowd.workers.copies import with_copies
-from bayescrowd.workers.decline import lapsed
+from bayescrowd.workers.account import Account
+from bayescrowd.workers.copies import Copies, settling_tasks, with_copies
 from bayescrowd.workers.judges import panel_worth
-from bayescrowd.workers.record import Record
-from bayescrowd.workers.table import NOT_TRYING, Watched, worker_table
-from bayescrowd.workers.watching import idle, other_accounts
+from bayescrowd.workers.table import worker_table
+from bayescrowd.workers.verdicts import Verdicts
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -44,6 +41,8 @@ class Fitted(Result):
     posterior: Any
     earlier: VoteLog | None = None
     """The votes of the batches that served as the prior."""
+    known_account: Account | None = None
+    """That of `all_votes`, if it is at hand."""
 
     @property
     @abstractmethod
@@ -65,10 +64,6 @@ class Fitted(Result):
     @abstractmethod
     def belief_about(self, log: VoteLog) -> Floats:
         """About other tasks, from known and new workers."""
-
-    @abstractmethod
-    def _compared(self) -> Shards[Compared]:
-        """`all_votes` as coarse classes, each beside what the other workers say."""
 
     @property
     def log(self) -> VoteLog:
@@ -156,7 +151,7 @@ class Fitted(Result):
 
     @cached_property
     def review(self) -> pd.DataFrame:
-        return review_table(self.tabled)
+        return review_table(self.tabled, settling_tasks(with_earlier(self.whole, self.earlier), self.copies))
 
     @cached_property
     def sample(self) -> VoteLog:
@@ -165,22 +160,23 @@ class Fitted(Result):
         return known.keep_tasks(known.check > 0)
 
     @property
-    def originals(self) -> Ints:
-        """For each worker, this log's first: the account or judge that she copies, or else her own code."""
-        return np.asarray(self.posterior["constant_data"]["original"].values)
+    def copies(self) -> Copies:
+        """Of all batches' workers, with this log's first."""
+        return Copies(*(self.posterior["constant_data"][name].values for name in Copies._fields))
 
     @cached_property
     def all_votes(self) -> WholeLog:
         """The log followed by any earlier batches, with each copy as a further sample of her original."""
-        return with_copies(with_earlier(self.whole, self.earlier), self.originals)
+        return with_copies(with_earlier(self.whole, self.earlier), self.copies.original)
 
-    def without_copies(self, log: WholeLog) -> WholeLog:
-        """This log, with or without the earlier ones, with one vote for each ring."""
-        own = np.arange(len(log.workers))
-        source = self.all_votes.outline.source[own]
-        if (source == log.outline.source).all():
-            return log
-        return log.with_fields(source=np.where(source < len(own), source, own)).map(merged_rings)
+    @cached_property
+    def own_votes(self) -> WholeLog:
+        """The same, without the earlier batches."""
+        return (
+            self.all_votes
+            if self.earlier is None
+            else with_copies(self.whole, _among(self.copies, self.whole))
+        )
 
     @property
     def as_meant(self) -> WholeLog:
@@ -188,9 +184,15 @@ class Fitted(Result):
         return self.whole
 
     @cached_property
+    def verdicts(self) -> Verdicts:
+        account = self.known_account or Account.of(self.all_votes)
+        latest = account if self.earlier is None else Account.of(self.own_votes)
+        return Verdicts(account, latest, self.copies, self.whole.judge)
+
+    @property
     def beyond_chance(self) -> bool:
         """Whether the workers, with those of any earlier batch, agree more than guessers would."""
-        return beyond_chance(self.without_copies(with_earlier(self.whole, self.earlier)))
+        return self.verdicts.account.agree
 
     @cached_property
     def worker_draws(self) -> Mapping[str, Floats]:
@@ -205,39 +207,22 @@ class Fitted(Result):
 
     @property
     def interval_draws(self) -> Mapping[str, Floats]:
-        """The same, with any doubt that all workers share. It widens their intervals, and moves no flag."""
+        """The same, with any doubt that all workers share. It widens their intervals."""
         return self.worker_draws
 
     @cached_property
-    def record(self) -> Record:
-        return Record.of(self.on_votes_scale)
-
-    @cached_property
     def workers(self) -> pd.DataFrame:
-        workers = len(self.whole.workers)
-        copies = other_accounts(self.originals, self.all_votes.workers)
-        fallen, unoccupied = self._lapsed_and_idle()
-        watched = Watched(copies[:workers], fallen[:workers], unoccupied[:workers])
-        draws = self.worker_draws, self.interval_draws
-        return worker_table(self.whole, *draws, self.record, watched, self.beyond_chance)
-
-    def _lapsed_and_idle(self) -> tuple[Floats, Bools]:
-        census = self.whole.census
-        ordered = "time" in self.whole.outline.details or self.all_votes.census.tasks > census.tasks
-        controls = census.real_tasks < census.tasks
-        unknown = np.full(len(self.whole.workers), np.nan), np.zeros(len(self.whole.workers), bool)
-        if not ordered and not controls:
-            return unknown
-        compared = self._compared()
-        return (
-            lapsed(compared, census.tasks) if ordered else unknown[0],
-            idle(compared, census.tasks) if controls else unknown[1],
-        )
+        return worker_table(self.whole, self.worker_draws, self.interval_draws, self.verdicts)
 
     @property
     def not_trying(self) -> Bools:
-        """The workers who probably guess, give one answer or fail the controls."""
-        return np.asarray(self.workers["flag"].isin(NOT_TRYING))
+        """The workers who are shown to guess, give one answer or fail the controls."""
+        return self.verdicts.not_trying
+
+    @property
+    def decisions(self) -> Any:
+        """(worker,): as in the roster."""
+        return self.verdicts.decision
 
     @cached_property
     def panel_worth(self) -> float | None:
@@ -277,9 +262,17 @@ def with_earlier(log: WholeLog, earlier: VoteLog | None) -> WholeLog:
     return log if earlier is None else WholeLog.of(joined(log.in_memory, earlier))
 
 
-def copies_group(originals: Ints) -> dict[str, Any]:
-    """The group of the posterior from which `Fitted.originals` is read."""
-    return {"constant_data": plain_group({"original": (("account",), originals)}, {})}
+def copies_group(copies: Copies) -> dict[str, Any]:
+    """The group of the posterior from which `Fitted.copies` is read."""
+    variables = {name: (("account",), each) for name, each in copies._asdict().items()}
+    return {"constant_data": plain_group(variables, {})}
+
+
+def _among(copies: Copies, log: WholeLog) -> Ints:
+    """(worker,): her original among this log's workers, though a busier one may have been only in an earlier batch."""
+    original = copies.original[: len(log.workers)]
+    _, first, ring = np.unique(original, return_index=True, return_inverse=True)
+    return np.where(original < len(original), original, first[ring])
 
 
 def _tabled(labelled: Labelled) -> Tabled:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bayescrowd.answers import Compared, Labelled, answers_of
+from bayescrowd.answers import Labelled, answers_of
 from bayescrowd.files import storage
 from bayescrowd.files.results import FIT_FILE
 from bayescrowd.files.storage import Files
@@ -18,7 +18,6 @@ from bayescrowd.inference.checks.prediction import on_prediction
 from bayescrowd.inference.checks.sample import on_picked_gold
 from bayescrowd.inference.checks.scores import credit, scores
 from bayescrowd.inference.fitted import Fitted
-from bayescrowd.inference.folds import without_worker
 from bayescrowd.inference.labeller.labeller import Labeller
 from bayescrowd.inference.labeller.storing import labeller_files
 from bayescrowd.inference.measures import SHARE_WIDTH, Measure, TaskValues, share_of
@@ -32,8 +31,6 @@ from bayescrowd.models import Confusion, GoldModel, Spammer, WorkerModel
 from bayescrowd.models.votes import MAX_MATRIX_CELLS, coded, vote_shares
 from bayescrowd.numerics.arrays import Bools, Floats
 from bayescrowd.numerics.means import Mean, Quantities
-from bayescrowd.shards import Shards
-from bayescrowd.workers.watching import with_gold
 
 AUTO = "auto"
 EARLIER = "earlier"
@@ -61,7 +58,7 @@ class Fit(Fitted):
         `task, label, confidence, votes`, `p_<class>` for each class, the task's inputs, and `flag`.
     workers : pandas.DataFrame
         `worker, votes`, `accuracy` and `skill` with `_low` and `_high`, and
-        `flag, kind, gold_votes, gold_right, seconds, recent_skill, copies`.
+        `flag, kind, gold_votes, gold_right, seconds, recent_skill, copies, trying, score`.
     review : pandas.DataFrame
         The least sure tasks: `task, gold, suggested, confidence, votes` and the inputs.
     probabilities : array (task, class)
@@ -133,18 +130,8 @@ class Fit(Fitted):
         """(vote, class): the probabilities of each vote's task from the other workers' votes."""
         return self.labeller.without_vote(self.log)
 
-    def without_worker(self) -> Shards[Compared]:
-        """Each vote beside gold, or else what the others say by a labeller that never saw its worker or her ring."""
-        compared = without_worker(self.all_votes, self.labeller)
-        if self.earlier is None:
-            return compared
-        return compared.map(lambda both: Compared(self.log, both.peers[: len(self.log.task)]))
-
     def belief_about(self, log: VoteLog) -> Floats:
         return self.labeller.label(log)
-
-    def _compared(self) -> Shards[Compared]:
-        return self.all_votes.shards.map(partial(_compared, self.labeller)).kept()
 
     @cached_property
     def confusion(self) -> Floats:
@@ -207,7 +194,7 @@ class Fit(Fitted):
 
     def _on_the_labeller(self) -> Iterator[Caveat]:
         labeller = self.labeller
-        yield from caveats.on_suspects(self.all_votes, self.not_trying, labeller, self.labelled)
+        yield from caveats.on_rejected(self.all_votes, labeller, self.labelled)
         yield from caveats.on_gold(replace(labeller, correction=None).label(self.sample), self.sample.gold)
         if labeller.learner.alone and not labeller.correction:
             yield caveats.on_one_model(self.model)
@@ -298,10 +285,6 @@ def _spammers(means: Any) -> Floats:
     if habit.size * classes > MAX_MATRIX_CELLS:
         raise InputError(f"this needs each worker's matrix, and {classes:,} classes are too many for that")
     return np.asarray(Spammer().expected_rows(means["proficiency"].values[:, None], habit, classes))
-
-
-def _compared(labeller: Labeller, log: VoteLog) -> Compared:
-    return with_gold(log, labeller.without_vote(log))
 
 
 def _shares(labelled: Labelled) -> TaskValues:

@@ -62,9 +62,9 @@ class _Rows(NamedTuple):
     second: Floats
 
 
-def review_table(tabled: Shards[Tabled]) -> pd.DataFrame:
-    """The least sure tasks, with an empty `gold` column for an expert to fill."""
-    return _in_order(tabled.map(_least_sure).collected(), REVIEW_TASKS)
+def review_table(tabled: Shards[Tabled], first: list[str]) -> pd.DataFrame:
+    """Those named and then the least sure tasks, with an empty `gold` column for an expert to fill."""
+    return _in_order(tabled.map(partial(_least_sure, first)).collected(), REVIEW_TASKS)
 
 
 def check_table(log: WholeLog, size: int = CHECK_TASKS, seed: int = 0) -> pd.DataFrame:
@@ -87,11 +87,12 @@ def _lowest(values: Floats, among: Bools, size: int) -> Ints:
     return tasks if len(tasks) <= size else tasks[values[tasks] <= np.partition(values[tasks], size)[size]]
 
 
-def _least_sure(tabled: Tabled) -> _Rows:
+def _least_sure(first: list[str], tabled: Tabled) -> _Rows:
     log, labels = tabled
     shown, sureness = answers_of(log).suggestions(labels)
     # Rounding error must not be what breaks a tie.
     sure = sureness.to_numpy(float).round(9)
+    sure = np.where(log.tasks.isin(first), -np.inf, sure) if first else sure
     chances = task_chances(log)
     tasks = _lowest(sure, ~log.has_gold, REVIEW_TASKS)
     tasks = tasks[np.lexsort((chances[tasks], sure[tasks]))[:REVIEW_TASKS]]

@@ -59,7 +59,7 @@ class ShardedFit(Fit):
 
     def in_memory(self) -> Fit:
         values: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(Fit)}
-        return replace(Fit(**values), whole=WholeLog.of(self.log))
+        return replace(Fit(**values), whole=WholeLog.of(self.log), known_account=None)
 
     @cached_property
     def labelled(self) -> Shards[Labelled]:

@@ -60,3 +60,10 @@ def robust_ends(values: Floats) -> tuple[float, float]:
     places = [spare, len(values) - 1 - spare]
     low, high = np.partition(values, places)[places]
     return float(low), float(high)
+
+
+def weighted_median(values: Floats, weights: Floats) -> float:
+    """It moves smoothly with the weights, so that a tie in them breaks no way in particular."""
+    order = np.argsort(values, kind="stable")
+    reached = weights[order].cumsum() - weights[order] / 2
+    return float(np.interp(weights.sum() / 2, reached, values[order]))

@@ -86,7 +86,8 @@ def _method(rewards: Rewards) -> str:
     if rewards.mechanism == DEFAULT:
         return (
             "A worker's score is the chance that she was trying, times her skill if she was, judged by how the others "
-            "answered her tasks. For classes, failed control questions lower it, as does overuse of a rare class. "
+            "answered her tasks. Where those tasks show nothing, she is paid as her crowd is. "
+            "Failed control questions lower it. "
             "Guessing scores about 0 and perfect work 1, and her reward is in proportion to her votes times her score. "
             "`bayescrowd reward audit` shows how well this resists cheating on your log."
         )

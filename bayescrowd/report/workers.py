@@ -23,6 +23,7 @@ _FLAGS = {
     "fails controls": ("fails controls", PURPLE),
     "declining": ("declining", GREY),
     "copies": ("copies", "#000000"),
+    "alike": ("answers like another", "#8c564b"),
 }
 _COLUMNS = {
     "worker": ("Worker", ""),
@@ -87,7 +88,8 @@ def _of_classes(fit: Fit, workers: pd.DataFrame) -> _Shown:
 def _alerts(workers: pd.DataFrame) -> str:
     words = {
         "copies": "These give nearly the same answers as another account or a judge",
-        "declining": "These were good, and now guess",
+        "alike": "These may be copies or experts, which the first rows of `review.csv` would settle",
+        "declining": "These began well, and their latest answers look like guesses",
     }
     named = {flag: workers["worker"][workers["flag"] == flag] for flag in words}
     return "".join(f" {words[flag]}: {listed(names, 4)}." for flag, names in named.items() if len(names))
@@ -99,7 +101,12 @@ def _watched(workers: pd.DataFrame) -> list[Block]:
         "copies": (
             "Copies",
             {"copies": ("Same answers as", "")},
-            "They agree far more than their skill explains, so they count as one source. Look at them yourself.",
+            "They agree far more than their skill explains, so they count as one source and share one reward.",
+        ),
+        "alike": (
+            "Copies, or experts",
+            {"copies": ("Answers like", "")},
+            "They often agree with each other against the rest. They count in full, and are paid in full.",
         ),
         "declining": (
             "Declining",
@@ -115,7 +122,9 @@ def _watched(workers: pd.DataFrame) -> list[Block]:
 
 
 def _controls(fit: Fitted, workers: pd.DataFrame) -> list[Block]:
-    tried, passed = (count[workers.index] for count in fit.record.controls)
+    controls = fit.verdicts.account.controls
+    tried = controls.tried[workers.index]
+    passed = controls.passed[workers.index]
     if not tried.any():
         return []
     rows = workers.assign(tried=tried, rate=passed / np.maximum(tried, 1))[tried > 0]

@@ -21,7 +21,7 @@ from bayescrowd.rewards.amounts import Purse
 from bayescrowd.rewards.mechanisms import DEFAULT, prepare
 from bayescrowd.rewards.reasons import reasons
 from bayescrowd.rewards.scores import Scored, claims_of
-from bayescrowd.workers.table import NOT_TRYING
+from bayescrowd.workers.verdicts import NOT_TRYING
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,12 +174,14 @@ def _combined(questions: Mapping[str, Scored], refusal: str | None) -> pd.DataFr
         return pd.concat({name: each.table[column] for name, each in questions.items()}, axis=1)
 
     score = by_question("score")
-    score[[name for name, each in questions.items() if each.refusal and not refusal]] = np.nan
+    # A question that cannot tell effort from guessing is paid as her others are.
+    untold = [name for name, each in questions.items() if each.refusal and not refusal]
+    score[untold] = np.nan
     paid = by_question("paid_votes").where(score.notna())
     table = pd.DataFrame(
         {
             "votes": by_question("votes").sum(axis=1).astype(int),
-            "paid_votes": paid.sum(axis=1).astype(int),
+            "paid_votes": (paid.sum(axis=1) + by_question("votes")[untold].sum(axis=1)).astype(int),
             "score": (score * paid.div(paid.sum(axis=1), axis=0)).sum(axis=1, min_count=1),
             "review": by_question("review").all(axis=1),
         }
@@ -237,5 +239,7 @@ def _warnings(questions: Mapping[str, Scored]) -> Iterator[Caveat]:
             yield Caveat(
                 "rejected-left-out", "Rejected work was left out, so it neither earns nor lowers a score."
             )
-        if each.refusal and len(questions) > 1:
-            yield Caveat("question-not-paid", f"{name!r} earns nothing: {each.refusal}.")
+        if each.refusal and not all(other.refusal for other in questions.values()):
+            yield Caveat(
+                "question-not-scored", f"{name!r} is paid by each worker's score on the rest: {each.refusal}."
+            )

@@ -8,7 +8,7 @@ import pandas as pd
 from bayescrowd.messages.words import counted, shorten
 from bayescrowd.numerics.arrays import Ints
 from bayescrowd.rewards.amounts import Purse
-from bayescrowd.rewards.mechanisms.scoring import Scorer
+from bayescrowd.rewards.mechanisms import DEFAULT
 from bayescrowd.rewards.scores import Scored
 
 
@@ -25,7 +25,7 @@ def reasons(
             _on_each(votes, row) for votes, (_, row) in zip(table["votes"], scores.iterrows(), strict=True)
         ]
     else:
-        words = [_scored(row, first.scorer) for row in first.table.itertuples()]
+        words = [_scored(row, first) for row in first.table.itertuples()]
     return [own + _limit(amount, purse) for own, amount in zip(words, cents, strict=True)]
 
 
@@ -45,20 +45,29 @@ def _on_each(votes: int, scores: pd.Series) -> str:
     )
 
 
-def _scored(row: Any, scorer: Scorer) -> str:
+def _scored(row: Any, scored: Scored) -> str:
+    scorer = scored.scorer
     answers = "Your answer" if row.votes == 1 else f"Your {row.votes:,} answers"
     if row.score != row.score:
         return f"{answers} could not be scored: {scorer.unscored}."
     if scorer.flat:
         return f"{answers} {'met' if row.score else 'did not meet'} the standard: {scorer.against}."
-    if scorer.matches is None:
-        words = f"{answers} scored {row.score:z.2f} against {scorer.against}; guessing expects 0 and perfect work 1."
-    else:
-        words = (
-            f"We could check {row.checked:,} of your {counted(row.votes, 'answer')} against other workers' or known "
-            f"ones, and {row.matches:,.0f} agreed.{row.facts} Your score is {row.score:.2f} out of 1. Agreeing on "
-            "a rare answer counts for more than on a common one."
-        )
-    alike = " All your tasks had the same answer, which gave you little chance to show skill."
+    if scored.mechanism == DEFAULT:
+        return _by_default(row)
     unchecked = f" Few of your answers could be checked, so {row.paid_votes:,} count."
-    return words + alike * bool(row.review) + unchecked * bool(row.paid_votes < row.votes)
+    words = (
+        f"{answers} scored {row.score:z.2f} against {scorer.against}; guessing expects 0 and perfect work 1."
+    )
+    return words + unchecked * bool(row.paid_votes < row.votes)
+
+
+def _by_default(row: Any) -> str:
+    basis = (
+        "It measures how closely your answers follow the others', beyond what habit or luck would give."
+        if row.told
+        else "Your tasks could show little of your skill, so it rests largely on how workers like you did."
+    )
+    return (
+        f"{row.matches:,} of your {counted(row.votes, 'answer')} matched the final result.{row.facts} "
+        f"Your score is {row.score:.2f} out of 1. {basis}"
+    )

@@ -1,21 +1,36 @@
 """Whom to invite again, and whom to block."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
-from bayescrowd.inference import AnyFit, fit_of
+from bayescrowd.inference import AnyFit, Fitted, FormFit, opened
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.words import counted
 from bayescrowd.workers.record import facts
-from bayescrowd.workers.table import NOT_TRYING
+from bayescrowd.workers.verdicts import DECISIONS
 
-DECISIONS = "invite", "block", "review", "keep"
-SURE_OF_DECLINE = 0.9
+_COLUMNS = (
+    "worker",
+    "decision",
+    "flag",
+    "votes",
+    "skill",
+    "recent_skill",
+    "gold_votes",
+    "gold_right",
+    "copies",
+)
+_VERDICTS = {
+    "invite": " Your work is clearly good.",
+    "block": "",
+    "review": " A person will look at this.",
+    "keep": " They show neither clearly good nor clearly poor work.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +41,8 @@ class Roster(Result):
     ----------
     table : pandas.DataFrame
         `worker, decision, flag, votes, skill, recent_skill, gold_votes, gold_right, copies, reason`. The decision is
-        `invite`, `block`, `review` (for a person to look at) or `keep` (on neither list).
+        `invite`, `block`, `review` (for a person to look at) or `keep` (on neither list). A form has only the
+        first five columns and the reason.
     invite, block : list
         The workers' ids.
 
@@ -62,7 +78,7 @@ def roster(fit: AnyFit) -> Roster:
 
     Parameters
     ----------
-    fit : Fit, or its folder
+    fit : Fit or FormFit, or its folder
 
     Returns
     -------
@@ -73,35 +89,22 @@ def roster(fit: AnyFit) -> Roster:
     >>> len(bc.roster(fit).table)
     40
     """
-    fit = fit_of(fit)
+    fit = opened(fit)
     workers = fit.workers
-    flag = workers["flag"]
-    if fit.whole.judge.all():
+    people = workers["kind"] != "judge"
+    if not people.any():
         raise InputError("every worker in this log is a judge, so there is nobody to invite or block")
-    if (broken := fit.whole.workers.str.contains("[\r\n]")).any():
-        raise InputError(
-            f"the worker {fit.whole.workers[broken][0]!r} has a line break, and so cannot go on a list"
-        )
-    poor = flag.isin([*NOT_TRYING, "declining"])
-    unsure = (flag == "declining") & (workers["recent_skill"] > (1 - SURE_OF_DECLINE) * workers["skill"])
-    # Where nobody agrees, the task or its instructions are as likely at fault as any worker.
-    marks = [flag == "invite", poor & ~unsure & fit.beyond_chance, poor | (flag == "copies")]
-    rows = workers.assign(
-        decision=np.select(marks, DECISIONS[:3], DECISIONS[3]), facts=list(facts(fit.record, flag))
-    )
-    shown = ["flag", "votes", "skill", "recent_skill", "gold_votes", "gold_right", "copies"]
-    table = rows[["worker", "decision", *shown]].assign(reason=list(map(_reason, rows.itertuples())))
-    return Roster(table[~fit.whole.judge].reset_index(drop=True))
+    if len(broken := workers["worker"][workers["worker"].astype("str").str.contains("[\r\n]")]):
+        raise InputError(f"the worker {broken.iloc[0]!r} has a line break, and so cannot go on a list")
+    rows = workers.assign(decision=fit.decisions)
+    reason = [
+        f"You gave {counted(votes, 'answer')}.{own}{_VERDICTS[decision]}"
+        for votes, own, decision in zip(rows["votes"], _facts(fit), rows["decision"], strict=True)
+    ]
+    table = rows[[name for name in _COLUMNS if name in rows]].assign(reason=reason)
+    return Roster(table[people].reset_index(drop=True))
 
 
-def _reason(row: Any) -> str:
-    verdicts = {
-        "invite": " That is clearly good work.",
-        "keep": " That is neither clearly good nor clearly poor.",
-        "review": " A person will look at this.",
-    }
-    return (
-        f"From your {counted(row.votes, 'answer')}, we put your skill at {row.skill_low:z.2f} to "
-        f"{row.skill_high:z.2f}, where guessing is 0 and perfect work is 1.{row.facts}"
-        f"{verdicts.get(row.decision, '')}"
-    )
+def _facts(fit: Fitted | FormFit) -> Iterator[str]:
+    """A form's control questions are on its questions' own rosters."""
+    return facts(fit.workers["flag"], fit.verdicts.account.controls if isinstance(fit, Fitted) else None)

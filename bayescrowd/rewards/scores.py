@@ -9,7 +9,6 @@ import pandas as pd
 from bayescrowd.inference import Fitted
 from bayescrowd.logs import VoteLog
 from bayescrowd.numerics.arrays import Floats, Ints
-from bayescrowd.rewards.mechanisms import DEFAULT
 from bayescrowd.rewards.mechanisms.scoring import (
     Scorer,
     guessing,
@@ -18,12 +17,12 @@ from bayescrowd.rewards.mechanisms.scoring import (
     repeats,
     vote_mean,
 )
-from bayescrowd.workers.record import facts
+from bayescrowd.workers.record import facts, matching
 
 # A score from a few votes is mostly luck, so it pays for at most this many times the votes that it usually covers.
 MAX_STRETCH = 3
-# A worker who is flagged as not trying scores at most this share of the middle score.
-FLAGGED = 0.2
+# One with this many votes, none of which could show whether she tried, is worth a look.
+MANY_VOTES = 50
 OFFSETS = (0.0, 0.1, 0.25, 0.5)
 
 
@@ -41,26 +40,22 @@ class Scored:
     @cached_property
     def scores(self) -> Floats:
         """(worker,): NaN for a judge, and where there is none."""
-        scores = np.where(self.fit.whole.judge, np.nan, np.round(self.scorer.rule(real_labels), 9) + 0.0)
-        if self.mechanism != DEFAULT:
-            return scores
-        # Pay must not contradict workers.csv.
-        flagged = self.fit.not_trying
-        usual = scores[~flagged & ~np.isnan(scores)]
-        return np.where(flagged, np.minimum(scores, FLAGGED * np.median(usual) if len(usual) else 0), scores)
+        return np.where(self.fit.whole.judge, np.nan, np.round(self.scorer.rule(real_labels), 9) + 0.0)
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each person, by her id."""
         fit = self.fit
         votes = fit.whole.census.worker_votes
+        account = fit.verdicts.latest
         table = fit.workers[["worker", "votes"]].assign(
             paid_votes=paid_votes(votes, self.scorer).astype(int),
             score=self.scores,
-            review=fit.record.always_right & (votes >= 3) & (self.scores < 0.5),
-            checked=self.scorer.checked,
-            matches=self.scorer.matches,
-            facts=list(facts(fit.record, fit.workers["flag"])),
+            review=(fit.verdicts.flag == "alike") | (~account.told & (votes >= MANY_VOTES)),
+            checked=account.checked,
+            told=account.told,
+            matches=fit.on_votes_scale.total(matching),
+            facts=list(facts(fit.workers["flag"], account.controls)),
         )
         if {"seconds", "pay"} <= set(fit.whole.outline.details):
             seconds, timed, base_pay = fit.whole.total(_time_and_pay)

@@ -1,83 +1,73 @@
-"""Accounts that agree far more than their skill explains.
+"""Which of the accounts that answer alike are clearly copies.
 
-Two workers who answer on their own, with skills a and b, have a kappa of about a * b. Their skills show in how
-they agree with outsiders and with gold. So good workers who are both right are not copies, and nothing rests on
-labels that the copies themselves may have swayed.
+Experts in a crowd that is often misled agree with each other against it, just as copies of a middling worker do.
+Votes cannot tell those apart, so such accounts stay apart, and are only marked, unless more is known.
 """
 
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array, vstack
-from scipy.sparse.csgraph import connected_components
+import pandas as pd
+from scipy.special import betainc
 
 from bayescrowd.answers import coarsened
 from bayescrowd.logs import VoteLog
-from bayescrowd.logs.voters import is_original
-from bayescrowd.logs.whole import WholeLog
+from bayescrowd.logs.whole import WholeLog, task_chances
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
-from bayescrowd.numerics.kernels import kernel
-from bayescrowd.numerics.probability import normalised
-from bayescrowd.workers.kappa import Agreement, Kappas
-from bayescrowd.workers.suspects import alike_pairs
+from bayescrowd.workers.account import SURE, Account
+from bayescrowd.workers.alike import Overlap, components, linked_pairs
 
-MIN_SHARED = 30
-# Accounts are tested in groups that are linked by each of these kappas, against everyone outside the group.
-LINKS = 0.6, 0.75, 0.9
-# Copies differ at most this share as often as their skill explains. Hard tasks alone do not get that low.
-ALLOWED = 0.4
-# The standard errors by which skill is taken high and agreement low, and by which a finding must be beyond luck.
-MARGIN = 1.5
-BEYOND_LUCK = 2.5
-# A misled crowd is taken to hide no more of a worker's skill than this factor.
-HIDDEN = 2.0
+# Two people who answer on their own do not reach this kappa, if they err at all.
+IDENTICAL = 0.995
+# This many of the disputed tasks are enough for an expert to settle it.
+DISPUTES_A_GROUP = 25
+MAX_DISPUTES = 50
+MAX_NAMED = 20
 
 
-@dataclass(frozen=True, eq=False)
-class Overlap:
-    """For each pair: the tasks that they share, those with different answers, and how many chance would make so."""
+class Copies(NamedTuple):
+    """Each is (worker,): the busiest account of her group, or the judge that she repeats, or else her own code."""
 
-    shared: Floats
-    differing: Floats
-    by_chance: Floats
-
-    @classmethod
-    def of(cls, log: WholeLog, pairs: Ints) -> Self:
-        """The code after the last worker's stands for gold."""
-        differing, given = log.total(partial(_overlaps_in, pairs.astype(np.int64)))
-        shared = given[:, 0].sum(axis=1)
-        by_chance = shared - given.prod(axis=1).sum(axis=1) / np.maximum(shared, 1)
-        return cls(shared, differing, np.maximum(by_chance, 1e-9))
+    original: Ints
+    """Of a ring of clear copies."""
+    alike: Ints
+    """Of those, and of the groups that may be copies."""
 
     @property
-    def kappa(self) -> Floats:
-        return 1 - self.differing / self.by_chance
+    def unclear(self) -> Bools:
+        return np.asarray(_in_group(self.alike) & ~_in_group(self.original))
 
-    def beyond(self, explained: Floats, margin: float) -> Bools:
-        """Whether they agree far more than the kappa that their skills explain."""
-        gap = 1 - explained
-        expected = gap * self.by_chance
-        # Experts in a misled crowd also seem to share errors, so the smaller the gap, the less copies may differ.
-        few = self.differing + margin * np.sqrt(self.differing) < ALLOWED * gap * expected
-        return np.asarray(few & (expected - self.differing > BEYOND_LUCK * np.sqrt(expected)))
+
+def _in_group(head: Ints) -> Bools:
+    return np.asarray(np.bincount(head)[head] > 1)
+
+
+def copies_in(votes: VoteLog | WholeLog) -> Copies:
+    log = WholeLog.of(votes)
+    pairs = linked_pairs(log)
+    alike = _heads(log, pairs)
+    if not len(pairs):
+        return Copies(alike, alike)
+    head = alike[pairs[:, 0]]
+    right, wrong = log.total(partial(_gold_on_disputes, alike))[:, head]
+    mostly_wrong = betainc(right + 1, wrong + 1, 0.5)
+    unskilled = (Account.of(with_copies(log, alike)).trying < 0.5) & ~log.judge
+    clear = unskilled[head] | (Overlap.of(log, pairs).kappa >= IDENTICAL) | (mostly_wrong >= SURE)
+    cleared = mostly_wrong <= 1 - SURE
+    return Copies(_heads(log, pairs[clear & ~cleared]), _heads(log, pairs[~cleared]))
 
 
 def originals(votes: VoteLog | WholeLog) -> Ints:
-    """(worker,): the busiest account of her ring, or the judge that she repeats, or else her own code."""
-    log = WholeLog.of(votes)
-    real = log.of_workers(is_original(log.outline)).map(_without_controls)
-    coarse = WholeLog(real.shards.map(coarsened), coarsened(real.outline))
-    pairs = _copied(coarse, alike_pairs(coarse, log.order, MIN_SHARED))
-    if len(pairs) and coarse.classes != real.classes:
-        # Two precise workers can share the coarse classes of their answers, but not the answers.
-        pairs = pairs[Overlap.of(real, pairs).kappa >= max(LINKS) - 0.1]
-    ring = _components(pairs, len(log.workers))
-    # A judge heads its ring, as the one that the others repeat.
-    order = np.lexsort((log.rank, ~log.judge, ring))
-    head = order[np.flatnonzero(np.diff(ring[order], prepend=-1))][ring]
-    return np.where(log.judge, np.arange(len(ring)), head)
+    return copies_in(votes).original
+
+
+def _heads(log: WholeLog, pairs: Ints) -> Ints:
+    group = components(pairs, len(log.workers))
+    # A judge heads its group, as the one that the others repeat.
+    order = np.lexsort((log.rank, ~log.judge, group))
+    head = order[np.flatnonzero(np.diff(group[order], prepend=-1))][group]
+    return np.where(log.judge, np.arange(len(group)), head)
 
 
 def with_copies(log: WholeLog, original: Ints) -> WholeLog:
@@ -89,146 +79,59 @@ def with_copies(log: WholeLog, original: Ints) -> WholeLog:
     )
 
 
-def _without_controls(log: VoteLog) -> VoteLog:
-    return log.keep_votes(~log.control[log.task]) if log.control.any() else log
+def other_accounts(head: Ints, names: pd.Index) -> pd.Index:
+    """(worker,): the rest of her group, joined by `|`."""
+    others = np.full(len(head), "", object)
+    grouped = np.flatnonzero(_in_group(head))
+    for _, members in pd.Series(grouped).groupby(head[grouped]):
+        group = members.to_numpy()
+        others[group] = ["|".join(names[group[group != own][:MAX_NAMED]]) for own in group]
+    return pd.Index(others, dtype="str")
 
 
-def _copied(log: WholeLog, pairs: Ints) -> Ints:
-    """Those of the pairs that are copies."""
-    if not len(pairs):
-        return pairs
-    overlap = Overlap.of(log, pairs)
-    tested = (overlap.shared >= MIN_SHARED) & (overlap.kappa >= min(LINKS))
-    found = np.zeros(len(pairs), bool)
-    while tested.any():
-        explained = _explained(log, pairs, tested, overlap.kappa)
-        copied = tested & overlap.beyond(explained, MARGIN)
-        if not copied.any():
-            break
-        # A ring bears false witness against honest workers, so the clearest go first and the rest are tried again.
-        found |= copied & (explained <= 2 * explained[copied].min() + 0.005)
-        # Less is needed to join a ring than to prove one.
-        found |= tested & _people_in(log, pairs[found])[pairs].any(axis=1) & overlap.beyond(explained, 0)
-        gone = _people_in(log, pairs[found])
-        tested &= ~gone[pairs].any(axis=1)
-        log = log.of_workers(~gone)
-    return pairs[found]
+def _disputes(head: Ints, log: VoteLog) -> Ints:
+    """A vote for each task on which two or more of a group all say one thing, and most outsiders another."""
+
+    def sizes(*codes: Ints) -> Ints:
+        return np.asarray(pd.Series(task).groupby(list(codes)).transform("size"))
+
+    theirs = _in_group(head)[log.worker] & ~log.control[log.task]
+    votes = np.flatnonzero(np.isin(log.task, log.task[theirs]))
+    task, group, label = log.task[votes], head[log.worker[votes]], log.label[votes]
+    members = sizes(task, group)
+    outvoted = 2 * (sizes(task, label) - members) < log.task_votes[task] - members
+    first = ~pd.DataFrame({"task": task, "group": group}).duplicated().to_numpy()
+    return np.asarray(votes[first & outvoted & (members > 1) & (sizes(task, group, label) == members)])
 
 
-def _people_in(log: WholeLog, pairs: Ints) -> Bools:
-    return np.isin(np.arange(len(log.workers)), pairs) & ~log.judge
-
-
-def _explained(log: WholeLog, pairs: Ints, tested: Bools, kappa: Floats) -> Floats:
-    """(pair,): the most kappa that the two workers' skills explain."""
-    kappas = Kappas.of(log)
-    overall = log.total(partial(kappas.with_peers, np.ones(len(log.workers), bool)))
-    explained = np.ones(len(pairs))
-    for linked in (tested & (kappa >= link) for link in LINKS):
-        bounds = _skill_bounds(log, kappas, overall, pairs[linked])
-        explained[linked] = np.minimum(explained[linked], bounds[pairs[linked]].prod(axis=1))
-    if len(log.gold_tasks.tasks):
-        explained[tested] = _with_gold(log.gold_tasks, pairs[tested], explained[tested], kappa[tested] == 1)
-    return explained
-
-
-def _overlaps_in(pairs: Ints, log: VoteLog) -> tuple[Floats, Floats]:
-    theirs = np.flatnonzero(np.isin(np.arange(len(log.workers)), pairs)[log.worker])
-    theirs = theirs[np.argsort(log.worker[theirs], kind="stable")]
-    known = np.flatnonzero(log.has_gold)
-    starts = np.cumsum(np.r_[0, np.bincount(log.worker[theirs], minlength=len(log.workers)), len(known)])
-    task = np.append(log.task[theirs], known).astype(np.int32)
-    label = np.append(log.label[theirs], log.gold[known]).astype(np.int32)
-    return _overlaps(pairs, starts, task, label, len(log.classes))
-
-
-@kernel
-def _overlaps(pairs: Ints, starts: Ints, task: Ints, label: Ints, classes: int) -> tuple[Floats, Floats]:
-    """On the tasks that each pair shares: how often they differ, and each one's labels, (pair, 2, label)."""
-    differing = np.zeros(len(pairs))
-    given = np.zeros((len(pairs), 2, classes))
-    for row in range(len(pairs)):
-        ours = starts[pairs[row, 0]]
-        theirs = starts[pairs[row, 1]]
-        while ours < starts[pairs[row, 0] + 1] and theirs < starts[pairs[row, 1] + 1]:
-            gap = task[ours] - task[theirs]
-            if gap == 0:
-                differing[row] += label[ours] != label[theirs]
-                given[row, 0, label[ours]] += 1
-                given[row, 1, label[theirs]] += 1
-            ours += gap <= 0
-            theirs += gap >= 0
-    return differing, given
-
-
-def _components(pairs: Ints, workers: int) -> Ints:
-    """(worker,): her connected group, numbered from 0."""
-    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (workers, workers))
-    return np.asarray(connected_components(links, directed=False)[1])
-
-
-def _groups(log: WholeLog, links: Ints) -> list[Ints]:
-    """The workers of each linked group that the rest of the crowd can judge."""
-    component = _components(links, len(log.workers))
-    votes = log.census.worker_votes * ~log.judge
-    # Most of the crowd, by accounts and votes, is not condemned by the rest, who could as well be the ring.
-    size = np.bincount(component, normalised((votes > 0) + 1e-9) + normalised(votes + 1e-9))
-    groups = (component == number for number in np.unique(component[links[:, 0]]) if size[number] <= 1)
-    # Judges share their errors, so none can bear witness against another.
-    return [np.flatnonzero(group | log.judge if log.judge[group].any() else group) for group in groups]
-
-
-def _on_their_tasks(kappas: Kappas, groups: list[Ints], log: VoteLog) -> Any:
-    """A sparse row for each group: on its tasks, the `Agreement` with everyone and that with outsiders."""
-    everyone = np.ones(len(log.workers), bool)
-    tasks_of = csr_array(
-        (np.ones(len(log.task), bool), (log.worker, log.task)), (len(everyone), len(log.tasks))
+def _gold_on_disputes(head: Ints, log: VoteLog) -> Floats:
+    """(2, worker), by each group's head: the disputes in which gold says that it was right, and wrong."""
+    known = coarsened(log).keep_tasks(log.has_gold)
+    votes = _disputes(head, known)
+    right = known.label[votes] == known.gold[known.task[votes]]
+    return np.array(
+        [np.bincount(head[known.worker[votes]], each, len(head)) for each in (right, ~right)], float
     )
-    rows = []
-    for group in groups:
-        tasks = np.unique(tasks_of[group].indices)
-        outsiders = ~np.isin(np.arange(len(everyone)), group)
-        found = [kappas.with_peers(peers, log, tasks) for peers in (everyone, outsiders)]
-        rows.append(csr_array(np.reshape(found, (1, -1))))
-    return vstack(rows, format="csr")
 
 
-def _skill_bounds(log: WholeLog, kappas: Kappas, overall: Agreement, links: Ints) -> Floats:
-    """(worker,): the most skill that a linked worker's agreement with outsiders allows; 1 unless she clearly errs."""
-    bounds = np.ones(len(log.workers))
-    if not (groups := _groups(log, links)):
-        return bounds
-    sums = log.total(partial(_on_their_tasks, kappas, groups))
-    for number, group in enumerate(groups):
-        here, outside = map(Agreement._make, sums[[number]].toarray().reshape(2, -1, len(bounds)))
-        outsiders = ~np.isin(np.arange(len(bounds)), group)
-        bounds[group] = np.minimum(bounds, _bounds(outsiders, overall, here, outside))[group]
-    return bounds
+def settling_tasks(log: WholeLog, copies: Copies) -> list[str]:
+    """Tasks whose true answers would show whether the unclear groups are copies."""
+    if not copies.unclear.any():
+        return []
+    head = np.where(copies.unclear, copies.alike, np.arange(len(copies.alike)))
+    found = pd.concat(log.total(partial(_open_disputes, head))).sort_values("chance")
+    # The groups take turns, so that each is settled.
+    turn = found.groupby("group").cumcount().to_numpy()
+    shown = found.assign(turn=turn)[turn < DISPUTES_A_GROUP].sort_values("turn", kind="stable")
+    return list(shown["task"].unique()[:MAX_DISPUTES])
 
 
-def _bounds(outsiders: Bools, overall: Agreement, here: Agreement, outside: Agreement) -> Floats:
-    # How outsiders agree among themselves, anywhere: those whom the group met, and the whole crowd.
-    among = (overall.y - here.y + outside.y) * outsiders
-    counts = np.maximum((overall.pairs - here.pairs + outside.pairs) * outsiders, 1)
-    met = normalised(here.tasks * outsiders + 1e-12)
-    witnesses = met @ (among / counts)
-    doubt = np.sqrt(met**2 @ (2 / counts))
-    if witnesses <= BEYOND_LUCK * doubt:
-        return np.ones(len(outsiders))
-    scale = np.sqrt(max(among.sum() / counts.sum(), 0)) / witnesses
-    slope, error = (scale * each for each in outside.slope())
-    error = np.hypot(error, doubt / witnesses / 2)
-    skill = (slope + MARGIN * error) * np.sqrt(outside.x / (outside.pairs + 1e-9))
-    return np.where(slope + BEYOND_LUCK * error < 1, skill.clip(0), 1)
-
-
-def _with_gold(log: VoteLog, pairs: Ints, explained: Floats, identical: Bools) -> Floats:
-    """Gold clears experts whom a misled crowd wrongs.
-
-    It counts against a pair only if they never differ, since honest workers share the crowd's errors too.
-    """
-    gold = Overlap.of(WholeLog.of(log), np.c_[pairs.ravel(), np.full(pairs.size, len(log.workers))])
-    highest = gold.kappa + MARGIN * np.sqrt(gold.differing + 1) / gold.by_chance
-    shown, most = (skill.clip(0, 1).reshape(-1, 2).prod(axis=1) for skill in (gold.kappa, highest))
-    judged = explained.clip(np.minimum(shown, HIDDEN**2 * explained), np.where(identical, most, 1))
-    return np.where((gold.shared.reshape(-1, 2) >= MIN_SHARED).all(axis=1), judged, explained)
+def _open_disputes(head: Ints, log: VoteLog) -> list[pd.DataFrame]:
+    votes = _disputes(head, coarsened(log))
+    votes = votes[~log.has_gold[log.task[votes]]]
+    task = log.task[votes]
+    return [
+        pd.DataFrame(
+            {"task": log.tasks[task], "group": head[log.worker[votes]], "chance": task_chances(log)[task]}
+        )
+    ]

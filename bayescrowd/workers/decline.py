@@ -1,101 +1,104 @@
-"""Whether a worker has fallen off: a hidden Markov model of her votes in order.
+"""Whether a worker has stopped trying: the same account, of her latest answers and of those before.
 
-She is either *steady*, at a skill of her own, or has lapsed into one of three ways of guessing. Her state at her
-last vote is found by the forward recursion, summed over her unknown skill.
+Her latest answers too are held against the middle worker's on the same tasks, so a harder ending costs her nothing.
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.answers import Compared
-from bayescrowd.logs.votelog import label_counts
-from bayescrowd.numerics.arrays import Bools, Floats, Ints
-from bayescrowd.numerics.kernels import kernel
+from bayescrowd.logs import VoteLog
+from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.probability import normalised
-from bayescrowd.shards import Shards
+from bayescrowd.workers.account import Account
+from bayescrowd.workers.comparing import Habits, Line, Peers, Sums, compared
+from bayescrowd.workers.effort import NOT_TRYING, Evidence
 from bayescrowd.workers.regrouping import by_worker
-from bayescrowd.workers.skill import column_sums
+from bayescrowd.workers.signs import times_of
+from bayescrowd.workers.voices import Reading
 
-# The chance, at each vote, that a steady worker lapses, or a lapsed one recovers.
-HAZARD = 0.002
-# She has declined only from a skill of at least GOOD.
-SKILLS = np.linspace(0, 0.9, 7)
-GOOD = 0.4
+# She may have stopped this many votes before her last. These divide her votes into *stretches*.
+LATEST = np.array([20, 40, 60, 90, 140, 220, 350, 550])
+STRETCHES = len(LATEST) + 1
+# The prior probability that she stopped trying, and that her skill changed while she kept on.
+STOPPED = 0.05
+CHANGED = 0.2
+_BEFORE_ANY_TIME = -(2**61)
 
 
-class _Votes(NamedTuple):
-    worker: Ints
-    label: Ints
-    matched: Floats
-    """The probability that the peers give the label."""
-    tie: Ints
+class _Timed(NamedTuple):
+    voice: Ints
     time: Ints
-    latest: Bools
-    """With `time` and `tie`, what puts the votes in order: whether it is of the latest batch."""
 
 
-def lapsed(compared: Shards[Compared], latest_tasks: int) -> Floats:
-    """(worker,): the probability that she was good and now guesses. Tasks past that many are earlier batches'."""
-    given, expected = compared.total(_habits)
-    classes = given.shape[1]
-    crowd = normalised(given.sum(axis=0) + 1)
-    commonest = 0.95 * (np.arange(classes) == crowd.argmax()) + 0.05 / classes
-    guessing = np.stack([np.full(classes, 1 / classes), crowd, commonest])
-    habit = normalised(np.maximum(given[:, None] - SKILLS[:, None] * expected[:, None], 0) + 2 * crowd + 0.5)
-    return by_worker(compared.map(partial(_votes, latest_tasks))).total(partial(_lapsed, habit, guessing))
+def lapsed(account: Account, latest_tasks: int) -> Floats:
+    """(worker,): the probability that she tried and has stopped. Tasks past that many are earlier batches'."""
+    sums = _by_stretch(account, latest_tasks)
+    whole = account.belief.evidence
+    crowd = whole.crowd
+    either = (1 - NOT_TRYING) * crowd.if_trying + NOT_TRYING * crowd.if_not
+    stopped, changed = np.zeros((2, len(whole.slope)))
+    # Each way of dividing her votes is held against one skill throughout.
+    for stretches in range(1, STRETCHES):
+        parts = slice(stretches), slice(stretches, None)
+        late, early = (replace(whole, sums=_summed(sums, part, whole)) for part in parts)
+        possible = (late.sums.answers > 0) & (early.sums.answers > 0)
+        steady = (normalised(late.likelihood) * normalised(early.likelihood)) @ either
+        tried = possible * (normalised(early.likelihood) @ crowd.if_trying) / steady
+        stopped += STOPPED / len(LATEST) * tried * (normalised(late.likelihood) @ crowd.if_not)
+        changed += CHANGED / len(LATEST) * tried * (normalised(late.likelihood) @ crowd.if_trying)
+    return np.asarray((stopped / (1 + stopped + changed))[account.hearing.reading.voice] * account.agree)
 
 
-def _habits(compared: Compared) -> tuple[Ints, Floats]:
-    log, peers = compared
-    used = log.checkable[log.task]
-    given = label_counts(log.worker[used], log.label[used], (len(log.workers), len(log.classes)))
-    return given, column_sums(log.worker[used], len(log.workers), peers[used])
+def _by_stretch(account: Account, latest_tasks: int) -> Sums:
+    """Its units go voice by voice, from her latest stretch back."""
+    hearing = account.hearing
+    reading = hearing.reading
+    logs = hearing.log.shards.map(partial(_in_order, latest_tasks)).kept()
+    starts = by_worker(logs.map(partial(_timed, reading))).total(partial(_starts, reading.voices))
+    peers = account.peers._replace(
+        standing=account.peers.standing.repeat(STRETCHES), slope=account.peers.slope.repeat(STRETCHES)
+    )
+    summed = partial(_stretch_sums, reading, hearing.habits, starts)
+    first = replace(account.belief.evidence, sums=logs.total(partial(summed, peers)))
+    # What her peers showed at the time says how telling the tasks were then.
+    return logs.total(partial(summed, peers._replace(slope=first.slope)))
 
 
-def _votes(latest_tasks: int, compared: Compared) -> _Votes:
-    log, peers = compared
-    used = np.flatnonzero(log.checkable[log.task])
-    task = log.task[used]
-    latest = task < latest_tasks
-    time = log.details["time"].dt.as_unit("us").array.asi8[used] if "time" in log.details else 0 * task
-    # Earlier batches lie newest first, and any order within one will do.
-    tie = np.where(latest, log.task_keys.view(np.int64)[task], -task)
-    label = log.label[used].astype(np.int32)
-    return _Votes(
-        log.worker[used].astype(np.int32), label, peers[used, label].astype(float), tie, time, latest
+def _in_order(latest_tasks: int, log: VoteLog) -> VoteLog:
+    """With a number for each vote that grows with time. Earlier batches lie newest first."""
+    order = np.where(log.task < latest_tasks, times_of(log), _BEFORE_ANY_TIME - log.task.astype(np.int64))
+    return replace(log, details=log.details.reindex(range(len(order))).assign(order=order))
+
+
+def _timed(reading: Reading, log: VoteLog) -> _Timed:
+    merged = reading.merged(log)
+    return _Timed(reading.voice[merged.worker], merged.details["order"].to_numpy())
+
+
+def _starts(voices: int, votes: _Timed) -> Ints:
+    """(voice, stretch): when each of her latest stretches began; 0 for a voice of another shard."""
+    times = np.append(votes.time[np.lexsort((votes.time, votes.voice))], 0)
+    counts = np.bincount(votes.voice, minlength=voices)[:, None]
+    return np.asarray(times[counts.cumsum(axis=0) - np.minimum(LATEST, counts)] * (counts > 0))
+
+
+def _stretch_sums(reading: Reading, habits: Habits, starts: Ints, peers: Peers, log: VoteLog) -> Sums:
+    voices = reading.read(log)
+    time = reading.merged(log).details["order"].to_numpy()[voices.vote]
+    stretch = sum((time < start[voices.voice]) & (voices.vote >= 0) for start in starts.T)
+    return compared(
+        peers, habits, habits, (voices.voice * STRETCHES + stretch).astype(np.int32), voices, voices
     )
 
 
-def _lapsed(habit: Floats, guessing: Floats, votes: _Votes) -> Floats:
-    order = np.lexsort((votes.tie, votes.time, votes.latest))
-    states = _forward(votes.worker[order], votes.label[order], votes.matched[order], habit, guessing, SKILLS)
-    return np.asarray(states[:, SKILLS >= GOOD, 1:].sum(axis=(1, 2)))
+def _summed(sums: Sums, stretches: slice, whole: Evidence) -> Sums:
+    def total(values: Floats) -> Floats:
+        return np.asarray(
+            values.reshape(len(whole.slope), STRETCHES, *values.shape[1:])[:, stretches].sum(axis=1)
+        )
 
-
-@kernel
-def _forward(
-    worker: Ints, label: Ints, matched: Floats, habit: Floats, guessing: Floats, skills: Floats
-) -> Floats:
-    """(worker, skill, state) after her last vote. State 0 is steady."""
-    states = np.zeros((len(habit), len(skills), 1 + len(guessing)))
-    states[:, :, 0] = 1 / len(skills)
-    for v in range(len(worker)):
-        own = states[worker[v]]
-        total = 0.0
-        for at in range(len(skills)):
-            steady = own[at, 0]
-            recovered = 0.0
-            for way in range(len(guessing)):
-                recovered += HAZARD * own[at, 1 + way]
-                stays = (1 - HAZARD) * own[at, 1 + way] + HAZARD * steady / len(guessing)
-                own[at, 1 + way] = stays * guessing[way, label[v]]
-                total += own[at, 1 + way]
-            likelihood = skills[at] * matched[v] + (1 - skills[at]) * habit[worker[v], at, label[v]]
-            own[at, 0] = ((1 - HAZARD) * steady + recovered) * likelihood
-            total += own[at, 0]
-        for at in range(len(skills)):
-            for state in range(own.shape[1]):
-                own[at, state] /= total
-    return states
+    own, middle, *rest = sums
+    return Sums(Line(*map(total, own)), Line(*map(total, middle)), *map(total, rest))

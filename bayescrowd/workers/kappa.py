@@ -1,5 +1,6 @@
 """How far each worker agrees with her peers, beyond what their habits explain. It assumes no model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Self
@@ -12,10 +13,7 @@ from bayescrowd.logs.whole import WholeLog
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import normalised
-
-# She gives one answer if she departs from it under this share as often as her peers do.
-ONE_ANSWER = 0.1
-CLEAR_KAPPA = 0.2
+from bayescrowd.workers.comparing import USUAL_ANSWERS
 
 
 class Agreement(NamedTuple):
@@ -53,76 +51,37 @@ class Kappas:
     @classmethod
     def of(cls, log: WholeLog) -> Self:
         given = log.total(_given)
-        habit = normalised(given + 1e-9)
+        habit = normalised(given + USUAL_ANSWERS * normalised(given.sum(axis=0) + 1e-9))
         return cls(habit, float((given * (1 - habit)).sum() / max(int(given.sum()), 1)) + 1e-9)
 
-    def with_peers(self, peers: Bools, log: VoteLog, tasks: Ints | None = None) -> Agreement:
-        """Each worker's agreement with the marked workers, on all of a shard's tasks or on these."""
-        tasks = np.arange(len(log.tasks)) if tasks is None else tasks.astype(np.int64)
-        return Agreement(*_with_peers(tasks, *log.codes, self.habit, self.unit, peers).T)
+    def with_peers(self, peers: Bools, log: VoteLog) -> Agreement:
+        """Each worker's agreement with the marked workers."""
+        return _agreement(log.codes, self.habit, self.unit, peers)
+
+    def on_tasks(self, log: VoteLog, tasks: Ints) -> tuple[Ints, Callable[[Bools], Agreement]]:
+        """The workers of those tasks, and `with_peers` for them alone. Its time does not grow with the log."""
+        sizes = log.task_votes[tasks]
+        starts = np.append(0, sizes.cumsum())
+        votes = np.repeat(log.starts[tasks] - starts[:-1], sizes) + np.arange(starts[-1])
+        workers, worker = np.unique(log.worker[votes], return_inverse=True)
+        codes = starts, worker.astype(np.int32), log.label[votes].astype(np.int32)
+        return workers, partial(_agreement, codes, self.habit[workers], self.unit)
 
 
-def informative(log: WholeLog) -> Bools:
-    """All workers but those who clearly give one answer, and rings of copies that show no skill.
-
-    The log has one vote for each ring.
-    """
-    return ~_one_answer(log) & ~_unskilled_rings(log)
+def _agreement(codes: tuple[Ints, Ints, Ints], habit: Floats, unit: float, peers: Bools) -> Agreement:
+    return Agreement(*_with_peers(*codes, habit, unit, peers).T)
 
 
 def _given(log: VoteLog) -> Ints:
     return label_counts(log.worker, log.label, (len(log.workers), len(log.classes)))
 
 
-def _unskilled_rings(log: WholeLog) -> Bools:
-    rings = (np.bincount(log.outline.source, minlength=len(log.workers)) > 1) & ~log.judge
-    if not rings.any():
-        return np.asarray(rings)
-    found = log.total(partial(Kappas.of(log).with_peers, np.ones(len(rings), bool)))
-    return np.asarray(rings & ~(found.y * np.sqrt(found.tasks) > 2 * found.pairs))
-
-
-def _one_answer(log: WholeLog) -> Bools:
-    given = log.total(_given)
-    votes = given.sum(axis=1)
-    departures = votes - given.max(axis=1) + 1
-    steady = departures < ONE_ANSWER * votes
-    if not steady.any():
-        return np.asarray(steady)
-    # Many accounts with one answer would vouch for each other. They are no peers, if the rest agree without them.
-    peers = ~steady | (departures > 1)
-    if not peers.all() and not _clearly_agree(log.of_workers(peers), peers):
-        peers = np.ones(len(peers), bool)
-    expected = log.total(partial(_peers_departures, steady, given.argmax(axis=1), peers))
-    return np.asarray(departures < ONE_ANSWER * expected)
-
-
-def _clearly_agree(log: WholeLog, workers: Bools) -> bool:
-    found = log.total(partial(Kappas.of(log).with_peers, workers))
-    pairs = found.pairs.sum() / 2
-    return bool(found.y.sum() / 2 > CLEAR_KAPPA * pairs + 2 * np.sqrt(pairs))
-
-
-def _peers_departures(steady: Bools, favourite: Ints, peers: Bools, log: VoteLog) -> Floats:
-    """For each steady worker, how often a peer on her tasks would depart from her favourite answer."""
-    theirs = np.flatnonzero(steady[log.worker])
-    task = log.task[theirs]
-    worker = log.worker[theirs]
-    shown = log.keep_votes(peers[log.worker])
-    alike = label_counts(shown.task, shown.label, (len(log.tasks), len(log.classes)))[task, favourite[worker]]
-    others = shown.task_votes[task] - peers[worker] * (log.label[theirs] != favourite[worker]) - alike
-    shares = others / np.maximum(shown.task_votes[task] - peers[worker], 1)
-    return np.asarray(np.bincount(worker, shares, len(steady)), float)
-
-
 @kernel
-def _with_peers(
-    tasks: Ints, starts: Ints, worker: Ints, label: Ints, habit: Floats, unit: float, peers: Bools
-) -> Floats:
+def _with_peers(starts: Ints, worker: Ints, label: Ints, habit: Floats, unit: float, peers: Bools) -> Floats:
     found = np.zeros((len(habit), 7))
     total = np.empty(habit.shape[1])
     departure = np.empty(habit.shape[1])
-    for task in tasks:
+    for task in range(len(starts) - 1):
         total[:] = 0
         count = 0
         for v in range(starts[task], starts[task + 1]):

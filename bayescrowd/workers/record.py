@@ -1,105 +1,73 @@
 """Each worker's record, in counts that she could check."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from bayescrowd.answers import Labelled, answers_of
 from bayescrowd.logs import VoteLog
+from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.words import counted
-from bayescrowd.numerics.arrays import Bools, Ints
-from bayescrowd.shards import Shards
-
-# An answer is right if it matches gold this well: for ticks, if their F1 is at least this.
-RIGHT = 0.6
-# She has a favourite answer if it is this share of her votes.
-FAVOURITE = 0.95
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.workers.regrouping import by_worker
+from bayescrowd.workers.signs import Controls, is_right
 
 # No other account is named, since the worker may be sent these words.
 _FLAGS = {
     "copies": "Your answers, mistakes included, are nearly the same as those of another account or a model.",
-    "one answer": "You gave nearly always the same answer, also where others clearly found another.",
-    "guesses": "Your answers agree with the others' about as often as guesses would.",
+    "one answer": "You gave nearly always the same answer, also where other workers found another.",
+    "guesses": "Your answers follow the other workers' far less than those of most workers on such tasks do.",
     "fails controls": "Most workers passed far more of the control questions.",
-    "declining": "Your earlier answers were good, but your latest agree with the others' no more than guesses would.",
+    "declining": "Your latest answers follow the other workers' far less than your earlier ones did.",
+    "alike": "Your answers are much like those of another account or a model, which may be because both are right.",
 }
 
 
-class Tally(NamedTuple):
-    tried: Ints
-    right: Ints
-    """(worker,), like `tried`."""
+def gold_record(log: VoteLog) -> tuple[Ints, Ints]:
+    """(worker,): her votes on tasks with gold, and those that were right."""
+    votes = np.flatnonzero(log.has_gold[log.task])
+    worker = log.worker[votes]
+    right = worker[is_right(log, votes) > 0]
+    return np.bincount(worker, minlength=len(log.workers)), np.bincount(right, minlength=len(log.workers))
 
 
-@dataclass(frozen=True, eq=False)
-class Record:
-    """Each array is (worker,)."""
-
-    gold: Tally
-    controls: Tally
-    favourite_share: Any
-    """The share of her votes that give her commonest answer. For pairs that is a side."""
-    others: Ints
-    """If she has a favourite answer: her tasks that plainly have another."""
-    missed: Ints
-    """Those of them on which she gave it all the same."""
-
-    @classmethod
-    def of(cls, labelled: Shards[Labelled]) -> Self:
-        gold, controls, given = labelled.total(_counts)
-        share = given.max(axis=1).toarray().ravel() / np.maximum(given.sum(axis=1), 1)
-        steady = np.flatnonzero(share >= FAVOURITE)
-        favourite = np.full(len(share), -1)
-        favourite[steady] = given[steady].argmax(axis=1) if len(steady) else []
-        return cls(gold, controls, share, *labelled.total(partial(_against_habit, favourite)))
-
-    @property
-    def one_answer(self) -> Bools:
-        """Those who nearly always give one answer, also on the many tasks where it is wrong."""
-        return np.asarray((self.missed >= 5) & (self.missed >= 0.8 * self.others))
-
-    @property
-    def always_right(self) -> Bools:
-        """Those who gave one answer throughout, on tasks that all had it, as a perfect worker would have."""
-        return np.asarray((self.favourite_share == 1) & (self.missed == 0))
-
-
-def tally(log: VoteLog, tasks: Bools) -> Tally:
-    """Each worker's votes on those of the marked tasks that have gold."""
-    theirs = np.flatnonzero((tasks & log.has_gold)[log.task])
-    worker = log.worker[theirs]
-    answers = answers_of(log)
-    right = answers.score(log.label[theirs], answers.certain(log.gold[log.task[theirs]])) >= RIGHT
-    return Tally(*(np.bincount(each, minlength=len(log.workers)) for each in (worker, worker[right])))
-
-
-def _counts(labelled: Labelled) -> tuple[Tally, Tally, Any]:
+def matching(labelled: Labelled) -> Ints:
+    """(worker,): her votes that match their task's final result."""
     log = labelled.log
-    cells = log.worker, log.seen(log.label)
-    given = csr_array((np.ones(len(log.task), np.int32), cells), (len(log.workers), len(log.classes)))
-    return tally(log, log.has_gold), tally(log, log.control), given
-
-
-def _against_habit(favourite: Ints, labelled: Labelled) -> tuple[Ints, Ints]:
-    log, belief = labelled
     answers = answers_of(log)
-    theirs = np.flatnonzero((favourite >= 0)[log.worker])
-    habit = log.seen(favourite[log.worker])[theirs]
-    other = answers.misses(habit, answers.settled(log, belief)[log.task[theirs]])
-    missed = other & (log.label[theirs] == habit)
-    worker = log.worker[theirs]
-    return np.bincount(worker[other], minlength=len(favourite)), np.bincount(
-        worker[missed], minlength=len(favourite)
+    return np.bincount(
+        log.worker[answers.matches(log, answers.settled(*labelled))], minlength=len(log.workers)
     )
 
 
-def facts(record: Record, flags: pd.Series) -> Iterator[str]:
+def facts(flags: pd.Series, controls: Controls | None) -> Iterator[str]:
     """For each worker, sentences on her control questions and her flag, each with a space before it."""
-    for tried, passed, flag in zip(*record.controls, flags, strict=True):
-        controls = f" You passed {passed:,} of {counted(tried, 'control question')}." if tried else ""
-        yield controls + (f" {_FLAGS[flag]}" if flag in _FLAGS else "")
+    for worker, flag in enumerate(flags):
+        record = _on_controls(controls.tried[worker], controls.passed[worker]) if controls else ""
+        yield record + (f" {_FLAGS[flag]}" if flag in _FLAGS else "")
+
+
+def _on_controls(tried: int, passed: int) -> str:
+    return f" You passed {passed:,} of {counted(tried, 'control question')}." if tried else ""
+
+
+class _Timed(NamedTuple):
+    worker: Ints
+    seconds: Floats
+
+
+def median_seconds(log: WholeLog) -> Floats:
+    """(worker,): NaN for one without work times."""
+    timed = "seconds" in log.outline.details
+    medians = by_worker(log.shards.map(_timed)).total(_medians) if timed else [pd.Series(dtype=float)]
+    return np.asarray(pd.concat(medians).reindex(range(len(log.workers))))
+
+
+def _timed(log: VoteLog) -> _Timed:
+    return _Timed(log.worker, log.details["seconds"].to_numpy(float))
+
+
+def _medians(votes: _Timed) -> list[pd.Series]:
+    return [pd.Series(votes.seconds).groupby(votes.worker).median()]

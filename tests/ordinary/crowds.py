@@ -1,6 +1,6 @@
 """Simulated crowds of the sort that anyone may meet, for every kind of answer. None is drawn from our models."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ class Crowd:
     """By task, or for pairs by item."""
     accuracy: pd.Series = field(default_factory=pd.Series)
     """For classes: each worker's chance of being right on her own tasks."""
+    guessers: tuple = ()
 
 
 def crowd(seed):
@@ -26,7 +27,8 @@ def crowd(seed):
     make, own_features = KINDS[seed % len(KINDS)]
     features = features_from([*FEATURES, *own_features], rng)
     tasks = int(rng.choice([60, 200, 600]))
-    return make(Design.drawn(features, tasks, rng), rng)
+    design = Design.drawn(features, tasks, rng)
+    return replace(make(design, rng), guessers=tuple(np.flatnonzero(design.guesses)))
 
 
 def _table(design, given, **columns):

@@ -37,12 +37,15 @@ class Trial:
         return len(excess) > 8 and excess.mean() > NOISE * excess.std(ddof=1) / np.sqrt(len(excess))
 
 
-def fit_of(crowd, **options):
+def log_of(crowd):
     classes = sorted({*crowd.votes["label"], *crowd.truth}) if crowd.kind == "classes" else None
-    log = bc.read(
+    return bc.read(
         crowd.votes, task="task", worker="worker", label="label", answers=crowd.kind, classes=classes
     )
-    return bc.fit(log, **{"draws": 100} | options)
+
+
+def fit_of(crowd, **options):
+    return bc.fit(log_of(crowd), **{"draws": 100} | options)
 
 
 def trial_of(crowd, **options):

@@ -14,12 +14,11 @@ from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.options import option
 from bayescrowd.models.votes import coded, vote_shares
-from bayescrowd.numerics.arrays import Bools, Floats, Ints
+from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.shards import Shards
 
-# Above this, a model that takes errors as independent is clearly too sure.
-# From this share of suspect votes, the labels are learned again without them. It is said if that share changes.
-SUSPECT_VOTES = 0.2
+# From this share of rejected votes, the labels are learned again without them. It is said if that share changes.
+REJECTED_VOTES = 0.2
 OVERTURNED = 0.15
 
 
@@ -70,38 +69,31 @@ def on_majorities(table: Ints, classes: tuple[str, ...]) -> Iterator[Caveat]:
             )
 
 
-def on_suspects(
-    log: WholeLog, not_trying: Bools, labeller: Labeller, labelled: Shards[Labelled]
-) -> Iterator[Caveat]:
-    """Whether rejected work and the accounts that guess decide many labels. `log` may go on with earlier batches."""
-    workers = np.flatnonzero(not_trying)
-    votes = log.total(partial(_count_suspects, workers))
-    if not SUSPECT_VOTES * log.census.votes <= votes < log.census.votes:
+def on_rejected(log: WholeLog, labeller: Labeller, labelled: Shards[Labelled]) -> Iterator[Caveat]:
+    """Whether rejected work decides many labels. `log` may go on with earlier batches."""
+    votes = log.total(_count_rejected)
+    if not REJECTED_VOTES * log.census.votes <= votes < log.census.votes:
         return
-    without = labeller.learner.learn(log.map(partial(_without_suspects, workers))).labeller
-    changed, compared = labelled.total(partial(_changed, workers, without))
+    without = labeller.learner.learn(log.map(_without_rejected)).labeller
+    changed, compared = labelled.total(partial(_changed, without))
     if changed > max(10, OVERTURNED * compared):
         yield Caveat(
             "few-accounts",
-            f"{changed:,} labels would change without the {votes:,} votes that were rejected or come "
-            "from accounts that are not trying. Leave those votes out, or let a check decide.",
+            f"{changed:,} labels would change without the {votes:,} votes that were rejected. Leave those votes "
+            "out, or let a check decide.",
         )
 
 
-def _suspects(workers: Ints, log: VoteLog) -> Bools:
-    return np.isin(np.arange(len(log.workers)), workers)[log.worker] | log.rejected
+def _count_rejected(log: VoteLog) -> int:
+    return int(log.rejected.sum())
 
 
-def _count_suspects(workers: Ints, log: VoteLog) -> int:
-    return int(_suspects(workers, log).sum())
+def _without_rejected(log: VoteLog) -> VoteLog:
+    return log.keep_votes(~log.rejected)
 
 
-def _without_suspects(workers: Ints, log: VoteLog) -> VoteLog:
-    return log.keep_votes(~_suspects(workers, log))
-
-
-def _changed(workers: Ints, labeller: Labeller, labelled: Labelled) -> tuple[int, int]:
-    rest = _without_suspects(workers, labelled.log)
+def _changed(labeller: Labeller, labelled: Labelled) -> tuple[int, int]:
+    rest = _without_rejected(labelled.log)
     compared = (rest.task_votes > 0) & ~rest.has_gold
     differs = labeller.label(rest).argmax(axis=1) != labelled.belief.argmax(axis=1)
     return int((compared & differs).sum()), int(compared.sum())

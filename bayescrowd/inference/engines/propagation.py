@@ -1,7 +1,7 @@
 """The engine for ratings, pairs and several labels: expectation propagation for the truths, and Fisher scoring
 for the workers. Each vote is held against what the other voters say, so nobody confirms herself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,7 +11,8 @@ from bayescrowd.inference.engines.em import MIN_PASSES, iterate
 from bayescrowd.logs import VoteLog
 from bayescrowd.models.kinds.interface import KindModel, Parameters, Pass, Values
 from bayescrowd.models.kinds.traits import Crowd
-from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.arrays import Bools, Floats, Ints
+from bayescrowd.workers.account import Account
 
 # The root mean square move of the tasks, and of the workers' traits, at which a pass has changed nothing.
 TOLERANCE = 1e-3
@@ -50,15 +51,17 @@ class _Steps:
     model: KindModel[Any]
     votes: Any
     worker_votes: Ints
-    learning: bool
+    heeded: Bools | None
+    """(worker,): False for one who is shown not to be trying. None if the parameters are known."""
 
     def e_step(self, estimate: _Estimate, shard: Any) -> Pass:
         return self.model.e_step(estimate.parameters, shard, estimate.state)
 
     def m_step(self, estimate: _Estimate, statistics: Pass) -> _Estimate:
         parameters = estimate.parameters
-        if self.learning:
+        if self.heeded is not None:
             crowd = parameters.crowd.updated(self.model.traits, *statistics[1:], self.worker_votes)
+            crowd = replace(crowd, care=crowd.care * self.heeded)
             parameters = Parameters(crowd, self.model.m_step(parameters, self.votes, statistics.state))
         return _Estimate(parameters, statistics.state)
 
@@ -74,7 +77,7 @@ def solve(model: KindModel[Any], log: VoteLog, known: Parameters | None = None) 
     start = known or Parameters(Crowd.typical(model.traits, len(log.workers)), model.first_guess(log))
     votes = model.shard(log, start.job)
     passes = int(np.clip(MAX_VOTES_VISITED // max(len(log.task), 1), MIN_PASSES, MAX_PASSES))
-    steps = _Steps(model, votes, log.worker_votes, known is None)
+    steps = _Steps(model, votes, log.worker_votes, None if known else ~Account.of(log).not_trying)
     last, _ = iterate(steps, _Estimate(start, None), [votes], passes - 1)
     found, _ = iterate(steps, last, [votes], 1)
     assert last.state is not None and found.state is not None

@@ -29,7 +29,7 @@ from bayescrowd.models import KIND_MODELS, PairModel, RatingModel, TickModel
 from bayescrowd.models.kinds.interface import KindModel, Parameters
 from bayescrowd.models.kinds.traits import Crowd
 from bayescrowd.numerics.arrays import Bools, Floats, dealt
-from bayescrowd.workers.copies import originals, with_copies
+from bayescrowd.workers.copies import copies_in, with_copies
 
 FOLDS = 4
 FITS: dict[str, type[KindFit]] = {
@@ -45,8 +45,8 @@ def fit_kind(log: VoteLog, model: KindModel[Any], sampling: Sampling, nuts: bool
     fit_type = FITS[model.name]
     fit_type.check(log)
     whole = WholeLog.of(log)
-    original = originals(whole)
-    votes = with_copies(whole, original).in_memory
+    copies = copies_in(whole)
+    votes = with_copies(whole, copies.original).in_memory
     with progress.bar("Learning the workers"):
         found = solve(model, votes)
     checked = log.check > 0
@@ -73,7 +73,7 @@ def fit_kind(log: VoteLog, model: KindModel[Any], sampling: Sampling, nuts: bool
             groups, convergence = approximated(fit, found, sampling), None
         if sampling.prior_predictive:
             groups |= prior_groups(fit, groups["posterior"], sampling.seed)
-    return replace(fit, posterior=tree_of(groups | copies_group(original)), convergence=convergence)
+    return replace(fit, posterior=tree_of(groups | copies_group(copies)), convergence=convergence)
 
 
 def _without_own_gold(found: Solution, log: VoteLog, held: list[Bools]) -> Floats:

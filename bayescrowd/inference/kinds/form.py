@@ -13,7 +13,7 @@ from bayescrowd.files.results import FIT_FILE, Result
 from bayescrowd.files.storage import Files
 from bayescrowd.inference.fitted import Fitted
 from bayescrowd.inference.storage import stored
-from bayescrowd.workers.table import NOT_TRYING
+from bayescrowd.workers.verdicts import NOT_TRYING, decided
 
 QUESTIONS = "questions"
 
@@ -72,22 +72,10 @@ class FormFit(Result):
             self.by_question(tables, column) for column in ("votes", "skill", "flag", "kind")
         )
         total = votes.sum(axis=1)
-        poor = flag.isin(NOT_TRYING)
-        share = {
-            name: votes.where(flag == name).sum(axis=1) / total
-            for name in (*NOT_TRYING, "declining", "invite")
-        }
-        worst = pd.DataFrame({name: share[name] for name in NOT_TRYING}).idxmax(axis=1)
-        marks = [
-            ((flag == "copies").any(axis=1), "copies"),
-            (votes.where(poor).sum(axis=1) > total / 2, worst),
-            (share["declining"] > 0.5, "declining"),
-            ((share["invite"] > 0.5) & ~poor.any(axis=1), "invite"),
-        ]
         columns = {
             "votes": total.astype(int),
             "skill": (votes * skill).sum(axis=1) / total,
-            "flag": np.select([mark for mark, _ in marks], [name for _, name in marks], ""),
+            "flag": self._flags(flag),
             "kind": kind.bfill(axis=1).iloc[:, 0],
         }
         columns |= {
@@ -96,6 +84,36 @@ class FormFit(Result):
             for what, table in (("skill", skill), ("flag", flag))
         }
         return pd.DataFrame(columns).rename_axis("worker").reset_index()
+
+    @cached_property
+    def _telling(self) -> pd.DataFrame:
+        """(worker, question): its share of her answers. A question on which nobody agrees has none, unless all do."""
+        votes = self.by_question({name: fit.workers for name, fit in self.fits.items()}, "votes").fillna(0)
+        agreeing = votes * [fit.beyond_chance for fit in self.fits.values()]
+        counted = agreeing.where(agreeing.sum(axis=1) > 0, votes, axis=0)
+        return counted.div(counted.sum(axis=1), axis=0)
+
+    def _mostly(self, marked: pd.DataFrame) -> pd.Series:
+        return (self._telling * marked).sum(axis=1) > 0.5
+
+    def _flags(self, flag: pd.DataFrame) -> Any:
+        poor = flag.isin(NOT_TRYING)
+        worst = pd.DataFrame({name: (self._telling * (flag == name)).sum(axis=1) for name in NOT_TRYING})
+        marks = [
+            ((flag == "copies").any(axis=1), "copies"),
+            (self._mostly(poor), worst.idxmax(axis=1)),
+            (self._mostly(flag == "declining"), "declining"),
+            ((flag == "alike").any(axis=1), "alike"),
+            (self._mostly(flag == "invite") & ~poor.any(axis=1), "invite"),
+        ]
+        return np.select([mark for mark, _ in marks], [name for _, name in marks], "")
+
+    @property
+    def decisions(self) -> Any:
+        """(worker,): as in the roster. She is blocked if that holds on questions with over half of her answers."""
+        tables = {name: fit.workers.assign(decision=fit.decisions) for name, fit in self.fits.items()}
+        blocked = self._mostly(self.by_question(tables, "decision") == "block")
+        return decided(self.workers["flag"].to_numpy(), blocked.to_numpy())
 
     @property
     def folders(self) -> dict[str, str]:

@@ -153,7 +153,7 @@ class RatingFit(KindFit):
         """Which of the two means is right rests on the model's form, and more votes would not settle it."""
         log = self.log
         answers = ratings_of(log)
-        given = answers.robust_features[log.label, 0] * answers.sd
+        given = answers.clipped[log.label]
         return float(np.average(given - self.from_votes[log.task, 0], weights=1 / log.task_votes[log.task]))
 
     def _gold_scores(self, truth: Floats, mean: Floats, variance: Floats) -> Mapping[str, Any]:

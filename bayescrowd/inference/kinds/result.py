@@ -3,14 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from bayescrowd import jobs
-from bayescrowd.answers import Compared, coarsened
 from bayescrowd.files.results import FIT_FILE
 from bayescrowd.files.storage import Files
 from bayescrowd.inference.checks import caveats
@@ -18,15 +16,12 @@ from bayescrowd.inference.checks.diagnostics import Convergence
 from bayescrowd.inference.checks.sample import on_picked_gold
 from bayescrowd.inference.engines.propagation import Solution, solve
 from bayescrowd.inference.fitted import Fitted
-from bayescrowd.inference.folds import folds_of
 from bayescrowd.inference.posterior.groups import Variables, plain_group, tree_of
 from bayescrowd.inference.storage import stored
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.models.kinds.interface import KindModel, Parameters, Values
-from bayescrowd.numerics.arrays import Bools, Floats
-from bayescrowd.shards import InMemory, Shards
-from bayescrowd.workers.watching import with_gold
+from bayescrowd.numerics.arrays import Floats
 
 ENGINE = "propagation"
 # It takes this many gold tasks to doubt them.
@@ -153,17 +148,6 @@ class KindFit(Fitted):
         """The belief about each vote's task from the other voters, on the scale of the votes."""
         return self.solution.without_vote
 
-    def without_worker(self) -> Floats:
-        """For each vote: gold, or else the other votes' belief, by a fit that never saw its worker or her ring."""
-        log = self.all_votes.in_memory
-        fold = folds_of(self.all_votes)[log.worker]
-        held = [fold == number for number in range(fold.max() + 1)]
-        peers = self.without_vote.astype(float)
-        found = jobs.run(partial(_from_the_rest, self.worker_model, log), held, "Leaving workers out")
-        for votes, beliefs in zip(held, found, strict=True):
-            peers[votes] = beliefs
-        return np.where(log.has_gold[log.task, None], self.settled[log.task], self.calibrated(peers))
-
     @property
     def expected_of_votes(self) -> Floats:
         """For each vote, the belief that it should match: gold, or else what the other workers say."""
@@ -173,10 +157,6 @@ class KindFit(Fitted):
     def _with_votes(self, votes: int, rng: np.random.Generator) -> Floats:
         found = self.solution
         return self.worker_model.with_votes(found.parameters, found.votes, found.state, votes, rng)
-
-    def _compared(self) -> Shards[Compared]:
-        peers = self.answers.coarse_belief(self.without_vote).copy()
-        return InMemory([with_gold(coarsened(self.all_votes.in_memory), peers)])
 
     @property
     def traits(self) -> Mapping[str, Floats]:
@@ -242,10 +222,6 @@ class KindFit(Fitted):
             "labeller.nc": tree_of({name: _group(values) for name, values in arrays.items()}),
             FIT_FILE: {"format": stored.FORMAT, **described},
         }
-
-
-def _from_the_rest(model: KindModel[Any], log: VoteLog, votes: Bools) -> Floats:
-    return solve(model, log.keep_votes(~votes)).belief[log.task[votes]]
 
 
 def _group(values: Mapping[str, Any]) -> Any:

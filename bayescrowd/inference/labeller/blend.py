@@ -64,29 +64,22 @@ class Training:
     """The votes of independent voters, as each part learns from them."""
 
     log: WholeLog
-    informative: Bools
-    """(worker,): False for one who has only a habit. Only matrices can tell that from the truth."""
+    start_from: Bools | None = None
+    """(worker,): those whose vote shares the estimates start from. By default, all."""
 
     @property
     def workers(self) -> int:
-        return len(self.informative)
+        return len(self.log.workers)
 
     @cached_property
     def votes(self) -> Shards[Votes]:
         return self.log.shards.map(checkable_votes).kept()
 
     @cached_property
-    def informative_votes(self) -> Shards[Votes]:
-        if self.informative.all():
-            return self.votes
-        return self.log.of_workers(self.informative).shards.map(checkable_votes).kept()
-
-    @cached_property
     def from_shares(self) -> Shards[Shard]:
-        """All the votes, with the informative workers' vote shares to start from."""
-        if self.informative.all():
+        if self.start_from is None:
             return self.votes.map(starting_at).kept()
-        return self.log.shards.map(partial(_starting_at_shares_of, self.informative)).kept()
+        return self.log.shards.map(partial(_starting_at_shares_of, self.start_from)).kept()
 
     def estimate(
         self, model: WorkerModel, matrices: bool, *, pull: float = 0.0, batches: bool = False
@@ -101,7 +94,7 @@ def blend_of(
 ) -> Blend:
     """`model` takes the place of the one with as many levels. Unless its `point` has matrices, no part gets any."""
     lift = lifts(point.estimate) if isinstance(point, Point) else None
-    votes = training.informative_votes
+    votes = training.votes
     lifted = votes if lift is None else votes.map(partial(with_lifts, lift)).kept()
     on_shares = recipe.on_shares(correlation)
     work: list[Callable[[], Any]] = [
@@ -110,8 +103,7 @@ def blend_of(
         *([] if lift is None else _with_matrices(training, model, lift, on_shares)),
     ]
     shares, simple, *others = votes.together(work, "Learning the labeller")
-    first = part_of(simple).weighted(training.informative)
-    shares = shares.weighted(training.informative)
+    first = part_of(simple)
     if not others:
         weights = np.array([on_shares, 1 - on_shares])
         return Blend.of((shares, first), weights, training.workers, np.array([0, recipe.first_votes]))
@@ -121,25 +113,27 @@ def blend_of(
         shares.scaled(rarity.factors),
         first,
         part_of(confusion).scaled(rarity.factors),
-        part_of(subtypes).weighted(training.informative),
+        part_of(subtypes),
     )
     on_subtypes = 0.0 if rarity.lost_a_class else (1 - on_shares) * recipe.subtype_share * depth(votes)
     weights = np.array([on_shares, 0, 1 - on_shares - on_subtypes, on_subtypes])
     return Blend.of(parts, weights, training.workers, np.array([0, recipe.first_votes, 0, 0]))
 
 
+def plain_blend(training: Training, recipe: Recipe) -> Blend:
+    """Where workers agree no more than guessers, nothing shows who is better, and all count alike."""
+    shares = weighted_votes(training.votes, training.workers, recipe.smoothing, power=0)
+    return Blend.of((shares,), np.ones(1), training.workers)
+
+
 def _with_matrices(training: Training, model: WorkerModel, lift: Floats, pull: float) -> list[partial[Point]]:
     subtypes = model if model.levels > 1 else Subtypes()
     confusion = model if model.levels == 1 else Confusion()
-    lifted = partial(shard_with_lifts, lift)
-    everyone = training.from_shares.map(lifted).kept()
-    informative = everyone
-    if not training.informative.all():
-        informative = training.informative_votes.map(starting_at).map(lifted).kept()
+    lifted = training.from_shares.map(partial(shard_with_lifts, lift)).kept()
     return [
-        partial(dense_estimate, subtypes, informative, training.workers),
+        partial(dense_estimate, subtypes, lifted, training.workers),
         # Matrices learned against the model's own labels alone would confirm its shared errors.
-        partial(dense_estimate, confusion, everyone, training.workers, pull),
+        partial(dense_estimate, confusion, lifted, training.workers, pull),
     ]
 
 

@@ -44,6 +44,12 @@ class Correction:
     def evidence(self) -> tuple[Evidence, ...]:
         return self.summed, self.averaged, counting(np.ones(self.workers + 1))
 
+    def heeding(self, workers: Bools) -> "Correction":
+        summed, averaged = (
+            each.of_rows(np.arange(len(workers)), workers * 1.0) for each in self.evidence[:2]
+        )
+        return replace(self, summed=summed, averaged=averaged)
+
     def revise(self, belief: Floats, totals: Floats) -> Floats:
         summed, averaged = np.split(totals[:, :-1], 2, axis=1)
         votes = np.maximum(totals[:, -1:], 1)

@@ -1,7 +1,7 @@
 """The labeller of class votes: people's votes, then the judges' panel, then what gold taught."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -52,6 +52,13 @@ class Labeller:
     def _ends(self) -> Ints:
         """(stage,): where its columns of a state end."""
         return np.cumsum([sum(each.width for each in stage) for stage in self._stages])
+
+    def heeding(self, workers: Bools) -> "Labeller":
+        """The same, deaf to the votes of all other people."""
+        if workers.all():
+            return self
+        correction = self.correction and self.correction.heeding(workers)
+        return replace(self, people=self.people.heeding(workers), correction=correction)
 
     def codes(self, workers: Any) -> Ints:
         """The code of each named worker, with -1 for a new one."""

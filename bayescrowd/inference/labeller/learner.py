@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescrowd.inference.engines.em import Point, SparsePoint
 from bayescrowd.inference.labeller import gold
-from bayescrowd.inference.labeller.blend import Recipe, Training, blend_of, part_of
+from bayescrowd.inference.labeller.blend import Recipe, Training, blend_of, part_of, plain_blend
 from bayescrowd.inference.labeller.correlation import error_correlation
 from bayescrowd.inference.labeller.labeller import Labeller
 from bayescrowd.inference.labeller.panel import Reading
@@ -17,8 +17,8 @@ from bayescrowd.logs import VoteLog
 from bayescrowd.logs.voters import is_original, merged_rings, ring_of, ring_shares
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.models import Confusion, GoldModel, WorkerModel
-from bayescrowd.numerics.arrays import Bools, Floats
-from bayescrowd.workers.kappa import informative
+from bayescrowd.numerics.arrays import Floats
+from bayescrowd.workers.account import Account
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +27,8 @@ class Learned:
     as_voters: Callable[[VoteLog], VoteLog]
     """Leaves a log the votes that may be taken as independent: one for each person, ring and panel of judges."""
     point: Point | SparsePoint
-    """The worker model's estimate from those, with no gold but control questions."""
-    informative: Bools
-    """(worker,): False for one who has only a habit."""
+    """The worker model's estimate from those, with no gold but control questions and nobody who would mislead it."""
+    account: Account
     validated: Floats | None = None
     """(task, class) for the tasks whose gold corrected the labeller, each from a fit without it."""
 
@@ -49,7 +48,13 @@ class Learner:
     def learn(self, log: VoteLog | WholeLog) -> Learned:
         """Copies must be marked in the log as samples of their originals."""
         whole = WholeLog.of(log)
-        return self.corrected(self.from_votes(whole.map(_with_controls_alone)), whole)
+        if not gold.teaching(whole.gold_tasks).any():
+            return self.from_votes(whole)
+        learned = self.corrected(self.from_votes(whole.map(_with_controls_alone)), whole)
+        # Gold may show more of a worker. That is used last, so that no task's gold has a part in its validation.
+        account = Account.of(whole)
+        labeller = learned.labeller if self.alone else learned.labeller.heeding(~account.not_trying)
+        return replace(learned, labeller=labeller, account=account)
 
     def corrected(self, learned: Learned, log: VoteLog | WholeLog) -> Learned:
         whole = WholeLog.of(log)
@@ -69,21 +74,27 @@ class Learner:
         reading = Reading.of(whole, self.matrices, self.recipe) if judged else None
         as_voters = partial(_as_voters, reading)
         voters = whole.map(as_voters)
-        training = Training(voters, informative(voters))
+        account = Account.of(whole)
+        silenced = account.not_trying & ~whole.judge & (not self.alone)
+        training = Training(voters.of_workers(~(silenced & account.misleading)))
         point = training.estimate(self.model, self.matrices, batches=not self.alone)
         correlation = error_correlation(training.votes, point)
-        people = self._blend(training, point, correlation)
+        people = self._blend(training, point, correlation, account.agree).heeding(~silenced)
         if whole.judge.any() or not is_original(whole.outline).all():
             # The accounts of a ring share its evidence, and judges speak through the panel.
             people = people.of_rows(ring_of(whole.outline), ring_shares(whole) * ~whole.judge)
-        model = part_of(point)
+        model = part_of(point).weighted(~silenced)
         panel = reading.panel(whole, model, people, self.recipe.misled) if reading else None
         labeller = Labeller(whole.classes, whole.workers, self, people, model.prior, correlation, panel)
-        return Learned(labeller, as_voters, point, training.informative)
+        return Learned(labeller, as_voters, point, account)
 
-    def _blend(self, training: Training, point: Point | SparsePoint, correlation: float) -> Blend:
+    def _blend(
+        self, training: Training, point: Point | SparsePoint, correlation: float, agree: bool
+    ) -> Blend:
         if self.alone:
             return Blend.of((part_of(point),), np.ones(1), training.workers)
+        if not agree:
+            return plain_blend(training, self.recipe)
         return blend_of(training, self.model, point, correlation, self.recipe)
 
 

@@ -23,7 +23,7 @@ from bayescrowd.models import Confusion
 from bayescrowd.models.votes import coded, vote_shares
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.probability import normalised
-from bayescrowd.workers.kappa import informative
+from bayescrowd.workers.account import Account
 
 # The prior on the reading's reliability counts as this many tasks.
 PRIOR_TASKS = 20.0
@@ -71,12 +71,12 @@ class Reading:
         # To a worker model, a judge's further samples would prove it right.
         first = log.judge & is_original(outline)
         once = log.of_workers(first)
-        heeded = informative(once)[outline.source]
+        heeded = ~Account.of(once).one_answer[outline.source]
         weights = np.append(heeded * account_weights(outline), 0)[:, None, None]
         shares = Part(
             "votes", classes, np.full(classes, 1e-6), Evidence(classes, named=weights), in_logs=False
         )
-        point = Training(once, heeded).estimate(Confusion(), matrices, pull=recipe.panel_pull)
+        point = Training(once.of_workers(heeded)).estimate(Confusion(), matrices, pull=recipe.panel_pull)
         model = part_of(point).weighted(first * heeded)
         # A judge on its own has nobody to be measured against.
         checkable, voted = once.total(_checkable_and_voted)

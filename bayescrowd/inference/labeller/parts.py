@@ -87,6 +87,10 @@ class Blend:
         """(class,): the belief about a task without votes."""
         return np.asarray(self.belief(np.zeros((1, sum(each.width for each in self.evidence))))[0])
 
+    def heeding(self, workers: Bools) -> Self:
+        """With no evidence from the others."""
+        return self if workers.all() else self.of_rows(np.arange(len(workers)), workers * 1.0)
+
     def of_rows(self, rows: Ints, weights: Floats) -> Self:
         """For workers who each take the evidence of one of these, times a weight."""
         parts = tuple(replace(part, evidence=part.evidence.of_rows(rows, weights)) for part in self.parts)

@@ -16,7 +16,7 @@ from bayescrowd.inference.labeller.labeller import Labeller
 from bayescrowd.inference.labeller.learner import Learner
 from bayescrowd.inference.labeller.panel import Panel
 from bayescrowd.inference.labeller.parts import Blend, Part
-from bayescrowd.inference.labeller.upgrading import upgraded
+from bayescrowd.inference.labeller.upgrading import OLD_LABELLERS, upgraded
 from bayescrowd.inference.storage import stored
 from bayescrowd.messages.errors import InputError
 from bayescrowd.models import GoldModel, stored_model
@@ -84,7 +84,7 @@ def load_labeller(folder: str | Path) -> Labeller:
     path = Path(folder, FILE)
     tree = stored.read_tree(path)
     try:
-        return _labeller(tree) if tree.attrs["format"] == stored.FORMAT else upgraded(tree)
+        return _labeller(tree) if tree.attrs["format"] > OLD_LABELLERS else upgraded(tree)
     except (KeyError, ValueError):
         raise InputError(f"{path} is damaged: {stored.CURE}") from None
 

@@ -15,6 +15,9 @@ from bayescrowd.models import BUILT_IN, Confusion, Spammer
 
 FLOOR = 1e-4
 
+# The last format in which it was stored like that.
+OLD_LABELLERS = 3
+
 
 def upgraded(tree: Any) -> Labeller:
     classes = tuple(tree["label"].values)

@@ -29,7 +29,7 @@ from bayescrowd.models.custom import VARIABLE, own_variables
 from bayescrowd.models.statement import TASK_LIKELIHOOD
 from bayescrowd.models.votes import coded
 from bayescrowd.numerics.arrays import Floats
-from bayescrowd.workers.copies import originals, with_copies
+from bayescrowd.workers.copies import copies_in, with_copies
 
 # Beliefs without a vote, and the predictive check, rest on about this many of the draws.
 DRAWS_EVALUATED = 400
@@ -39,9 +39,9 @@ def fit_own(log: VoteLog, model: CustomModel, sampling: Sampling) -> OwnFit:
     """The model gives the labels, and the workers' matrices are counted against those."""
     whole = WholeLog.of(log)
     check_matrices(whole)
-    original = originals(whole)
+    copies = copies_in(whole)
     # Given each of its accounts as a voter, a model would take a ring for the truth.
-    voters, place = one_vote_a_ring(with_copies(whole, original).in_memory)
+    voters, place = one_vote_a_ring(with_copies(whole, copies.original).in_memory)
     recorded = engines.recorded_tasks(WholeLog.of(voters))
     statement = model.build(voters)
     # First, so that a refusal does not wait for the sampler.
@@ -61,7 +61,7 @@ def fit_own(log: VoteLog, model: CustomModel, sampling: Sampling) -> OwnFit:
         plain_group(means, {"task": log.tasks, "truth": log.classes})
     )
     groups["model_posterior"] = draws[own_variables(statement)].drop_attrs()
-    groups |= _log_likelihood(draws, recorded) | _validation(voters, model, sampling) | copies_group(original)
+    groups |= _log_likelihood(draws, recorded) | _validation(voters, model, sampling) | copies_group(copies)
     free = [draws[variable.name].values for variable in statement.free_RVs]
     return OwnFit(
         whole=whole,

@@ -6,15 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescrowd.answers import Compared
 from bayescrowd.inference.checks import caveats
 from bayescrowd.inference.result import Fit
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.errors import InputError
 from bayescrowd.models.custom import VARIABLE
-from bayescrowd.numerics.arrays import Bools, Floats
-from bayescrowd.shards import InMemory, Shards
-from bayescrowd.workers.watching import with_gold
+from bayescrowd.numerics.arrays import Floats
 
 WITHOUT_VOTE = "without_vote"
 
@@ -49,18 +46,6 @@ class OwnFit(Fit):
                 "votes to it with `bayescrowd.models.observe`, and fit again"
             )
         return np.asarray(self.posterior["posterior_mean"][WITHOUT_VOTE].values)
-
-    def _compared(self) -> Shards[Compared]:
-        return InMemory([with_gold(self.all_votes.in_memory, self.without_vote.copy())])
-
-    def without_worker(self) -> Shards[Compared]:
-        """The model is not sampled again, so only her vote on that task is left out."""
-        return self._compared()
-
-    def _lapsed_and_idle(self) -> tuple[Floats, Bools]:
-        if WITHOUT_VOTE in self.posterior["posterior_mean"]:
-            return super()._lapsed_and_idle()
-        return np.full(len(self.log.workers), np.nan), np.zeros(len(self.log.workers), bool)
 
     def _on_the_labeller(self) -> Iterator[Caveat]:
         yield from caveats.on_gold(self.validated, self.sample.gold)

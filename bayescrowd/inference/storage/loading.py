@@ -56,7 +56,7 @@ def load(folder: str | Path) -> Fitted | FormFit:
     if held.questions:
         return FormFit({name: fit_of(folder / own) for name, own in folders_of(list(held.questions)).items()})
     found = load_kind(folder) if held.answers else _load_classes(folder)
-    return found if held.format == stored.FORMAT else upgrading.upgraded(found, folder)
+    return found if held.format == stored.FORMAT else upgrading.upgraded(found, held.format, folder)
 
 
 def _load_classes(folder: Path) -> Fit:
@@ -71,7 +71,7 @@ def _load_classes(folder: Path) -> Fit:
         "convergence": held.convergence,
         "em_converged": held.em_converged,
     }
-    if held.format == stored.FORMAT and sample.was_picked(made["posterior"]):
+    if held.format >= 4 and sample.was_picked(made["posterior"]):
         # Shards are stored as they were read.
         made["whole"] = sample.set_aside(made["whole"])
     if VARIABLE in made["posterior"]["posterior_mean"]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescrowd.files import documents
 
-FORMAT = 4
+FORMAT = 5
 CURE = "fit the log again"
 
 

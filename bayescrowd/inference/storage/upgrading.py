@@ -1,4 +1,4 @@
-"""A fit of formats 1 to 3, with what today's format stores and they did not."""
+"""A fit of an earlier format, with what today's stores and that one did not."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -9,6 +9,7 @@ from bayescrowd.files import documents
 from bayescrowd.files.results import FIT_FILE
 from bayescrowd.inference.classes import checked_workers
 from bayescrowd.inference.fitted import Fitted, copies_group, with_earlier
+from bayescrowd.inference.kinds.pairs import PairFit
 from bayescrowd.inference.kinds.ratings import RatingFit
 from bayescrowd.inference.labeller.labeller import Labeller
 from bayescrowd.inference.labeller.storing import FILE, load_labeller
@@ -19,8 +20,9 @@ from bayescrowd.inference.storage import stored
 from bayescrowd.models import GoldModel, WorkerModel, stored_model
 from bayescrowd.models.kinds.interface import Values
 from bayescrowd.models.kinds.units import STRAIGHT
-from bayescrowd.workers.copies import originals
+from bayescrowd.workers.copies import Copies, copies_in
 
+_NO_TASTES = 1e-3
 _RENAMED_SINCE_FORMAT_1 = {"crowd_doubt": "crowd_sd"}
 
 
@@ -40,8 +42,26 @@ class _Priors:
         return stored_model(self.worker_model, priors)
 
 
-def upgraded(fit: Fitted, folder: Path) -> Fitted:
-    groups = groups_of(fit.posterior) | copies_group(originals(with_earlier(fit.whole, fit.earlier)))
+def upgraded(fit: Fitted, version: int, folder: Path) -> Fitted:
+    return _from_format_4(fit if version == 4 else _to_format_4(fit, folder))
+
+
+def _from_format_4(fit: Fitted) -> Fitted:
+    """Its labeller took all accounts that answer alike for copies, and its model of pairs had no tastes."""
+    if isinstance(fit, PairFit):
+        fit = replace(
+            fit, parameters=replace(fit.parameters, job={**fit.parameters.job, "taste_sd": _NO_TASTES})
+        )
+    groups = groups_of(fit.posterior)
+    constant = groups["constant_data"]
+    return replace(
+        fit, posterior=tree_of(groups | {"constant_data": constant.assign(alike=constant["original"])})
+    )
+
+
+def _to_format_4(fit: Fitted, folder: Path) -> Fitted:
+    alike = copies_in(with_earlier(fit.whole, fit.earlier)).alike
+    groups = groups_of(fit.posterior) | copies_group(Copies(alike, alike))
     if isinstance(fit, RatingFit):
         fit = replace(fit, parameters=replace(fit.parameters, job=_with_bend(fit.parameters.job)))
     if not isinstance(fit, Fit):

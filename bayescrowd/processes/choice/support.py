@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bayescrowd.inference.checks.agreement import beyond_chance
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.errors import InputError
 from bayescrowd.numerics.arrays import Ints
+from bayescrowd.workers.account import beyond_chance
 
 MIN_TASKS = 20
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from bayescrowd.inference import Fit, Fitted, KindFit, class_fit
+from bayescrowd.inference import Fit, Fitted, class_fit
 from bayescrowd.messages.errors import InputError
-from bayescrowd.rewards.mechanisms import correlation, gold, peers, posterior, threshold, trust
+from bayescrowd.rewards.mechanisms import gold, peers, posterior, threshold, trust
 from bayescrowd.rewards.mechanisms.scoring import Scorer
 
 type Mechanism = Callable[[Fit], Scorer]
@@ -29,7 +29,7 @@ def prepare(fit: Fitted, name: str, level: float | None = None, certainty: float
     }
     if settings and name != "threshold":
         raise InputError("a level and a certainty belong to the threshold mechanism only")
-    if isinstance(fit, KindFit) and name == DEFAULT:
-        return correlation.correlation(fit)
+    if name == DEFAULT:
+        return posterior.posterior(fit)
     classes = class_fit(fit, f"the {name} mechanism")
     return threshold.threshold(classes, **settings) if settings else MECHANISMS[name](classes)

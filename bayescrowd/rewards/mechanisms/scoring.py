@@ -7,14 +7,13 @@ from functools import partial
 import numpy as np
 
 from bayescrowd.inference import Fit, Fitted
-from bayescrowd.inference.checks.agreement import beyond_chance
 from bayescrowd.logs import VoteLog
+from bayescrowd.logs.voters import merged_rings
 from bayescrowd.logs.whole import Census, WholeLog, vote_chances
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.probability import drawn, normalised
-
-type Strategy = Callable[[VoteLog], Ints]
-"""Gives a label for every vote of a shard, and the same each time."""
+from bayescrowd.workers.account import Strategy
+from bayescrowd.workers.voices import counts_controls
 
 # The votes to score, in all, when estimating what a perfect worker expects.
 VOTES_DRAWN = 200_000
@@ -38,8 +37,6 @@ class Scorer:
     """Why a worker has no score, likewise."""
     flat: bool = False
     """Whether pay is the same for all who score, however many votes they gave."""
-    matches: Ints | None = None
-    """For each worker, the checked votes that were the likeliest answer. Only the default mechanism counts them."""
 
     def score(self, label: Ints) -> Floats:
         """The scores with these labels for the votes of a log in memory."""
@@ -62,10 +59,9 @@ def _guesses(reached: Floats, rank: Ints, time: int, salt: int, log: VoteLog) ->
 
 def refusal_of(fit: Fitted) -> str | None:
     """Why good work cannot be told from guessing, if it cannot."""
-    # Copies would pass for agreement, and an earlier batch's says nothing of this one.
-    voters = fit.without_copies(fit.whole)
-    if fit.beyond_chance if fit.earlier is None else beyond_chance(voters):
+    if fit.verdicts.latest.agree:
         return None
+    voters = fit.own_votes.map(merged_rings)
     cause = (
         "the answers in this batch agree no more than guesses would"
         if voters.census.checkable_tasks
@@ -86,27 +82,14 @@ def vote_mean(votes: Ints, scores: Floats) -> float:
     return float(np.average(scores[known], weights=votes[known])) if known.any() else np.nan
 
 
-def by_votes(values: Floats, votes: Ints) -> Floats:
-    """Each worker's value, smoothed over those with about as many votes."""
-    size = np.log2(np.maximum(votes, 1))
-    band = np.unique(np.rint(size), return_inverse=True)[1]
-    weight = (votes > 0) + 1e-9
-    centres, means = (np.bincount(band, each * weight) / np.bincount(band, weight) for each in (size, values))
-    return np.asarray(np.interp(size, centres, means))
-
-
 def repeats(census: Census, votes: int, most: int) -> int:
     """How many times to score the log, to see about that many votes. Many peers a vote make each dearer."""
     return int(np.clip(votes // max(census.votes, census.pairs // 20), 1, most))
 
 
 def scored_tasks(census: Census, log: VoteLog) -> Bools:
-    """A shard's checkable tasks, less the control questions unless little else can be checked.
-
-    A worker who spots the controls could otherwise earn more by answering only those than by doing the job.
-    """
-    enough = 2 * census.checkable_real_votes >= census.real_votes
-    return log.checkable & ~log.control if enough else log.checkable
+    """A shard's checkable tasks, less the control questions unless those count."""
+    return log.checkable if counts_controls(census) else log.checkable & ~log.control
 
 
 def on_tasks(

@@ -13,7 +13,8 @@ from bayescrowd.messages.errors import InputError
 from bayescrowd.models import Confusion
 from bayescrowd.models.votes import coded
 from bayescrowd.numerics.arrays import Floats, Ints
-from bayescrowd.rewards.mechanisms.scoring import Scorer, Strategy, real_labels
+from bayescrowd.rewards.mechanisms.scoring import Scorer, real_labels
+from bayescrowd.workers.account import Strategy
 
 LEVEL = 0.5
 CERTAINTY = 0.8

@@ -1,0 +1,217 @@
+"""Each answer beside the other voices on its task, summed for each worker.
+
+The others' *consensus* is the best linear guess at the truth from their answers. Her *slope* is how far her answers
+follow it: 0 for any way of guessing, and her correlation with the truth where the consensus is as good as it claims.
+How the others agree among themselves on the same tasks shows the slope that the middle worker would have had.
+
+Every answer is measured from its voice's mean on her other tasks, so that no habit earns anything.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import inlined, kernel
+from bayescrowd.workers.voices import Voices
+
+# Each of her means starts with this many answers at the log's.
+USUAL_ANSWERS = 3.0
+
+
+class Habits(NamedTuple):
+    """Sums over each voice's answers on tasks that have another."""
+
+    answers: Floats
+    """(voice,)."""
+    given: Floats
+    bias: Floats
+    """Of her answers less their tasks' means."""
+    others: Floats
+    """(voice, feature), like `given` and `bias`: of her peers' mean answer."""
+
+
+class Line(NamedTuple):
+    """Sums from which the slope y / x, and its doubt, follow."""
+
+    y: Floats
+    x: Floats
+    yy: Floats
+    xy: Floats
+    xx: Floats
+
+    def squares(self, slope: Floats, count: Floats) -> Floats:
+        """Of the residuals about their mean, at any slope."""
+        squares = self.yy - 2 * slope * self.xy + slope**2 * self.xx
+        return np.asarray(np.maximum(squares - (self.y - slope * self.x) ** 2 / np.maximum(count, 1), 0))
+
+
+class Sums(NamedTuple):
+    """For each *unit*: a voice, or a part of her answers."""
+
+    own: Line
+    """Her answers times the consensus, against the consensus squared."""
+    middle: Line
+    """The same for the middle worker, from the tasks that have two other voices."""
+    answers: Floats
+    spread: Floats
+    others_spread: Floats
+    """Like `spread`: of squared answers."""
+    met: Floats
+    met_slope: Floats
+    """Of her peers' `Peers.standing`, and of that times their slopes."""
+    agreeing: Floats
+    known: Floats
+    """Like `agreeing`, with each task counted once: of `own.y`, and of what a perfect worker expects of that."""
+    others: Floats
+    """(unit, feature): of her peers' mean answer."""
+
+
+class Peers(NamedTuple):
+    """What is believed of each voice, for judging the others by."""
+
+    skill: Floats
+    others: Floats
+    """(voice, feature): as in `Sums`."""
+    standing: Floats
+    slope: Floats
+    """(unit,), like `standing`: the weight of one answer toward the middle worker's slope."""
+
+    @property
+    def weight(self) -> Floats:
+        """(voice,): in a consensus."""
+        return np.asarray(self.skill / (1 - self.skill**2))
+
+
+def habits_in(count: int, voices: Voices) -> Habits:
+    return Habits(*_habits(voices, count))
+
+
+def compared(peers: Peers, habits: Habits, hers: Habits, unit: Ints, voices: Voices, given: Voices) -> Sums:
+    """`given` and `hers` are the answers to score. `voices` and `habits` are those that the peers gave."""
+    # One row a voice, since fetching rows is most of the time.
+    weight = peers.weight
+    share = 1 / (np.maximum(habits.answers - 1, 0) + USUAL_ANSWERS)
+    rows = np.column_stack([weight, weight * peers.skill, share, habits.bias, hers.given, peers.others])
+    met = np.column_stack([peers.standing, peers.standing * peers.slope])
+    sums = _compared(voices, given, unit, rows, met).T
+    return Sums(Line(*sums[:5]), Line(*sums[5:10]), *sums[10:17], others=sums[17:].T)  # type: ignore[misc]
+
+
+@inlined
+def _task_mean(mean: Floats, voices: Voices, task: int) -> None:
+    first = voices.starts[task]
+    last = voices.starts[task + 1]
+    for k in range(len(mean)):
+        total = 0.0
+        for answer in range(first, last):
+            total += voices.table[voices.row[answer], k]
+        mean[k] = total / (last - first)
+
+
+@kernel
+def _habits(voices: Voices, count: int) -> tuple[Floats, Floats, Floats, Floats]:
+    features = voices.table.shape[1]
+    answers = np.zeros(count)
+    given = np.zeros((count, features))
+    bias = np.zeros((count, features))
+    others = np.zeros((count, features))
+    mean = np.empty(features)
+    for task in range(len(voices.starts) - 1):
+        peers = voices.starts[task + 1] - voices.starts[task] - 1
+        if peers < 1:
+            continue
+        _task_mean(mean, voices, task)
+        for answer in range(voices.starts[task], voices.starts[task + 1]):
+            voice = voices.voice[answer]
+            answers[voice] += 1
+            for k in range(features):
+                seen = features - 1 - k if voices.swapped[answer] else k
+                value = voices.table[voices.row[answer], k]
+                given[voice, seen] += value
+                bias[voice, seen] += value - mean[k]
+                others[voice, seen] += mean[k] + (mean[k] - value) / peers
+    return answers, given, bias, others
+
+
+@kernel
+def _compared(voices: Voices, given: Voices, unit: Ints, rows: Floats, met: Floats) -> Floats:
+    features = voices.table.shape[1]
+    sums = np.zeros((len(met), 17 + features))
+    most = np.diff(voices.starts).max() if len(voices.voice) else 0
+    unbiased = np.empty((most, features))
+    mean = np.empty(features)
+    # Over a task's voices, for each feature: of an answer and of its square, by the weight and by its square.
+    totals = np.empty((4, features))
+    for task in range(len(voices.starts) - 1):
+        first = voices.starts[task]
+        last = voices.starts[task + 1]
+        if last - first < 2:
+            continue
+        _task_mean(mean, voices, task)
+        totals[:] = 0
+        weights = weights2 = known = known2 = standing = slopes = 0.0
+        for answer in range(first, last):
+            voice = voices.voice[answer]
+            weight = rows[voice, 0]
+            weights += weight
+            weights2 += weight**2
+            known += rows[voice, 1]
+            known2 += rows[voice, 1] ** 2
+            standing += met[unit[answer], 0]
+            slopes += met[unit[answer], 1]
+            for k in range(features):
+                seen = features - 1 - k if voices.swapped[answer] else k
+                value = voices.table[voices.row[answer], k]
+                value -= (rows[voice, 3 + seen] - value + mean[k]) * rows[voice, 2]
+                unbiased[answer - first, k] = value
+                totals[0, k] += weight * value
+                totals[1, k] += weight * value**2
+                totals[2, k] += weight**2 * value
+                totals[3, k] += weight**2 * value**2
+        for answer in range(first, last):
+            voice = voices.voice[answer]
+            own = unit[answer]
+            weight = rows[voice, 0]
+            share = rows[voice, 2]
+            rest = weights - weight
+            rest2 = weights2 - weight**2
+            product = square = together = spread = others_spread = 0.0
+            for k in range(features):
+                seen = features - 1 - k if voices.swapped[answer] else k
+                value = unbiased[answer - first, k]
+                theirs = (totals[0, k] - weight * value) / rest
+                usual = (rows[voice, 3 + 2 * features + seen] - theirs) * share
+                hers = given.table[given.row[answer], k]
+                hers -= (rows[voice, 3 + features + seen] - hers) * share
+                consensus = rest * (theirs - usual)
+                alone = totals[3, k] - 2 * usual * totals[2, k] - weight**2 * value * (value - 2 * usual)
+                product += hers * consensus
+                square += consensus**2
+                together += consensus**2 - alone - rest2 * usual**2
+                spread += hers**2
+                others_spread += (totals[1, k] - weight * value**2) / rest + usual * (usual - 2 * theirs)
+                sums[own, 17 + seen] += theirs
+            signal = known - rows[voice, 1]
+            # The share of the others' evidence that lies in pairs of them.
+            paired = max(1 - (known2 - rows[voice, 1] ** 2) / signal**2, 0.0) * (last - first > 2)
+            square /= (1 + signal) ** 2
+            _add(sums, own, 0, product / (1 + signal), square)
+            _add(sums, own, 5, together / signal / (1 + signal) * (last - first > 2), paired * square)
+            sums[own, 10] += 1
+            sums[own, 11] += spread
+            sums[own, 12] += others_spread
+            sums[own, 13] += standing - met[own, 0]
+            sums[own, 14] += slopes - met[own, 1]
+            sums[own, 15] += product / (1 + signal) / (last - first)
+            sums[own, 16] += signal / (1 + signal) / (last - first)
+    return sums
+
+
+@inlined
+def _add(sums: Floats, row: int, first: int, y: float, x: float) -> None:
+    sums[row, first] += y
+    sums[row, first + 1] += x
+    sums[row, first + 2] += y * y
+    sums[row, first + 3] += x * y
+    sums[row, first + 4] += x * x

@@ -1,0 +1,186 @@
+"""The posterior of each worker's effort, from the sums of her answers beside the others'.
+
+Her slope is her skill, times how *telling* her tasks are: 1 for the log's usual tasks, and 0 for tasks on which even
+the middle worker shows nothing. She is either trying, with a skill around the middle worker's, or not, with little
+or none. So only a shortfall on telling tasks counts against her.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescrowd.numerics.arrays import Bools, Floats
+from bayescrowd.numerics.probability import normalised
+from bayescrowd.workers.comparing import USUAL_ANSWERS, Line, Sums
+
+SKILLS = np.linspace(0, 1, 31)
+# How far her tasks may be from as telling as expected: usually, and if they are a batch of their own.
+TELLING_SD = np.array([0.1, 0.6])
+# The prior share of workers with such a batch, and how many workers it counts as.
+OWN_BATCH = 0.03
+PRIOR_WORKERS = 10.0
+# The share of workers who are not trying, before a log shows its own.
+NOT_TRYING = 0.1
+# Those who try include a few of any skill above the middle.
+EXPERTS = 0.1
+# Of those who do not try, this share has no skill at all. The rest have up to LITTLE of the middle worker's.
+NONE_AT_ALL = 0.7
+LITTLE = 0.5
+# The part of a miss's square that is taken for noise. It keeps one or two telling tasks from deciding a verdict.
+MISSES = 0.3
+
+
+class Crowd(NamedTuple):
+    """Those who try."""
+
+    middle: float
+    """The middle worker's skill."""
+    spread: float
+    """The sd of skill, as a share of that."""
+    slope: float
+    """The middle worker's slope on the log's usual tasks."""
+
+    @property
+    def if_trying(self) -> Floats:
+        """(skill,)."""
+        share = SKILLS / self.middle
+        usual = normalised(share.clip(max=1) * np.exp(-(((share - 1) / self.spread) ** 2) / 2))
+        return np.asarray((1 - EXPERTS) * usual + EXPERTS * normalised((share >= 1) * 1.0))
+
+    @property
+    def if_not(self) -> Floats:
+        """(skill,)."""
+        little = normalised((1 - SKILLS / self.middle / LITTLE).clip(0))
+        return np.asarray(NONE_AT_ALL * (SKILLS == 0) + (1 - NONE_AT_ALL) * little)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What the sums of some units say. Arrays are (unit,), unless they say otherwise."""
+
+    sums: Sums
+    dimensions: float
+    crowd: Crowd
+
+    @cached_property
+    def range_used(self) -> Floats:
+        """The sd of her answers, as a multiple of her peers' on the same tasks."""
+        sums = self.sums
+        return np.asarray(np.sqrt((sums.spread + USUAL_ANSWERS) / (sums.others_spread + USUAL_ANSWERS)))
+
+    @cached_property
+    def own(self) -> Line:
+        """With her answers given the spread of her peers'."""
+        y, x, yy, xy, xx = self.sums.own
+        used = self.range_used
+        return Line(y / used, x, yy / used**2, xy / used, xx)
+
+    @cached_property
+    def by_chance(self) -> Floats:
+        """The variance of `own.y` for a guesser."""
+        sums = self.sums
+        spread = (sums.others_spread + USUAL_ANSWERS) / (sums.answers + USUAL_ANSWERS)
+        return np.asarray(sums.own.x * spread / self.dimensions + 1e-12)
+
+    @cached_property
+    def precision(self) -> Floats:
+        """Of her slope."""
+        return np.asarray(self.own.x**2 / self.by_chance)
+
+    @cached_property
+    def slope(self) -> Floats:
+        """Hers, drawn toward the middle worker's as far as it is in doubt."""
+        prior = 1 / self.crowd.slope**2
+        found = self.own.y * self.own.x / self.by_chance
+        return np.asarray((found + prior * self.crowd.slope) / (self.precision + prior))
+
+    @cached_property
+    def _on_her_tasks(self) -> tuple[Floats, Floats, Floats]:
+        """(batch, unit): the mean and variance of the middle worker's slope there, and the chance of each batch."""
+        sums = self.sums
+        usual = self.crowd.slope
+        # If those whom she met all did poorly, so may the middle worker have.
+        expected = np.minimum((sums.met_slope + 1e-9 * usual) / (sums.met + 1e-9), usual).clip(0)
+        line = sums.middle
+        shown = self.crowd.middle * line.y / (line.x + 1e-12)
+        squares = self.crowd.middle**2 * line.squares(shown / self.crowd.middle, sums.answers)
+        # A few answers that happen to be alike must not look exact.
+        variance = (squares + USUAL_ANSWERS * line.xx / np.maximum(sums.answers, 1) + 1e-12) / (
+            line.x**2 + 1e-24
+        )
+        prior = (TELLING_SD[:, None] * usual) ** 2
+        kept = prior / (prior + variance)
+        likelihood = np.sqrt(kept / kept[1] * prior[1] / prior)
+        likelihood *= np.exp(-((shown - expected) ** 2) * (kept / prior - kept[1] / prior[1]) / 2)
+        return (
+            (expected + kept * (shown - expected)).clip(0),
+            kept * variance,
+            _mixed(likelihood, sums.answers > 0),
+        )
+
+    @cached_property
+    def middle_slope(self) -> Floats:
+        """What the middle worker would have had on her tasks."""
+        mean, _, chance = self._on_her_tasks
+        return np.asarray((mean * chance).sum(axis=0))
+
+    @cached_property
+    def likelihood(self) -> Floats:
+        """(unit, skill), up to a factor for each unit."""
+        own = Line(*(each[:, None].astype(np.float32) for each in self.own))
+        share = (SKILLS / self.crowd.middle).astype(np.float32)
+        by_chance, answers = (
+            each[:, None].astype(np.float32) for each in (self.by_chance, self.sums.answers)
+        )
+        logs = []
+        fitted = own.squares(own.y / (own.x + 1e-12), answers)
+        for mean, variance, chance in np.array(self._on_her_tasks, np.float32).swapaxes(0, 1)[..., None]:
+            slope = share * mean
+            noise = fitted + MISSES * (own.squares(slope, answers) - fitted).clip(0)
+            noise = np.maximum(noise, by_chance * (1 - slope.clip(max=1) ** 2 / 2))
+            doubt = 1 + (share * own.x) ** 2 * variance / noise
+            logs.append(
+                np.log(chance + 1e-30) - ((own.y - slope * own.x) ** 2 / noise / doubt + np.log(doubt)) / 2
+            )
+        return np.asarray(np.exp(logs - np.max(logs, axis=(0, 2), keepdims=True)).sum(axis=0), float) + 1e-30
+
+
+def _mixed(likelihood: Floats, counted: Bools) -> Floats:
+    """(batch, unit): each one's chance of the usual tasks and of her own, with the share of those learned."""
+    share = OWN_BATCH
+    for _ in range(5):
+        own = share * likelihood[1] / (share * likelihood[1] + (1 - share) * likelihood[0])
+        share = (own @ counted + PRIOR_WORKERS * OWN_BATCH) / (counted.sum() + PRIOR_WORKERS)
+    return np.stack([1 - own, own])
+
+
+@dataclass(frozen=True, eq=False)
+class Belief:
+    """Arrays are (unit,), unless they say otherwise."""
+
+    evidence: Evidence
+    odds: Floats
+    """That she is not trying, before her answers are held against the others'."""
+
+    @cached_property
+    def against(self) -> Floats:
+        """How many times likelier her answers are if she is not trying."""
+        crowd = self.evidence.crowd
+        likelihood = self.evidence.likelihood
+        return np.asarray((likelihood @ crowd.if_not) / (likelihood @ crowd.if_trying))
+
+    @cached_property
+    def trying(self) -> Floats:
+        return np.asarray(1 / (1 + self.odds * self.against))
+
+    @cached_property
+    def if_trying(self) -> Floats:
+        """(unit, skill)."""
+        return normalised(self.evidence.likelihood * self.evidence.crowd.if_trying)
+
+    @cached_property
+    def skill(self) -> Floats:
+        """The chance that she is trying, times her skill if she is."""
+        return np.asarray(self.trying * (self.if_trying @ SKILLS))
