@@ -9,7 +9,6 @@ from bayescrowd import bonuses, estimates, inference, money, processes, rewards
 from bayescrowd.files.results import DECISIONS, Result
 from bayescrowd.files.storage import Files
 from bayescrowd.inference import Fitted, FormFit
-from bayescrowd.inference.own import NotInModel
 from bayescrowd.logs import read
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
@@ -219,7 +218,7 @@ def _rewards(
 ) -> Rewards | Missing:
     if all(each.whole.judge.all() for each in fit.questions.values()):
         return UNPAID
-    return _if_supported(lambda: rewards.compute(fit, budget, **paying), NotInModel)
+    return rewards.compute(fit, budget, **paying)
 
 
 def check_amounts(vote_cost: Any, error_cost: Any, value_high: Any, bonus_cost: Any) -> None:

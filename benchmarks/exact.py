@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks.printing import show
 from tests.ordinary.crowds import crowd
-from tests.ordinary.trial import against_nuts
+from tests.ordinary.trial import against_nuts, fit_of
 
 MOST_VOTES = 700
 
@@ -28,8 +28,8 @@ if __name__ == "__main__":
     asked = parser.parse_args()
     rows = []
     for each in islice(small_crowds(asked.first), asked.crowds):
-        rows.append({"kind": each.kind, **against_nuts(each)})
-        print(sorted(each.features), rows[-1], flush=True)
+        fits = fit_of(each, draws=250), fit_of(each, engine="nuts", chains=2, draws=300)
+        rows.append({"kind": each.kind, **against_nuts(each, *fits)})
     kinds = pd.DataFrame(rows).groupby("kind")
     table = {
         "Crowds": kinds.size().astype(str),

@@ -110,12 +110,12 @@ def real_workers(log, blind):
         "Rank correlation of pay with skill": skill.corr(
             amounts.astype(float) / log.worker_votes, method="spearman"
         ),
-    }, [skill.corr(pd.Series(scores_with(blind.all_votes, *trial)), method="spearman") for trial in TRIALS]
+    }, [skill.corr(pd.Series(scores_with(blind, *trial)), method="spearman") for trial in TRIALS]
 
 
-def scores_with(log, module, name, value):
+def scores_with(fitted, module, name, value):
     with patch.object(module, name, value):
-        return Account.of(log).score
+        return Account.of(fitted.all_votes).score(fitted.class_shares)
 
 
 def gold_skill(log):

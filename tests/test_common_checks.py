@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 
 import bayescrowd as bc
 from bayescrowd.logs.sharded import partition
-from bayescrowd.workers.table import NOT_TRYING
+from bayescrowd.workers.verdicts import NOT_TRYING
 
 TASKS = 400
 QUICK = {"chains": 2, "draws": 40}
@@ -172,8 +172,7 @@ def test_the_names_of_tasks_change_no_label_and_no_payout(name):
         fitted(name).belief, abs=1e-3
     )
     paid = bc.rewards.compute(fit, "100.00", minimum_wage=10).payouts["amount"].astype(float)
-    # A perfect worker is simulated, with random numbers that follow the tasks' names.
-    assert paid.tolist() == pytest.approx(results_of(name)["payouts"]["amount"].tolist(), abs=0.06)
+    assert paid.tolist() == pytest.approx(results_of(name)["payouts"]["amount"].tolist(), abs=0.011)
 
 
 @every_subject

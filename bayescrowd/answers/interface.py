@@ -27,8 +27,6 @@ class Answers(ABC):
     """What one is, in words."""
     nominal: ClassVar[bool] = False
     """Whether agreement means giving the very same answer."""
-    skill_spread: ClassVar[float] = 0.3
-    """The sd of skill among workers who try, as a share of the middle worker's."""
 
     @property
     @abstractmethod
@@ -89,6 +87,10 @@ class Answers(ABC):
     def scales(self, given: Ints, ordered: bool) -> Mapping[tuple[str, str], Floats]:
         """(label, feature) numbers, by statistic and class, on whose distances alpha is measured."""
         return {}
+
+    def things(self, log: VoteLog) -> Ints:
+        """(2, task): what the first and the last feature speak for, if a worker can have a taste in it. Else empty."""
+        return np.zeros((2, 0), int)
 
     def from_other_tasks(self, log: VoteLog) -> tuple[Ints, Floats]:
         """The tasks on which other tasks' votes bear, and the `robust_features` that those suggest."""

@@ -25,11 +25,12 @@ SETTLED = 2.33
 
 class Pairs(Classes):
     good_answer = "naming the winner"
-    # Honest workers differ in taste too.
-    skill_spread = 0.45
 
     def opposite(self, label: Ints) -> Ints:
         return np.asarray(2 - label)
+
+    def things(self, log: VoteLog) -> Ints:
+        return log.sides
 
     def from_other_tasks(self, log: VoteLog) -> tuple[Ints, Floats]:
         """By how often its items won with workers who did not see it. A lone worker is held against herself."""

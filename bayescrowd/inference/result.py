@@ -58,7 +58,7 @@ class Fit(Fitted):
         `task, label, confidence, votes`, `p_<class>` for each class, the task's inputs, and `flag`.
     workers : pandas.DataFrame
         `worker, votes`, `accuracy` and `skill` with `_low` and `_high`, and
-        `flag, kind, gold_votes, gold_right, seconds, recent_skill, copies, trying, score`.
+        `flag, kind, gold_votes, gold_right, seconds, recent_skill, copies, trying`.
     review : pandas.DataFrame
         The least sure tasks: `task, gold, suggested, confidence, votes` and the inputs.
     probabilities : array (task, class)

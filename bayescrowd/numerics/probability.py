@@ -64,6 +64,6 @@ def robust_ends(values: Floats) -> tuple[float, float]:
 
 def weighted_median(values: Floats, weights: Floats) -> float:
     """It moves smoothly with the weights, so that a tie in them breaks no way in particular."""
-    order = np.argsort(values, kind="stable")
-    reached = weights[order].cumsum() - weights[order] / 2
-    return float(np.interp(weights.sum() / 2, reached, values[order]))
+    distinct, place = np.unique(values, return_inverse=True)
+    summed = np.bincount(place, weights)
+    return float(np.interp(weights.sum() / 2, summed.cumsum() - summed / 2, distinct))

@@ -10,14 +10,13 @@ from typing import Self
 
 import numpy as np
 
-from bayescrowd.answers import answers_of
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.workers.comparing import Habits, Peers, Sums, compared, habits_in
 from bayescrowd.workers.effort import SKILLS, Belief
 from bayescrowd.workers.hearing import Hearing
-from bayescrowd.workers.patterns import patterns
+from bayescrowd.workers.patterns import PATTERN, patterns
 from bayescrowd.workers.settling import settled
 from bayescrowd.workers.signs import Controls, Favourite, controls_passed, haste
 from bayescrowd.workers.voices import Reading, Voices, to_voices
@@ -38,6 +37,7 @@ class Account:
 
     hearing: Hearing
     controls: Controls
+    favourite: Favourite
     peers: Peers
     belief: Belief
     pattern: Floats
@@ -51,9 +51,12 @@ class Account:
         log = WholeLog.of(votes)
         hearing = Hearing.of(log)
         controls = Controls.of(log)
-        pattern = patterns(log)
+        favourite = Favourite.of(log)
+        pattern = patterns(log) * np.where(favourite.contested, PATTERN, 1)
         peers, belief = settled(hearing, to_voices(haste(log) * pattern * controls.suspicion, 1))
-        return cls(hearing, controls, peers, belief, pattern, hearing.agree(peers, belief.evidence.sums))
+        return cls(
+            hearing, controls, favourite, peers, belief, pattern, hearing.agree(peers, belief.evidence.sums)
+        )
 
     def _of_workers(self, values: Floats) -> Floats:
         return values[self.hearing.reading.voice]
@@ -97,10 +100,6 @@ class Account:
         return np.asarray(self.controls.failing >= SURE)
 
     @cached_property
-    def favourite(self) -> Favourite:
-        return Favourite.of(self.hearing.log)
-
-    @cached_property
     def one_answer(self) -> Bools:
         """Where nobody agrees, the others' answers must at least have differed from her one."""
         shortfall = self.guesses if self.agree else self.favourite.contested
@@ -119,15 +118,17 @@ class Account:
             self.not_trying & (self.one_answer | self.fails_controls | (self.pattern > 1) | ring)
         )
 
-    @cached_property
-    def score(self) -> Floats:
-        """The chance that she is trying, times her skill if she is. It is 0 for one who is shown not to be."""
-        used = self.belief.evidence.range_used
-        # A rater may use as little of the scale as she likes, but a class that she seldom gives is one that she misses.
-        found = used.clip(max=1) if answers_of(self.hearing.log.outline).nominal else 1
-        return np.asarray(
-            self._of_workers(self.belief.skill * found) * self.controls.share * ~self.not_trying
-        )
+    def score(self, shares: Floats | None = None) -> Floats:
+        """The chance that she is trying, times her skill if she is. It is 0 for one who is shown not to be.
+
+        With the true `shares` of classes, it falls where her answers vary less than the truth, since she misses some.
+        """
+        skill = self.belief.skill
+        if shares is not None:
+            evidence = self.belief.evidence
+            missed = (1 - evidence.range_used / self.hearing.reading.sd_of(shares)).clip(0)
+            skill = skill * (1 - missed * (1 - evidence.untold))
+        return np.asarray(self._of_workers(skill) * self.controls.share * ~self.not_trying)
 
     def had_she(self, strategy: Strategy) -> "Account":
         """Each worker's account, had she alone followed the strategy. The crowd stays as it was judged."""

@@ -63,6 +63,10 @@ class Sums(NamedTuple):
     agreeing: Floats
     known: Floats
     """Like `agreeing`, with each task counted once: of `own.y`, and of what a perfect worker expects of that."""
+    luck: Floats
+    """The variance of `middle.y` if the others guessed, for answers of one feature with a variance of 1."""
+    tastes: Floats
+    """The variance that tastes with an sd of 1 would give `own.y`."""
     others: Floats
     """(unit, feature): of her peers' mean answer."""
 
@@ -94,8 +98,18 @@ def compared(peers: Peers, habits: Habits, hers: Habits, unit: Ints, voices: Voi
     share = 1 / (np.maximum(habits.answers - 1, 0) + USUAL_ANSWERS)
     rows = np.column_stack([weight, weight * peers.skill, share, habits.bias, hers.given, peers.others])
     met = np.column_stack([peers.standing, peers.standing * peers.slope])
-    sums = _compared(voices, given, unit, rows, met).T
-    return Sums(Line(*sums[:5]), Line(*sums[5:10]), *sums[10:17], others=sums[17:].T)  # type: ignore[misc]
+    lead = np.zeros(voices.taste.shape[1])
+    sums = _compared(voices, given, unit, rows, met, lead).T
+    tastes = _from_tastes(voices.taste, lead, unit, len(met))
+    return Sums(Line(*sums[:5]), Line(*sums[5:10]), *sums[10:18], tastes=tastes, others=sums[18:].T)  # type: ignore[misc]
+
+
+def _from_tastes(taste: Ints, lead: Floats, unit: Ints, units: int) -> Floats:
+    """`lead` is how far each answer's consensus is for the first of its task's things."""
+    favoured = np.bincount(taste.ravel(), np.r_[lead, -lead])
+    return np.bincount(unit[: len(lead)], lead * (favoured[taste[0]] - favoured[taste[1]]), units).astype(
+        float
+    )
 
 
 @inlined
@@ -135,9 +149,9 @@ def _habits(voices: Voices, count: int) -> tuple[Floats, Floats, Floats, Floats]
 
 
 @kernel
-def _compared(voices: Voices, given: Voices, unit: Ints, rows: Floats, met: Floats) -> Floats:
+def _compared(voices: Voices, given: Voices, unit: Ints, rows: Floats, met: Floats, lead: Floats) -> Floats:
     features = voices.table.shape[1]
-    sums = np.zeros((len(met), 17 + features))
+    sums = np.zeros((len(met), 18 + features))
     most = np.diff(voices.starts).max() if len(voices.voice) else 0
     unbiased = np.empty((most, features))
     mean = np.empty(features)
@@ -150,12 +164,13 @@ def _compared(voices: Voices, given: Voices, unit: Ints, rows: Floats, met: Floa
             continue
         _task_mean(mean, voices, task)
         totals[:] = 0
-        weights = weights2 = known = known2 = standing = slopes = 0.0
+        weights = weights2 = weights4 = known = known2 = standing = slopes = 0.0
         for answer in range(first, last):
             voice = voices.voice[answer]
             weight = rows[voice, 0]
             weights += weight
             weights2 += weight**2
+            weights4 += weight**4
             known += rows[voice, 1]
             known2 += rows[voice, 1] ** 2
             standing += met[unit[answer], 0]
@@ -176,6 +191,7 @@ def _compared(voices: Voices, given: Voices, unit: Ints, rows: Floats, met: Floa
             share = rows[voice, 2]
             rest = weights - weight
             rest2 = weights2 - weight**2
+            signal = known - rows[voice, 1]
             product = square = together = spread = others_spread = 0.0
             for k in range(features):
                 seen = features - 1 - k if voices.swapped[answer] else k
@@ -191,8 +207,9 @@ def _compared(voices: Voices, given: Voices, unit: Ints, rows: Floats, met: Floa
                 together += consensus**2 - alone - rest2 * usual**2
                 spread += hers**2
                 others_spread += (totals[1, k] - weight * value**2) / rest + usual * (usual - 2 * theirs)
-                sums[own, 17 + seen] += theirs
-            signal = known - rows[voice, 1]
+                sums[own, 18 + seen] += theirs
+                if len(lead) and k == 0:
+                    lead[answer] = consensus / (1 + signal)
             # The share of the others' evidence that lies in pairs of them.
             paired = max(1 - (known2 - rows[voice, 1] ** 2) / signal**2, 0.0) * (last - first > 2)
             square /= (1 + signal) ** 2
@@ -205,6 +222,7 @@ def _compared(voices: Voices, given: Voices, unit: Ints, rows: Floats, met: Floa
             sums[own, 14] += slopes - met[own, 1]
             sums[own, 15] += product / (1 + signal) / (last - first)
             sums[own, 16] += signal / (1 + signal) / (last - first)
+            sums[own, 17] += 2 * max(rest2**2 - weights4 + weight**4, 0.0) / (signal * (1 + signal)) ** 2
     return sums
 
 

@@ -18,8 +18,9 @@ from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.workers.account import SURE, Account
 from bayescrowd.workers.alike import Overlap, components, linked_pairs
 
-# Two people who answer on their own do not reach this kappa, if they err at all.
+# Two people who answer on their own do not keep up this kappa over this many tasks, if they err at all.
 IDENTICAL = 0.995
+IDENTICAL_TASKS = 150
 # This many of the disputed tasks are enough for an expert to settle it.
 DISPUTES_A_GROUP = 25
 MAX_DISPUTES = 50
@@ -53,7 +54,9 @@ def copies_in(votes: VoteLog | WholeLog) -> Copies:
     right, wrong = log.total(partial(_gold_on_disputes, alike))[:, head]
     mostly_wrong = betainc(right + 1, wrong + 1, 0.5)
     unskilled = (Account.of(with_copies(log, alike)).trying < 0.5) & ~log.judge
-    clear = unskilled[head] | (Overlap.of(log, pairs).kappa >= IDENTICAL) | (mostly_wrong >= SURE)
+    overlap = Overlap.of(log, pairs)
+    identical = (overlap.kappa >= IDENTICAL) & (overlap.shared >= IDENTICAL_TASKS)
+    clear = unskilled[head] | identical | (mostly_wrong >= SURE)
     cleared = mostly_wrong <= 1 - SURE
     return Copies(_heads(log, pairs[clear & ~cleared]), _heads(log, pairs[~cleared]))
 

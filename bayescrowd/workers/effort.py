@@ -23,8 +23,11 @@ OWN_BATCH = 0.03
 PRIOR_WORKERS = 10.0
 # The share of workers who are not trying, before a log shows its own.
 NOT_TRYING = 0.1
-# Those who try include a few of any skill above the middle.
+# The sd of skill among those who try, as a share of the middle worker's. A few have any skill above hers.
+SPREAD = 0.3
 EXPERTS = 0.1
+# The sd of a taste for one item of pairs, as a share of the sd of an answer.
+TASTE = 0.45
 # Of those who do not try, this share has no skill at all. The rest have up to LITTLE of the middle worker's.
 NONE_AT_ALL = 0.7
 LITTLE = 0.5
@@ -37,8 +40,6 @@ class Crowd(NamedTuple):
 
     middle: float
     """The middle worker's skill."""
-    spread: float
-    """The sd of skill, as a share of that."""
     slope: float
     """The middle worker's slope on the log's usual tasks."""
 
@@ -46,7 +47,7 @@ class Crowd(NamedTuple):
     def if_trying(self) -> Floats:
         """(skill,)."""
         share = SKILLS / self.middle
-        usual = normalised(share.clip(max=1) * np.exp(-(((share - 1) / self.spread) ** 2) / 2))
+        usual = normalised(share.clip(max=1) * np.exp(-(((share - 1) / SPREAD) ** 2) / 2))
         return np.asarray((1 - EXPERTS) * usual + EXPERTS * normalised((share >= 1) * 1.0))
 
     @property
@@ -78,11 +79,14 @@ class Evidence:
         return Line(y / used, x, yy / used**2, xy / used, xx)
 
     @cached_property
+    def _variance(self) -> Floats:
+        """Of an answer on her tasks."""
+        return np.asarray((self.sums.others_spread + USUAL_ANSWERS) / (self.sums.answers + USUAL_ANSWERS))
+
+    @cached_property
     def by_chance(self) -> Floats:
         """The variance of `own.y` for a guesser."""
-        sums = self.sums
-        spread = (sums.others_spread + USUAL_ANSWERS) / (sums.answers + USUAL_ANSWERS)
-        return np.asarray(sums.own.x * spread / self.dimensions + 1e-12)
+        return np.asarray(self.own.x * self._variance / self.dimensions + 1e-12)
 
     @cached_property
     def precision(self) -> Floats:
@@ -104,12 +108,13 @@ class Evidence:
         # If those whom she met all did poorly, so may the middle worker have.
         expected = np.minimum((sums.met_slope + 1e-9 * usual) / (sums.met + 1e-9), usual).clip(0)
         line = sums.middle
-        shown = self.crowd.middle * line.y / (line.x + 1e-12)
-        squares = self.crowd.middle**2 * line.squares(shown / self.crowd.middle, sums.answers)
+        slope = line.y / (line.x + 1e-12)
         # A few answers that happen to be alike must not look exact.
-        variance = (squares + USUAL_ANSWERS * line.xx / np.maximum(sums.answers, 1) + 1e-12) / (
-            line.x**2 + 1e-24
+        squares = np.maximum(
+            line.squares(slope, sums.answers), sums.luck * self._variance**2 / self.dimensions / 2
         )
+        variance = self.crowd.middle**2 * (squares + 1e-12) / (line.x**2 + 1e-24)
+        shown = (self.crowd.middle * slope).clip(-usual, 2 * usual)
         prior = (TELLING_SD[:, None] * usual) ** 2
         kept = prior / (prior + variance)
         likelihood = np.sqrt(kept / kept[1] * prior[1] / prior)
@@ -127,20 +132,24 @@ class Evidence:
         return np.asarray((mean * chance).sum(axis=0))
 
     @cached_property
+    def untold(self) -> Floats:
+        """The share of the doubt about a trying worker's skill that her answers leave."""
+        return np.asarray(1 / (1 + self.precision * (SPREAD * self.middle_slope) ** 2))
+
+    @cached_property
     def likelihood(self) -> Floats:
         """(unit, skill), up to a factor for each unit."""
         own = Line(*(each[:, None].astype(np.float32) for each in self.own))
         share = (SKILLS / self.crowd.middle).astype(np.float32)
-        by_chance, answers = (
-            each[:, None].astype(np.float32) for each in (self.by_chance, self.sums.answers)
-        )
+        columns = self.by_chance, self.sums.answers, self.sums.tastes.clip(0)
+        by_chance, answers, tastes = (each[:, None].astype(np.float32) for each in columns)
         logs = []
         fitted = own.squares(own.y / (own.x + 1e-12), answers)
         for mean, variance, chance in np.array(self._on_her_tasks, np.float32).swapaxes(0, 1)[..., None]:
             slope = share * mean
             noise = fitted + MISSES * (own.squares(slope, answers) - fitted).clip(0)
             noise = np.maximum(noise, by_chance * (1 - slope.clip(max=1) ** 2 / 2))
-            doubt = 1 + (share * own.x) ** 2 * variance / noise
+            doubt = 1 + ((share * own.x) ** 2 * variance + (share.clip(max=1) * TASTE) ** 2 * tastes) / noise
             logs.append(
                 np.log(chance + 1e-30) - ((own.y - slope * own.x) ** 2 / noise / doubt + np.log(doubt)) / 2
             )
@@ -183,4 +192,7 @@ class Belief:
     @cached_property
     def skill(self) -> Floats:
         """The chance that she is trying, times her skill if she is."""
-        return np.asarray(self.trying * (self.if_trying @ SKILLS))
+        crowd = self.evidence.crowd
+        # The prior ends at 1, so its mean is under the middle worker's skill. Tasks that tell nothing must not cost that.
+        shortfall = self.evidence.untold * (crowd.middle - crowd.if_trying @ SKILLS)
+        return np.asarray(self.trying * (self.if_trying @ SKILLS + shortfall).clip(0, 1))

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from bayescrowd.logs.whole import WholeLog
-from bayescrowd.numerics.arrays import Floats
+from bayescrowd.numerics.arrays import Bools, Floats
 from bayescrowd.shards import Shards
 from bayescrowd.workers.comparing import Habits, Peers, Sums, compared, habits_in
 from bayescrowd.workers.voices import Reading, Voices
@@ -43,10 +43,10 @@ class Hearing:
         none = 0 * habits.answers
         return self.sums(Peers(none + FIRST_SKILL, habits.others, none, none))
 
-    def agree(self, peers: Peers, sums: Sums) -> bool:
-        """Whether all the voices do, or else those that seem to try, whom many guessers would drown."""
-        as_equals = _agreement(np.ones(len(peers.skill)), self.as_equals)
-        return as_equals > AGREEMENT or _agreement(peers.weight, sums) > WEIGHED_AGREEMENT
+    def agree(self, varied: Bools, peers: Peers, sums: Sums) -> bool:
+        """Whether the voices whose answers vary all do, or else those that seem to try, whom guessers may drown."""
+        as_equals = _agreement(varied * 1.0, self.as_equals)
+        return as_equals > AGREEMENT or _agreement(varied * peers.weight, sums) > WEIGHED_AGREEMENT
 
 
 def _agreement(weight: Floats, sums: Sums) -> float:

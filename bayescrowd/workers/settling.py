@@ -5,15 +5,18 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from bayescrowd.answers import answers_of
 from bayescrowd.numerics.arrays import Bools, Floats
 from bayescrowd.workers.comparing import Peers, Sums
-from bayescrowd.workers.effort import NOT_TRYING, Belief, Crowd, Evidence
+from bayescrowd.workers.effort import NOT_TRYING, SPREAD, Belief, Crowd, Evidence
 from bayescrowd.workers.hearing import FIRST_SKILL, Hearing
 from bayescrowd.workers.signs import say_of
 from bayescrowd.workers.voices import GOLD, to_voices
 
 MAX_PASSES = 10
+# The middle worker's slope is taken to be her skill, as firmly as this many workers would show.
+PRIOR_SAY = 0.2
+# A worker with this many answers starts with half the weight of a brief one.
+BUSY = 100
 # It has settled when the skill behind the average answer moves by less than this.
 TOLERANCE = 0.01
 # The middle worker is never taken for worse than this, and no peer for better or worse than these.
@@ -31,7 +34,8 @@ def settled(hearing: Hearing, suspicion: Floats) -> tuple[Peers, Belief]:
     """`suspicion` is each voice's factor on the odds that she is not trying."""
     people = to_voices(hearing.reading.counted, False)
     trying = 1 / (1 + suspicion * NOT_TRYING / (1 - NOT_TRYING))
-    skill = FIRST_SKILL * trying
+    # A few busy accounts that agree with each other must not start as the crowd.
+    skill = FIRST_SKILL * trying / (1 + hearing.habits.answers / BUSY)
     evidence = _evidence(hearing, hearing.as_equals, FIRST_SKILL, trying * people)
     for _ in range(MAX_PASSES):
         counted = trying * people
@@ -56,14 +60,15 @@ def _as_peers(belief: Belief) -> tuple[Floats, Floats]:
 
 def _say(evidence: Evidence, counted: Floats) -> Floats:
     """(voice,): her weight in what is usual. It grows with her evidence, but never beyond one worker's."""
-    precision = evidence.precision * (evidence.crowd.spread * evidence.crowd.slope) ** 2
+    precision = evidence.precision * (SPREAD * evidence.crowd.slope) ** 2
     return np.asarray(counted * precision / (1 + precision) + 1e-30)
 
 
 def _evidence(hearing: Hearing, sums: Sums, middle: float, counted: Floats) -> Evidence:
-    crowd = Crowd(middle, answers_of(hearing.log.outline).skill_spread, middle)
+    crowd = Crowd(middle, middle)
     found = Evidence(sums, hearing.reading.dimensions, crowd)
-    slope = np.average(found.own.y / (found.own.x + 1e-12), weights=_say(found, counted))
+    say = _say(found, counted)
+    slope = (say @ (found.own.y / (found.own.x + 1e-12)) + PRIOR_SAY * middle) / (say.sum() + PRIOR_SAY)
     return replace(found, crowd=crowd._replace(slope=max(float(slope), LEAST_SKILL / 2)))
 
 

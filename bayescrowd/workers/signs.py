@@ -27,6 +27,8 @@ RIGHT = 0.6
 FULL_SAY = 20.0
 # Those who try pass the controls at rates around the middle worker's, as closely as this many controls would show.
 ALIKE = 10.0
+# For her pay, her record starts with this many controls at that rate.
+USUAL_CONTROLS = 4.0
 # She fails the controls if she passes under this share of what the middle worker would have.
 FAILING = 0.7
 # Her pace counts from this many times her peers', and multiplies the odds that she is not trying by at most HASTE.
@@ -98,9 +100,9 @@ class Controls:
 
     @property
     def share(self) -> Floats:
-        """Her rate, as a share of the middle worker's. It is at most 1."""
-        rate = (self.passed + ALIKE * self.expected) / (self.tried + ALIKE)
-        return np.asarray(np.minimum(rate / self.expected, 1))
+        """Her rate as a share of the middle worker's, at most 1. It is cubed, since luck alone passes many."""
+        rate = (self.passed + USUAL_CONTROLS * self.expected) / (self.tried + USUAL_CONTROLS)
+        return np.asarray(np.minimum(rate / self.expected, 1) ** 3)
 
 
 def _on_controls(log: VoteLog) -> tuple[Ints, Floats]:
@@ -158,16 +160,16 @@ class Favourite(NamedTuple):
     """(worker,): whether she nearly always gives one answer. For pairs that is a side."""
     contested: Bools
     """(worker,): whether the others often give another on her tasks."""
+    constant: Bools
+    """(worker,): whether she never gave another."""
 
     @staticmethod
     def of(log: WholeLog) -> "Favourite":
-        given = log.total(_given)
         votes = log.census.worker_votes
-        steady = (given.max(axis=1).toarray().ravel() >= FAVOURITE * votes) & (votes >= CONTESTED_TASKS)
-        if not steady.any():
-            return Favourite(steady, steady)
-        differing = log.total(partial(_differing, steady))
-        return Favourite(steady, differing >= np.maximum(CONTESTED * votes, CONTESTED_TASKS))
+        share = log.total(_given).max(axis=1).toarray().ravel() / np.maximum(votes, CONTESTED_TASKS)
+        steady = share >= FAVOURITE
+        differing = log.total(partial(_differing, steady)) if steady.any() else 0
+        return Favourite(steady, differing >= np.maximum(CONTESTED * votes, CONTESTED_TASKS), share == 1)
 
 
 def _given(log: VoteLog) -> Any:

@@ -34,5 +34,4 @@ def worker_table(
         recent_skill=table["skill"] * (1 - verdicts.lapsed),
         copies=other_accounts(verdicts.copies.alike, verdicts.account.hearing.log.workers)[: len(table)],
         trying=verdicts.trying,
-        score=verdicts.score,
     )

@@ -1,11 +1,10 @@
-"""What follows from the account of each worker: her flag, her score and the decision on her."""
+"""What follows from the account of each worker: her flag, and the decision on her."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from bayescrowd.logs.voters import ring_shares
 from bayescrowd.numerics.arrays import Bools, Floats
 from bayescrowd.workers.account import SURE, Account
 from bayescrowd.workers.copies import Copies
@@ -75,20 +74,3 @@ class Verdicts:
         poor = self.not_trying | (self.lapsed >= SURE) | self.latest.not_trying
         # Where nobody agrees, the task or its instructions are as likely at fault as any worker.
         return decided(self.flag, poor & self.account.agree)
-
-    @cached_property
-    def score(self) -> Floats:
-        """A vote's worth: NaN for a judge and for one who repeats a judge, and 0 for all where nobody agrees."""
-        own = self.score_by(self.latest)
-        # The crowd that she is held against may be what is wrong.
-        full = np.where(self.flag == "alike", np.maximum(own, self.latest.middle_skill), own)
-        return np.asarray(full * ~self.not_trying * self.latest.agree)
-
-    def score_by(self, account: Account) -> Floats:
-        """The accounts of a ring share one score."""
-        log = account.hearing.log
-        return np.where(log.judge, np.nan, account.score * self._shares)
-
-    @cached_property
-    def _shares(self) -> Floats:
-        return ring_shares(self.latest.hearing.log)

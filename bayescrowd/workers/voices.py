@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 
 from bayescrowd.answers import answers_of
@@ -37,12 +38,15 @@ class Voices(NamedTuple):
     """(answer,): whether she saw a pair the other way round, which reverses its features."""
     vote: Ints
     """(answer,): its place among the votes of `Reading.merged`, or -1."""
+    taste: Ints
+    """(2, answer): a code for her taste in each of its task's `Answers.things`, if there are such."""
     table: Floats
     """(row, feature)."""
 
     def pieces(self) -> list["Voices"]:
         """Runs of tasks to share among threads. Their number depends on the log alone, so that sums do too."""
-        count = min(1 + len(self.voice) // ANSWERS_A_PIECE, MAX_PIECES)
+        # A taste is summed over all of a worker's answers at once.
+        count = 1 if self.taste.size else min(1 + len(self.voice) // ANSWERS_A_PIECE, MAX_PIECES)
         ends = np.linspace(0, len(self.starts) - 1, count + 1).astype(int)
         return [self._replace(starts=self.starts[first : last + 1]) for first, last in pairwise(ends)]
 
@@ -99,6 +103,11 @@ class Reading:
     def voices(self) -> int:
         return len(self.voice) + 2
 
+    def sd_of(self, shares: Floats) -> float:
+        """Of answers that give each label that often. It is at most that of the log's."""
+        answers = self.features * self.unit
+        return float(np.sqrt(np.clip(shares @ ((answers - shares @ answers) ** 2).sum(axis=1), 1e-9, 1)))
+
     def merged(self, log: VoteLog, label: Ints | None = None) -> VoteLog:
         """The votes that count, with one for each ring. `label` takes the place of the log's."""
         wild = answers_of(log).wild[log.label]
@@ -123,8 +132,12 @@ class Reading:
         task, voice, row, swapped, vote = _with(own, others, len(features))
         table = (np.concatenate([features, *(each.features for each in others)]) - self.centre) * self.unit
         starts = np.append(0, np.bincount(task, minlength=len(log.tasks)).cumsum())
+        things = answers_of(log).things(log)
+        taste = _tastes(voice, things[:, task]) if things.size else things
         # Fixed types and fresh arrays, so that each kernel is compiled only once.
-        return Voices(starts, voice.astype(np.int32), row.astype(np.int32), swapped.copy(), vote, table)
+        return Voices(
+            starts, voice.astype(np.int32), row.astype(np.int32), swapped.copy(), vote, taste, table
+        )
 
 
 def counts_controls(census: Census) -> bool:
@@ -147,6 +160,11 @@ def _panel(log: VoteLog, theirs: Bools, features: Floats) -> _Extra:
     weight = weight / np.bincount(place, weight)[place]
     shares = csr_array((weight, (place, log.label[theirs])), (len(tasks), len(features)))
     return _Extra(tasks, int(log.judge.argmax()), shares @ features)
+
+
+def _tastes(voice: Ints, things: Ints) -> Ints:
+    keys = things.astype(np.int64) * (voice.max(initial=0) + 1) + voice
+    return np.asarray(pd.factorize(keys.ravel())[0].reshape(2, -1))
 
 
 def _elsewhere(log: VoteLog, voice: int) -> _Extra:

@@ -67,7 +67,7 @@ def test_an_engine_declines_a_model_that_it_cannot_honour(log, model, engine):
 
 @pytest.mark.parametrize("model", [*BUILT_IN.values(), NearMiss()], ids=lambda model: type(model).__name__)
 def test_gibbs_matches_nuts(log, model):
-    gibbs, nuts = (bc.fit(log, model, engine, draws=500) for engine in ("gibbs", "nuts"))
+    gibbs, nuts = (bc.fit(log, model, engine, chains=2, draws=500) for engine in ("gibbs", "nuts"))
     for variable in ("prevalence", "accuracy", "skill", "confusion", "crowd", "spread"):
         (ours, our_error), (theirs, their_error) = moments(gibbs, variable), moments(nuts, variable)
         assert (np.abs(ours - theirs) < 4.5 * np.hypot(our_error, their_error)).all(), variable

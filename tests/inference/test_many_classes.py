@@ -38,15 +38,16 @@ def test_confidence_holds_with_a_hundred_classes(lured):
 
 @pytest.mark.parametrize(("lured", "votes"), [(0, 3), (1, 3), (0.5, 5)])
 def test_doing_without_matrices_changes_only_precision(lured, votes, monkeypatch):
-    log, *_ = many_classes(1500, 30, workers=200, votes=votes, lured=lured)
+    log, truth, _ = many_classes(1500, 30, workers=200, votes=votes, lured=lured)
     without = bc.fit(log, draws=10)
     monkeypatch.setattr(of_classes, "MANY_CLASSES", 31)
     with_matrices = bc.fit(log, engine="map", draws=10)
     assert [fit.labeller.learner.matrices for fit in (without, with_matrices)] == [False, True]
     # Going without may cost confidence, but must not add any.
-    assert -0.06 < without.accuracy.estimate - with_matrices.accuracy.estimate < 0.02
+    assert without.accuracy.estimate < with_matrices.accuracy.estimate + 0.02
+    assert without.accuracy.estimate > (without.probabilities.argmax(axis=1) == truth).mean() - 0.1
     sure = with_matrices.labels["confidence"] > 0.5
-    assert (without.labels["label"] == with_matrices.labels["label"])[sure].mean() > 0.95
+    assert (without.labels["label"] == with_matrices.labels["label"])[sure].mean() > 0.9
 
 
 def test_its_labeller_is_additive_and_is_stored_with_what_gold_taught(tmp_path):

@@ -93,7 +93,7 @@ def test_a_model_that_misses_hard_tasks_is_warned_of(fit):
 
 def test_predicted_agreement_is_what_the_draws_imply(fit):
     draws = fit.posterior["model_posterior"]
-    voters = np.flatnonzero(fit.originals == np.arange(13))
+    voters = np.flatnonzero(fit.copies.original == np.arange(13))
     ability = draws["ability"].values[..., voters]
     right = (expit(ability) + expit(ability + draws["effect"].values[..., None])).reshape(-1, 10, 1) / 2
     other = right.transpose(0, 2, 1)
@@ -135,7 +135,7 @@ def test_an_analysis_leaves_out_what_the_model_cannot_give(fit):
     groups["posterior_mean"] = groups["posterior_mean"].drop_vars("without_vote")
     bare = replace(fit, posterior=tree_of(groups))
     analysis = bc.analyze(bare, "10.00")
-    assert "observe" in analysis.rewards.why
+    assert analysis.rewards.total == 10
     assert isinstance(analysis.process, Missing)
     with pytest.raises(bc.InputError, match="mechanism"):
         bc.analyze(bare, "10.00", paying={"mechanism": "none"})

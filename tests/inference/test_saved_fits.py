@@ -57,7 +57,7 @@ def test_a_prior_fit_carries_workers_over(fit, tmp_path):
     bc.fit(batch, prior=fit).save(tmp_path)
     informed = bc.load(tmp_path)
     assert informed.labels["label"].tolist() == ["c1", "c0"]
-    assert informed.workers["flag"].tolist() == ["", "", "guesses", "guesses"]
+    assert informed.workers["flag"].tolist() == ["invite", "invite", "guesses", "guesses"]
     assert informed.workers["votes"].tolist() == [1, 1, 1, 1]
     assert bc.fit(votes("c:w2:c1 c:w4:c0"), prior=informed).labels["p_c1"][0] > 0.8
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.inference.checks import agreement
 from bayescrowd.inference.engines import draws, em, gibbs
 from bayescrowd.inference.posterior import sampling
 from bayescrowd.numerics import bootstrap
+from bayescrowd.workers import voices
 from tests.crowds import codes, coin, simulate
 
 # Half the tasks are hard for everyone.
@@ -28,9 +28,12 @@ def test_a_large_log_gets_the_same_labels_from_map(monkeypatch):
     assert quick.probabilities == pytest.approx(exact.probabilities)
 
 
-def test_sharing_a_pass_among_threads_changes_no_label(small, monkeypatch):
+def test_sharing_a_pass_among_threads_changes_no_label_and_no_score(small, monkeypatch):
     monkeypatch.setattr(em, "VOTES_A_PIECE", 5000)
-    assert bc.fit(LOG, engine="map").probabilities == pytest.approx(small.probabilities, abs=1e-9)
+    monkeypatch.setattr(voices, "ANSWERS_A_PIECE", 5000)
+    shared = bc.fit(LOG, engine="map")
+    assert shared.probabilities == pytest.approx(small.probabilities, abs=1e-9)
+    assert shared.verdicts.account.score() == pytest.approx(small.verdicts.account.score(), abs=1e-6)
 
 
 def test_fewer_passes_change_labels_little_and_too_few_are_reported(small, monkeypatch):
@@ -38,12 +41,6 @@ def test_fewer_passes_change_labels_little_and_too_few_are_reported(small, monke
     assert np.abs(bc.fit(LOG, engine="map").probabilities - small.probabilities).mean() < 0.02
     monkeypatch.setattr(em, "MIN_PASSES", 2)
     assert "em-not-converged" in set(codes(bc.fit(LOG, engine="map").warnings)) - set(codes(small.warnings))
-
-
-def test_a_sample_of_tasks_shows_the_agreement(monkeypatch):
-    monkeypatch.setattr(agreement, "MAX_CELLS", 10_000)
-    assert agreement.beyond_chance(LOG)
-    assert not agreement.beyond_chance(simulate([coin(0.5)] * 20, 3000, 6).log)
 
 
 def test_few_draws_give_intervals_of_the_same_width(small, monkeypatch):

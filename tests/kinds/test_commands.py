@@ -41,7 +41,7 @@ def test_every_command_works_or_says_in_one_line_that_it_does_not_apply(kind, pr
         ["compare", *log],
         ["process", "choose", fit, "--accuracy", 0.9],
         ["fit", *log, "--model", "spammer"],
-        ["fit", *log, "--engine", "nuts"],
+        ["fit", *log, "--engine", "gibbs"],
         ["fit", *log, "--prior", fit],
         ["reward", fit, "--budget", 5, "--mechanism", "trust"],
     ):

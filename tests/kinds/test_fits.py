@@ -152,7 +152,8 @@ def test_the_scale_of_gold_changes_nothing_but_the_units(origin, stretch):
     assert (codes(same), codes(other)) == ([], ["gold-scale"])
     # The line takes the noise of the middle ratings for spread, which costs a few matches.
     assert other.workers["gold_right"].sum() == pytest.approx(same.workers["gold_right"].sum(), rel=0.2)
-    assert other.workers["flag"].tolist() == same.workers["flag"].tolist()
+    assert other.not_trying.tolist() == same.not_trying.tolist()
+    assert other.verdicts.account.score() == pytest.approx(same.verdicts.account.score(), abs=0.03)
     for name in ("rmse", "mean_rmse"):
         assert other.gold_check()[name] == pytest.approx(stretch * same.gold_check()[name], rel=0.12)
 

@@ -32,3 +32,19 @@ def test_the_units_and_the_sign_of_ratings_change_nothing(seed, origin, unit):
     other_mean, other_sd = fit_of(other).belief.T
     assert np.quantile(abs((other_mean - origin) / unit - mean) / sd, 0.99) < 0.1
     assert other_sd / abs(unit) == pytest.approx(sd, rel=0.05)
+
+
+@pytest.mark.parametrize("seed", range(120, 144))
+def test_names_and_the_order_of_rows_change_nothing(seed):
+    made = crowd(seed)
+    rng = np.random.default_rng(seed)
+    task, worker = (rng.permutation(made.votes[name].max() + 1) for name in ("task", "worker"))
+    votes = made.votes.assign(task=task[made.votes["task"]], worker=worker[made.votes["worker"]])
+    fit, other = (
+        fit_of(replace(made, votes=each), engine="map", draws=10)
+        for each in (made.votes, votes.sample(frac=1, random_state=rng))
+    )
+    tasks = other.log.tasks.get_indexer(task[fit.log.tasks.astype(int)].astype(str))
+    workers = other.log.workers.get_indexer(worker[fit.log.workers.astype(int)].astype(str))
+    assert other.belief[tasks] == pytest.approx(fit.belief, rel=1e-3, abs=1e-3)
+    assert other.verdicts.account.score()[workers] == pytest.approx(fit.verdicts.account.score(), abs=1e-3)

@@ -136,9 +136,8 @@ def _several(crowd, fit):
     )
 
 
-def against_nuts(crowd, **options):
+def against_nuts(crowd, *fits):
     """The default's draws of the truths beside those of NUTS. Distances are in units of the latter's typical sd."""
-    fits = fit_of(crowd, draws=250), fit_of(crowd, engine="nuts", **{"chains": 2, "draws": 300} | options)
     name = "truth" if crowd.kind == "several" else "score"
     ours, exact = (fit.posterior["posterior"][name].astype(float) for fit in fits)
     axis = {"pairs": "item", "several": "box"}.get(crowd.kind)

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.inference.checks.agreement import beyond_chance
 from bayescrowd.rewards.amounts import share_out
+from bayescrowd.workers.account import beyond_chance
 from tests.crowds import coin, frame, simulate, votes, with_gold
 
 PERFECT, GOOD, GUESSER, CONSTANT = 0, 1, 8, 9
@@ -111,12 +111,8 @@ def test_brief_lone_and_lucky_workers():
     result = bc.rewards.compute(fit, "1.00")
     payouts = result.payouts.set_index("worker")
     assert payouts["amount"]["brief"] > 0
-    assert "could not be scored" in payouts["reason"]["lone"]
-    assert payouts["score"]["alike"] > 0.5
-    shares = bc.rewards.compute(
-        bc.fit(replace(fit.log, gold=fit.probabilities.argmax(axis=1)), engine="map"), mechanism="gold"
-    ).shares
-    assert shares["worker"][shares["review"]].tolist() == ["alike"]
+    assert "could show little" in payouts["reason"]["lone"]
+    assert payouts["score"][["lone", "alike"]].min() > 0.75 * payouts["score"]["w0"]
 
 
 def test_answering_only_the_controls_earns_nothing_and_the_audit_tries_it():
@@ -129,7 +125,7 @@ def test_answering_only_the_controls_earns_nothing_and_the_audit_tries_it():
     assert pay["gold"] > 1
 
 
-@pytest.mark.parametrize("mechanism", ["posterior", "threshold", "dasgupta-ghosh"])
+@pytest.mark.parametrize("mechanism", ["threshold", "dasgupta-ghosh"])
 def test_one_lucky_vote_does_not_pay_for_hundreds_that_nobody_checked(mechanism):
     simulation = simulate([coin(0.92)] * 15, 600, 3)
     lone = [f"alone{task}:z:c{task % 2}" for task in range(200)]
@@ -201,5 +197,5 @@ def test_rejected_and_constant_work_earn_little_whatever_the_status_says(real_da
     poor = payouts[(payouts["votes"] >= 100) & ((rejected > 0.8) | (payouts["votes"] == 387))]
     assert len(poor) == 3
     assert (poor["amount"].astype(float) / poor["votes"] < rate / 3).all()
-    blind = bc.fit(replace(log, details=pd.DataFrame()), engine="map")
+    blind = bc.fit(replace(log, details=log.details.drop(columns="status")), engine="map")
     pd.testing.assert_frame_equal(bc.rewards.compute(blind, 100).payouts, payouts)

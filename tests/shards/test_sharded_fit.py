@@ -14,7 +14,6 @@ import bayescrowd as bc
 from bayescrowd.inference.posterior import sampling
 from bayescrowd.logs import whole as whole_log
 from bayescrowd.logs.sharded import partition, reading, settling
-from bayescrowd.rewards.mechanisms import posterior
 
 TASKS, CLASSES = 900, np.array(["bird", "cat", "dog"])
 
@@ -68,7 +67,6 @@ def test_only_size_or_a_cluster_calls_for_shards(folder, monkeypatch):
 
 def test_samples_of_a_large_log_have_the_same_tasks(folder, monkeypatch):
     monkeypatch.setattr(sampling, "MAX_TASKS", 200)
-    monkeypatch.setattr(posterior, "VOTES_DRAWN", 1000)
     whole, sharded = (
         bc.fit(log, engine="map", draws=10) for log in (bc.read(folder), bc.read_shards(folder))
     )

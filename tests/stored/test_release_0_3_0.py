@@ -49,12 +49,13 @@ def test_judges_gold_an_earlier_batch_and_a_frames_types(stored):
     assert fit.labels["task"].tolist() == list(range(30))
 
 
-def test_a_model_of_ones_own_keeps_its_labels_flags_and_rewards(stored):
+def test_a_model_of_ones_own_keeps_its_labels_and_workers_and_can_be_paid(stored):
     fit = bc.load(stored / "own")
     assert_as_written(fit.labels, stored / "own" / "labels.csv")
     written = pd.read_csv(stored / "own" / "workers.csv")
-    for name in ("accuracy", "skill", "recent_skill"):
+    for name in ("accuracy", "skill"):
         assert fit.workers[name].tolist() == pytest.approx(written[name].tolist(), rel=1e-4)
+    assert fit.workers["recent_skill"].notna().all()
     assert bc.rewards.compute(fit).shares["score"].min() > 0
 
 

@@ -8,7 +8,9 @@ from scipy.sparse.csgraph import connected_components
 import bayescrowd as bc
 from bayescrowd.inference.checks.scores import credit
 from bayescrowd.logs import from_codes
-from bayescrowd.workers.copies import _components, originals
+from bayescrowd.workers.account import Account
+from bayescrowd.workers.alike import components
+from bayescrowd.workers.copies import copies_in, originals
 from tests.crowds import coin, simulate
 
 
@@ -42,7 +44,7 @@ def test_a_ring_of_coin_flips_is_flagged_unpaid_and_harmless(accounts):
     assert lost < 0.015
     scores = bc.rewards.compute(fit).shares["score"]
     assert (scores[30:] < 0.1 * scores[:30].mean()).all()
-    assert set(bc.roster(fit).table["decision"][30:]) == {"review"}
+    assert set(bc.roster(fit).table["decision"][30:]) <= {"block", "review"}
 
 
 def test_two_accounts_with_one_persons_work_share_one_reward():
@@ -58,7 +60,7 @@ def test_two_accounts_with_one_persons_work_share_one_reward():
 def test_good_workers_who_are_both_right_are_not_copies(others):
     for seed in range(10):
         log = simulate([coin(0.995)] * 3 + [coin(others)] * 5, 400, 8, seed=seed).log
-        assert originals(log).tolist() == list(range(8))
+        assert copies_in(log).alike.tolist() == list(range(8))
 
 
 @pytest.mark.parametrize("accuracy", [0.8, 0.9, 0.95])
@@ -102,24 +104,62 @@ def test_copies_alone_are_no_agreement_to_pay_for():
         with_accounts(simulation.log, np.arange(600), changed(rng.integers(2, size=600), 2, rng)),
         engine="map",
     )
-    assert sorted(fit.without_copies(fit.whole).census.worker_votes[10:]) == [0, 600]
+    assert fit.copies.original[10] == fit.copies.original[11]
+    assert not Account.of(fit.all_votes.of_workers(np.arange(12) >= 10)).agree
 
 
-def test_one_who_repeats_a_judge_is_scored_on_what_she_adds():
+def test_one_who_repeats_a_judge_is_not_paid_and_one_who_nearly_does_is_marked():
     simulation, rng = simulate([coin(0.85)] * 10, 800, 3), np.random.default_rng(0)
     judge = changed(simulation.truth, 1, rng, 0.25)[0]
-    # The last is as accurate as the judge, but on her own.
-    answers = [judge, changed(judge, 1, rng, 0.03)[0], changed(simulation.truth, 1, rng, 0.25)[0]]
-    log = replace(with_accounts(simulation.log, np.arange(800), answers), judge=np.arange(13) == 10)
-    fit = bc.fit(log, engine="map")
-    assert fit.workers[["flag", "copies"]].loc[11].tolist() == ["copies", "w10"]
-    assert fit.workers["copies"][12] == ""
-    scores = bc.rewards.compute(fit).shares.set_index("worker")["score"]
-    assert scores["w11"] < 0.1 < 0.35 < scores["w12"]
+    other_judge = changed(simulation.truth, 1, rng, 0.25)[0]
+    # The last is as accurate as the judges, but on her own.
+    people = [judge, changed(other_judge, 1, rng, 0.03)[0], changed(simulation.truth, 1, rng, 0.25)[0]]
+    log = with_accounts(simulation.log, np.arange(800), [judge, other_judge, *people])
+    fit = bc.fit(replace(log, judge=np.isin(np.arange(15), [10, 11])), engine="map")
+    assert fit.workers[["flag", "copies"]][12:].to_numpy().tolist() == [
+        ["copies", "w10"],
+        ["alike", "w11"],
+        ["", ""],
+    ]
+    shares = bc.rewards.compute(fit).shares.set_index("worker")["share"]
+    assert shares["w12"] == 0 < shares["w14"]
+
+
+def misled_crowd(seed, second_account):
+    """Two more accounts on all tasks, beside a crowd that takes three tasks in ten for the other class."""
+    simulation, rng = simulate([coin(0.92)] * 20, 600, 3, seed=seed), np.random.default_rng(seed + 50)
+    truth = changed(simulation.truth, 1, rng, 0.3)[0]
+    experts = changed(truth, 2, rng, 0.02)
+    return with_accounts(
+        simulation.log, np.arange(600), experts
+    ), simulation.truth if second_account else truth
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_experts_in_a_misled_crowd_count_in_full_and_are_paid_in_full(seed):
+    log, _ = misled_crowd(seed, second_account=False)
+    fit = bc.fit(log, engine="map", draws=10)
+    assert fit.copies.original.tolist() == list(range(22))
+    scores = bc.rewards.compute(fit).shares["score"]
+    assert (scores[20:] > 0.97 * scores[:20].median()).all()
+    assert bc.roster(fit).block == []
+
+
+@pytest.mark.parametrize(("second_account", "flag"), [(False, ""), (True, "copies")])
+def test_the_first_rows_of_the_review_settle_whether_they_are_copies(second_account, flag):
+    log, truth = misled_crowd(0, second_account)
+    fit = bc.fit(log, engine="map", draws=10)
+    assert bc.roster(fit).table[["flag", "decision"]][20:].to_numpy().tolist() == [["alike", "review"]] * 2
+    answered = log.tasks.isin(fit.review["task"][:25])
+    settled = replace(log, gold=np.where(answered, truth, -1).astype(np.int32), sampling_weight=np.zeros(600))
+    assert (
+        bc.fit(settled, engine="map", draws=10).workers["flag"][20:].replace("invite", "").tolist()
+        == [flag] * 2
+    )
 
 
 @pytest.mark.parametrize("links", [0, 10, 60, 200])
 def test_rings_are_the_connected_groups_that_scipy_finds(links):
     pairs = np.random.default_rng(links).integers(100, size=(links, 2))
     graph = coo_array((np.ones(links), tuple(pairs.T)), (100, 100))
-    assert (_components(pairs, 100) == connected_components(graph, directed=False)[1]).all()
+    assert (components(pairs, 100) == connected_components(graph, directed=False)[1]).all()

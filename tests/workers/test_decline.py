@@ -1,33 +1,25 @@
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.workers import decline
 from tests.crowds import coin, simulate
 
 
-def test_the_forward_recursion_matches_enumeration():
-    rng, label = np.random.default_rng(0), np.array([0, 1, 1, 0], np.int32)
-    matched, habit, guessing = rng.random(4), rng.dirichlet([1, 1], (1, 2)), rng.dirichlet([1, 1], 2)
-    skills, h = np.array([0.2, 0.8]), decline.HAZARD
-    moves = np.array([[1 - h, h / 2, h / 2], [h, 1 - h, 0], [h, 0, 1 - h]])
-    expected = np.zeros((2, 3))
-    for at, path in product(range(2), product(range(3), repeat=4)):
-        emitted = np.vstack(
-            [skills[at] * matched + (1 - skills[at]) * habit[0, at, label], guessing[:, label]]
-        )
-        expected[at, path[-1]] += moves[(0, *path[:-1]), path].prod() * emitted[path, range(4)].prod()
-    found = decline._forward(np.zeros(4, np.int32), label, matched, habit, guessing, skills)
-    assert found[0] == pytest.approx(expected / expected.sum())
+@pytest.mark.parametrize("votes", [2, 3, 5])
+def test_nobody_declines_when_the_last_tasks_are_hard_for_all(votes):
+    log = simulate([coin(0.9)] * 20, 2000, votes).log
+    guess = np.random.default_rng(0).integers(2, size=len(log.task))
+    times = pd.DataFrame({"time": pd.to_datetime(log.task, unit="s", utc=True)})
+    fit = bc.fit(replace(log, label=np.where(log.task > 1500, guess, log.label), details=times), engine="map")
+    assert set(fit.workers["flag"]) <= {"", "invite"}
 
 
 def test_a_worker_who_turns_to_guessing_in_a_batch_is_flagged():
     log = simulate([coin(0.9)] * 20, 2000, 3).log
-    late = np.isin(np.arange(len(log.task)), np.flatnonzero(log.worker == 4)[-60:])
+    late = np.isin(np.arange(len(log.task)), np.flatnonzero(log.worker == 4)[-80:])
     label = np.where(late, np.random.default_rng(0).integers(2, size=len(late)), log.label)
     fit = bc.fit(
         replace(

@@ -16,10 +16,6 @@ from bayescrowd.numerics.arrays import Floats
 WITHOUT_VOTE = "without_vote"
 
 
-class NotInModel(InputError):
-    """The options are sound, but the user's model does not give the beliefs that they need."""
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class OwnFit(Fit):
     """Its beliefs are the model's own. What needs beliefs that the model did not give is refused."""
@@ -41,7 +37,7 @@ class OwnFit(Fit):
     @cached_property
     def without_vote(self) -> Floats:
         if WITHOUT_VOTE not in self.posterior["posterior_mean"]:
-            raise NotInModel(
+            raise InputError(
                 f"this needs to know what the model {self.model} says of a task without one of its votes: add the "
                 "votes to it with `bayescrowd.models.observe`, and fit again"
             )

@@ -15,8 +15,8 @@ from bayescrowd.numerics.arrays import Floats
 from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import normalised
 
-# Her shares start with this many tasks at the log's, or with one for each class if that is more.
-USUAL_TASKS = 3.0
+# Her shares start at the log's, with this many tasks for each class.
+USUAL_TASKS = 1.5
 
 
 def lifts(estimate: Estimate) -> Floats:
@@ -24,7 +24,7 @@ def lifts(estimate: Estimate) -> Floats:
     workers, _, classes = estimate.counts.shape
     tasks = estimate.counts.reshape(workers, classes, -1).sum(axis=2)
     usual = (tasks.sum(axis=0) + 1) / (tasks.sum() + classes)
-    start = max(USUAL_TASKS, classes)
+    start = USUAL_TASKS * classes
     return np.asarray((tasks / usual + start) / (tasks.sum(axis=1, keepdims=True) + start))
 
 

@@ -76,7 +76,7 @@ def worker_means(log: VoteLog, values: Floats) -> Floats:
     return np.asarray(np.bincount(log.worker, values, len(votes)) / votes)
 
 
-def vote_mean(votes: Ints, scores: Floats) -> float:
+def vote_mean(votes: Ints | Floats, scores: Floats) -> float:
     """The mean of the workers' scores, each weighed by her votes."""
     known = ~np.isnan(scores)
     return float(np.average(scores[known], weights=votes[known])) if known.any() else np.nan
