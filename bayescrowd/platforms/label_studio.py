@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from email.utils import mktime_tz, parsedate_tz
 from itertools import count
-from time import sleep
+from time import sleep, time
 from typing import Any
 
 import httpx
@@ -18,6 +19,7 @@ TOKEN_VARIABLE = "LABEL_STUDIO_API_KEY"
 PAGE = 500
 TIMEOUT_SECONDS = 120.0
 TRIES = 4
+LONGEST_PAUSE_SECONDS = 3600.0
 
 
 class Unavailable(InputError):
@@ -74,13 +76,15 @@ class Settings(msgspec.Struct, frozen=True):
     skip_queue: str | None = None
 
     def taken(self, task: ProjectTask) -> int:
-        """How much of its overlap a task has used. Ground truth uses some, and so does a skip that is final."""
-        final = self.skip_queue == "IGNORE_SKIPPED"
-        return sum(final or not annotation.was_cancelled for annotation in task.annotations)
+        """How much of its overlap a task has used, as the lock that hands it out counts for a new annotator."""
+        requeued = self.skip_queue in (None, "REQUEUE_FOR_OTHERS")
+        return sum(
+            not (given.ground_truth or (requeued and given.was_cancelled)) for given in task.annotations
+        )
 
     def on_offer(self, task: ProjectTask) -> int:
-        """How many more people the task would be given to."""
-        return 0 if task.is_labeled else max(task.overlap - self.taken(task), 0)
+        """How many more people may answer it. Ground truth can mark a task as labeled while they have it open."""
+        return max(task.overlap - self.taken(task), 0)
 
 
 class _Page(msgspec.Struct):
@@ -119,7 +123,8 @@ class Project:
 
     def members(self) -> list[User]:
         """Everyone in the organisation, and so everyone who may annotate."""
-        return self._read("/api/users/", list[User])
+        # Those who were removed stay in the list, under this address.
+        return [user for user in self._read("/api/users/", list[User]) if user.email != "Deleted"]
 
     def owner(self) -> User:
         """The user whose token this is."""
@@ -183,8 +188,9 @@ class Project:
 
     def _send(self, method: str, path: str, body: object, authorization: str = "") -> httpx.Response:
         headers = {"Authorization": authorization} if authorization else {}
+        asked = 0.0
         for attempt in range(TRIES):
-            sleep(2**attempt // 2)
+            sleep(max(2**attempt // 2, asked))
             try:
                 response = self._http.request(method, path, json=body, headers=headers)
             except httpx.HTTPError as error:
@@ -195,6 +201,7 @@ class Project:
                 if response.status_code != 429 and not response.is_server_error:
                     return response
                 cause = self._complaint(response)
+                asked = _seconds_to_wait(response.headers.get("Retry-After", ""))
         raise Unavailable(cause)
 
     def _complaint(self, response: httpx.Response) -> str:
@@ -206,3 +213,13 @@ class Project:
 
     def _clean(self, text: str) -> str:
         return scrubbed(text, self._token, self._access)
+
+
+def _seconds_to_wait(retry_after: str) -> float:
+    """The header holds seconds or a date."""
+    seconds = 0.0
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after):
+        seconds = float(retry_after)
+    elif date := parsedate_tz(retry_after):
+        seconds = mktime_tz(date) - time()
+    return min(seconds, LONGEST_PAUSE_SECONDS)

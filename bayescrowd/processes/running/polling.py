@@ -181,7 +181,7 @@ class _Poller:
         if self.max_votes is not None:
             after = rationed(table, before, answerable, self.max_votes - votes.bought)
         withdrawn = after < before
-        changed = (after != before) | ((after == 0) & ~np.array([task.is_labeled for task in tasks]))
+        changed = (after != before) | ((after == 0) != [task.is_labeled for task in tasks])
         # A vote may come in just before its offer is withdrawn, so the budget is counted again before any is added.
         recount = self.max_votes is not None and withdrawn.any()
         if len(due := np.flatnonzero(withdrawn if recount else changed)):
@@ -215,6 +215,17 @@ class _Poller:
                 f"{listed(self.plan.classes)}. They count towards the budget."
             )
             found.append(Caveat("unusable-answers", message))
+        if known := int(votes.log.has_gold.sum()):
+            message = (
+                f"Took the ground truth on {counted(known, 'task')} as gold, and as no vote. Label Studio marks "
+                'imported annotations so: if they are votes, import them with "ground_truth": false.'
+            )
+            found.append(Caveat("ground-truth", message))
+        if votes.disputed:
+            message = (
+                f"Took no gold for tasks whose ground truth names several classes: {listed(votes.disputed)}."
+            )
+            found.append(Caveat("gold-conflict", message))
         if self.learns and self.pilot is None and not self._known(votes.log.workers).all():
             message = (
                 "New workers count as average, since the folder lacks the votes that the process was chosen "

@@ -44,6 +44,8 @@ class ProjectVotes:
     """The votes in the order in which they came."""
     bought: int
     """The annotations that were work to pay for: all but skips and ground truth."""
+    disputed: tuple[str, ...]
+    """The tasks whose ground truth names several classes. They have no gold."""
 
     @classmethod
     def of(
@@ -57,13 +59,13 @@ class ProjectVotes:
             return classes.index(answer) if answer in classes else spellings.get(key(answer or ""), NO_GOLD)
 
         rows = []
-        gold = np.full(len(tasks), NO_GOLD, np.int32)
+        truths: list[set[int]] = [set() for _ in tasks]
         bought = 0
         for place, task in enumerate(tasks):
             for given in task.annotations:
                 label = NO_GOLD if given.was_cancelled else class_code(given.answer(question))
                 if given.ground_truth:
-                    gold[place] = label
+                    truths[place] |= {label} - {NO_GOLD}
                     continue
                 bought += not given.was_cancelled
                 if label != NO_GOLD:
@@ -73,6 +75,8 @@ class ProjectVotes:
                         else names.get(given.user, str(given.user))
                     )
                     rows.append((given.id, place, worker, label, given.created_at, given.lead_time))
+        gold = np.array([min(known) if len(known) == 1 else NO_GOLD for known in truths], np.int32)
+        disputed = tuple(str(task.id) for task, known in zip(tasks, truths, strict=True) if len(known) > 1)
         votes = pd.DataFrame(rows, columns=["id", "task", "worker", "label", "time", "seconds"])
         # As in an export, a worker's earliest answer to a task stands.
         votes = (
@@ -91,4 +95,4 @@ class ProjectVotes:
         turn = votes.groupby("task").cumcount().to_numpy()[np.lexsort((worker_codes, task_codes))]
         text = np.array([*classes, ""])
         table = votes.assign(task=log.tasks[task_codes], label=text[labels], gold=text[gold[task_codes]])
-        return cls(log, turn, table[["task", "worker", "label", "gold", "time", "seconds"]], bought)
+        return cls(log, turn, table[["task", "worker", "label", "gold", "time", "seconds"]], bought, disputed)

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qs, urlsplit
 
@@ -19,6 +20,7 @@ class Server(HTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.project, self.tasks, self.annotations, self.requests = {}, {}, 0, []
         self.tokens = {f"Token {user['email']}": user for user in USERS[1:]} | {f"Token {TOKEN}": USERS[0]}
+        self.users, self.opened, self.reply_headers = list(USERS), defaultdict(set), {}
         self.meddle, self.patch_seconds = lambda request, serve: serve(), 0
 
     def handle_error(self, request, address):
@@ -33,7 +35,7 @@ class Server(HTTPServer):
         number = int((re.findall(r"\d+", path) or [0])[0])
         routes = {
             "POST /api/token/": lambda: {"token": PERSONAL},
-            "GET /api/users/": lambda: USERS,
+            "GET /api/users/": lambda: self.users,
             "GET /api/current-user/whoami": lambda: user,
             "POST /api/projects/": lambda: self.create(body),
             "GET /api/projects/1/": lambda: self.project,
@@ -66,9 +68,21 @@ class Server(HTTPServer):
             sum(final or not given.get("was_cancelled") for given in task["annotations"]) >= task["overlap"]
         )
 
+    def locked(self, task, user):
+        """Unlike `full`, this ignores ground truth, and counts the tasks that others have open."""
+        requeued = self.project.get("skip_queue", "REQUEUE_FOR_OTHERS") == "REQUEUE_FOR_OTHERS"
+        given = [a for a in task["annotations"] if not a.get("ground_truth")]
+        taken = sum(not (requeued and a.get("was_cancelled")) for a in given)
+        return taken + len(self.opened[task["id"]] - {user["id"]}) >= task["overlap"]
+
     def next(self, user):
-        offered = (task for task in self.tasks.values() if not task["is_labeled"] and not self.full(task))
-        return next((t for t in offered if all(a["completed_by"] != user for a in t["annotations"])), None)
+        offered = (
+            task for task in self.tasks.values() if not (task["is_labeled"] or self.locked(task, user))
+        )
+        task = next((t for t in offered if all(a["completed_by"] != user for a in t["annotations"])), None)
+        if task:
+            self.opened[task["id"]].add(user["id"])
+        return task
 
     def patch(self, number, change):
         time.sleep(self.patch_seconds)
@@ -77,6 +91,7 @@ class Server(HTTPServer):
 
     def annotate(self, task, user, body):
         self.annotations += 1
+        self.opened[task["id"]].discard(user["id"])
         task["annotations"].append({"id": self.annotations, "completed_by": user, **body})
         task["is_labeled"] = self.full(task)
         return {}
@@ -90,6 +105,8 @@ class Handler(BaseHTTPRequestHandler):
         asked = *request, parse_qs(address.query), body, self.headers["Authorization"]
         status, reply = server.meddle(request, lambda: server.serve(*asked))
         self.send_response(status)
+        for header in server.reply_headers.items():
+            self.send_header(*header)
         self.end_headers()
         self.wfile.write(json.dumps(reply).encode())
 

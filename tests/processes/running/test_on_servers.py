@@ -70,7 +70,7 @@ def test_the_budget_holds_across_runs_and_a_higher_one_goes_on(studio, chosen):
         assert sum(counts(studio, project)) == status.bought == sum(expected)
 
 
-@pytest.mark.parametrize("skips", ["REQUEUE_FOR_OTHERS", "IGNORE_SKIPPED"])
+@pytest.mark.parametrize("skips", ["REQUEUE_FOR_OTHERS", "REQUEUE_FOR_ME", "IGNORE_SKIPPED"])
 def test_skips_ground_truth_and_empty_answers_are_no_votes(studio, chosen, skips):
     project, folder = studio.create(3, skip_queue=skips), chosen(Contest(1))
     skipped, known, empty = (task["id"] for task in studio.tasks(project))
@@ -87,7 +87,30 @@ def test_skips_ground_truth_and_empty_answers_are_no_votes(studio, chosen, skips
         str(known): "dog",
         str(empty): "",
     }
-    assert [caveat.code for caveat in status.warnings] == ["unusable-answers"]
+    assert [caveat.code for caveat in status.warnings] == ["unusable-answers", "ground-truth"]
+
+
+def test_a_task_with_gold_goes_to_no_more_people_than_the_budget_allows(studio, chosen):
+    project, folder = studio.create(1), chosen(Contest(3))
+    (task,) = studio.tasks(project)
+    studio.annotate(task["id"], None, "dog", ground_truth=True)
+    run(folder, studio.url, project, once=True, max_votes=2)
+    holders = [who for who in TEAM if studio.call("GET", f"/api/projects/{project}/next/", who=who)]
+    assert len(holders) == 2
+    for who in holders:
+        studio.annotate(task["id"], who, "dog")
+    status = run(folder, studio.url, project, once=True, max_votes=2)
+    assert (status.state, status.bought) == ("budget", 2)
+
+
+def test_a_task_that_its_gold_closes_early_is_opened_again(studio, chosen):
+    project, folder = studio.create(1), chosen(Contest(2))
+    studio.annotate(studio.tasks(project)[0]["id"], None, "dog", ground_truth=True)
+    for _ in range(2):
+        run(folder, studio.url, project, once=True)
+        studio.work_off(project, simulated_answer)
+    status = run(folder, studio.url, project, once=True)
+    assert (status.state, status.bought) == ("done", 2)
 
 
 def test_a_run_ends_when_every_member_has_answered(studio, chosen):

@@ -186,3 +186,34 @@ def test_a_missing_or_broken_token_is_named(mock, server, chosen, monkeypatch, t
     with pytest.raises(InputError, match="LABEL_STUDIO_API_KEY"):
         run(chosen(Contest(1)), mock.url, 1)
     assert not server.requests
+
+
+def test_ground_truth_that_conflicts_is_no_gold(mock, chosen):
+    project = mock.create(2)
+    for task, answer in (1, "cat"), (1, "dog"), (2, "cat"), (2, "cat"):
+        mock.annotate(task, None, answer, ground_truth=True)
+        mock.annotate(task, ANN, "cat")
+    status = run(chosen(Contest(1)), mock.url, project, once=True)
+    assert status.votes.gold.tolist() == ["", "cat"]
+    assert "'1'" in {caveat.code: caveat.message for caveat in status.warnings}["gold-conflict"]
+
+
+def test_a_run_does_not_wait_for_a_removed_member(mock, server, chosen):
+    project, folder = mock.create(1), chosen(Contest(len(TEAM) + 1))
+    server.users.append({"id": 99, "email": "Deleted"})
+    for who in TEAM:
+        mock.annotate(1, who, "cat")
+    assert run(folder, mock.url, project, once=True).state == "nobody"
+
+
+@pytest.mark.parametrize(
+    ("header", "pause"), [("30", 30), ("Thu, 01 Jan 1970 00:01:00 GMT", 50), ("999999", 3600), ("soon", 1)]
+)
+def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(mock, server, chosen, monkeypatch, header, pause):
+    project, pauses, refusals = mock.create(1), [], [(429, {})]
+    monkeypatch.setattr(label_studio, "sleep", pauses.append)
+    monkeypatch.setattr(label_studio, "time", lambda: 10)
+    server.reply_headers = {"Retry-After": header}
+    server.meddle = lambda request, serve: refusals.pop() if refusals else serve()
+    run(chosen(Contest(2)), mock.url, project, once=True)
+    assert (max(pauses), overlaps(server)) == (pause, [2])
