@@ -4,7 +4,6 @@ A job is a pure function of its argument, which carries its own seed. So results
 or in which order jobs run, and a cluster may run one twice.
 """
 
-import os
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,6 +13,7 @@ from contextvars import ContextVar
 
 from bayescrowd import progress
 from bayescrowd.messages.errors import InputError
+from bayescrowd.numerics.cores import cores
 
 __all__ = ["cluster", "threads", "using"]
 
@@ -55,8 +55,8 @@ def stream[A, R](function: Callable[[A], R], arguments: Iterable[A]) -> Iterator
         yield from map(function, arguments)
         return
     pending: deque[Future[R]] = deque()
-    ahead = 2 * (_cluster_threads.get()() or os.cpu_count() or 1)
-    with ThreadPoolExecutor(os.cpu_count()) as own:
+    ahead = 2 * (_cluster_threads.get()() or cores())
+    with ThreadPoolExecutor(cores()) as own:
         executor = _executor.get() or own
         try:
             for argument in arguments:
@@ -126,7 +126,7 @@ def threads(count: int | None = None) -> Iterator[None]:
     """
     if count is not None and count < 1:
         raise InputError(f"the number of threads must be at least 1, not {count}")
-    pool = ThreadPoolExecutor(count or os.cpu_count())
+    pool = ThreadPoolExecutor(count or cores())
     try:
         with using(pool):
             yield

@@ -11,6 +11,7 @@ from importlib.metadata import version
 from cyclopts import App, CycloptsError, Parameter
 
 from bayescrowd import progress
+from bayescrowd.cli.pipes import outlasting
 from bayescrowd.files import sources
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import as_flags
@@ -80,6 +81,8 @@ def main() -> None:
     gc.set_threshold(1_000_000)
     # Jobs already fill the cores, on which OpenBLAS's own threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout = outlasting(sys.stdout)
+    sys.stderr = outlasting(sys.stderr)
     notices = logging.getLogger("bayescrowd")
     notices.handlers = [logging.StreamHandler()]
     notices.setLevel(logging.INFO)

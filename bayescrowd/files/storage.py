@@ -14,6 +14,7 @@ from bayescrowd.files import records, sources
 from bayescrowd.files.documents import document_text
 from bayescrowd.files.records import Entry, Move
 from bayescrowd.messages.errors import InputError
+from bayescrowd.numerics.cores import cores
 
 # File names, relative to a folder, and what each holds. The ending says how it is written: a frame for
 # .csv and .parquet, plain values for .json, a DataTree for .nc, text for the rest. None sets the file aside,
@@ -107,7 +108,7 @@ def _drafted(folder: Path, drafts: Path, planned: Iterator[tuple[Move, Any]]) ->
             _write(drafts / move.name, content)
         return Move(move.name, Entry(move.entry.owner, records.digest(drafts / move.name)), move.replaces)
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         return [future.result() for future in [pool.submit(draft, *each) for each in planned]]
 
 

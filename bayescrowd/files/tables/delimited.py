@@ -16,6 +16,7 @@ import pyarrow.csv
 from bayescrowd.files.tables.cells import SPACES
 from bayescrowd.files.tables.header import LONGEST_CELL, TOP_ROWS, assembled, cleaned, header_and_start
 from bayescrowd.messages.errors import InputError
+from bayescrowd.numerics.cores import cores
 
 _SAMPLE_BYTES = 20_000
 _BATCH_CELLS = 300_000
@@ -103,7 +104,7 @@ def _regular_columns(data: bytes, separator: str, skip: int, width: int) -> list
     if data.isascii() and not any(mark in data for mark in b" \t\0'\""):
         # No cell has anything to clean, which is far quicker to see in the whole text.
         return [column.chunks for column in table.columns]
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         return [list(pool.map(cleaned, column.chunks)) for column in table.columns]
 
 

@@ -1,6 +1,5 @@
 """CSV that a spreadsheet opens safely, and that `read_table` reads back as it was."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from itertools import batched
 from pathlib import Path
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 
 from bayescrowd.files.tables.cells import cell_text, whole
 from bayescrowd.numerics.arrays import Floats
+from bayescrowd.numerics.cores import cores
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe goes first.
 _FORMULA = r"^'*[=+\-@\t\r]"
@@ -39,9 +39,9 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     """
     rows = max(1, _BATCH_CELLS // max(len(table.columns), 1))
     pieces = (table.iloc[start : start + rows] for start in range(0, len(table), rows))
-    with path.open("wb") as file, ThreadPoolExecutor() as pool:
+    with path.open("wb") as file, ThreadPoolExecutor(cores()) as pool:
         file.write(_lines([_safe(pa.array([str(name)])) for name in table.columns]))
-        for some in batched(pieces, os.cpu_count() or 1):
+        for some in batched(pieces, cores()):
             file.writelines(
                 pool.map(lambda piece: _lines([_cells(column) for _, column in piece.items()]), some)
             )
