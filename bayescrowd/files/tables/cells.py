@@ -4,6 +4,7 @@ import re
 import unicodedata
 from datetime import date
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -29,6 +30,7 @@ _JSON = msgspec.json.Encoder(
 )
 
 
+@lru_cache(maxsize=1 << 16, typed=True)
 def folded(name: object) -> str:
     """A column's name without what people vary: `Worker ID`, `worker_id` and `WorkerId` are alike."""
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", str(name)).casefold())

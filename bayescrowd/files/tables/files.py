@@ -6,11 +6,11 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path, PurePath
+from pathlib import Path, PurePosixPath
 from typing import IO
 
 import msgspec
@@ -20,6 +20,7 @@ import pyarrow.parquet
 import python_calamine
 
 from bayescrowd.files import sources
+from bayescrowd.files.tables import folders
 from bayescrowd.files.tables.cells import as_text, cell_text, trimmed
 from bayescrowd.files.tables.delimited import read_delimited
 from bayescrowd.files.tables.header import check_length, check_width, numbered_twins
@@ -50,11 +51,16 @@ class TableFile:
     sheet: str = ""
     named: bool = True
     """Whether the user named it, rather than its folder or archive."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """As in `folders.File`."""
 
     def read(self, encoding: str | None = None) -> tuple[pd.DataFrame, str | None]:
         """Its table, which has no columns if the file is empty; and its encoding, if it is text."""
         with _blaming(self.name):
-            return _table(_unpacked(self.content()), self.sheet, encoding)
+            table, written = _table(_unpacked(self.content()), self.sheet, encoding)
+        return table.assign(
+            **{name: text for name, text in self.columns.items() if name not in table}
+        ), written
 
 
 def read_table(path: str | Path) -> pd.DataFrame:
@@ -87,37 +93,48 @@ def read_table(path: str | Path) -> pd.DataFrame:
 
 def table_files(path: str | os.PathLike[str]) -> list[TableFile]:
     """The file itself; or, by the endings of their names, the tables at any depth in a folder or zip archive."""
-    name = os.fspath(path)
+    name = folders.name_of(path)
     file, sheet = file_and_sheet(name)
-    with _blaming(name):
-        if file.is_dir():
-            inside = sorted(each for each in file.rglob("*") if _is_table(each.relative_to(file)))
-            found = [
-                replace(one, named=False) for each in inside if each.is_file() for one in table_files(each)
-            ]
-        elif (
-            file.is_file()
-            and zipfile.is_zipfile(file)
-            and len(members := _members(archive := _archive(file))) > 1
-        ):
-            found = [
-                TableFile(f"{name}/{member}", partial(archive.read, member), named=False)
-                for member in sorted(members)
-                if _is_table(PurePath(member))
-            ]
-        else:
-            return [TableFile(name, partial(_content, file), sheet)]
+    if folders.is_listed(path):
+        found = [table for each in stored_tables(path) for table in _tables_in(each, each.name == name)]
+    else:
+        found = _in_archive(TableFile(name, partial(_content, file), sheet))
     if not found:
         raise InputError(f"{name} holds no file that ends as a table does, such as in .csv, .json or .xlsx")
     return found
 
 
-def _is_table(path: PurePath) -> bool:
-    return bool(SUFFIX.search(path.name)) and not any(part.startswith((".", "~$")) for part in path.parts)
+def stored_tables(folder: str | os.PathLike[str]) -> list[folders.File]:
+    with _blaming(folders.name_of(folder)):
+        return [file for file in folders.files_in(folder) if SUFFIX.search(file.name)]
 
 
-def _archive(file: Path) -> zipfile.ZipFile:
-    return zipfile.ZipFile(io.BytesIO(_content(file)))
+def _tables_in(file: folders.File, named: bool) -> list[TableFile]:
+    def content() -> bytes:
+        _check_size(file.size)
+        with file.open() as stream:
+            return bytes(stream.read())
+
+    return _in_archive(TableFile(file.name, content, named=named, columns=file.columns))
+
+
+def _in_archive(file: TableFile) -> list[TableFile]:
+    """Its tables if it is an archive of several files, and otherwise the file itself."""
+    with _blaming(file.name):
+        if not (
+            file.name.lower().endswith(".zip")
+            or (Path(file.name).is_file() and zipfile.is_zipfile(file.name))
+        ):
+            return [file]
+        archive = zipfile.ZipFile(io.BytesIO(file.content()))
+        members = _members(archive)
+    if len(members) < 2:
+        return [file]
+    return [
+        TableFile(f"{file.name}/{member}", partial(archive.read, member), named=False)
+        for member in sorted(members)
+        if SUFFIX.search(member) and not folders.is_hidden(PurePosixPath(member))
+    ]
 
 
 def _members(archive: zipfile.ZipFile) -> list[str]:

@@ -58,6 +58,10 @@ def _is_data(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     for each in below:
         for place, cell in enumerate(each[1:], 1):
             places[cell].add(place)
+    homes = set[int]().union(*(places[cell] for cell in cells.values()))
+    # A column of winners may hold the names of the items' columns, and has nothing else in common with them.
+    if len(homes) == 1 and not any(homes < shared for shared in places.values()) and len(cells) > 2:
+        return False
     return 2 * sum(bool(places[cell] - {place}) for place, cell in cells.items()) > len(cells)
 
 

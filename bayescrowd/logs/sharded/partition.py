@@ -6,7 +6,7 @@ A bucket then has all the votes of its tasks, and is a random sample of the task
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from bayescrowd.files.tables.folders import File
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.messages.errors import InputError
 
@@ -26,7 +27,7 @@ MAX_ANSWERS = 100_000
 
 
 class RowGroups(NamedTuple):
-    path: Path
+    file: File
     groups: list[int]
 
 
@@ -45,13 +46,14 @@ class Dealer:
     scratch: Path
 
     def __call__(self, rows: RowGroups) -> Dealt:
-        for path in (rows.path, self.scratch):
+        local = [rows.file.path] * (rows.file.filesystem.type_name == "local")
+        for path in (*local, str(self.scratch)):
             if not os.access(path, os.R_OK):
                 raise InputError(f"a worker of the cluster cannot reach {path}: all must share that folder")
         dealt = Dealt([], Counter())
-        with _blaming(rows.path), pq.ParquetFile(rows.path) as file:
+        with _opened(rows.file) as file:
             for batch in file.iter_batches(ROWS_A_SHARD, rows.groups):
-                batch = _conformed(batch, self.schema)
+                batch = _conformed(batch, self.schema, rows.file.columns)
                 dealt.files.append(self._write(batch))
                 answers = Counter(text_of(batch, [self.label]).counts())
                 dealt.answers.update(dict(answers.most_common(MAX_ANSWERS)))
@@ -73,21 +75,23 @@ class Dealer:
         return Path(file.name)
 
 
-def laid_out(paths: Sequence[Path]) -> tuple[pa.Schema, list[RowGroups], int]:
+def laid_out(files: Sequence[File]) -> tuple[pa.Schema, list[RowGroups], int]:
     """The files' columns, runs of their row groups that are each worth a job, and their rows."""
     types: dict[str, set[pa.DataType]] = {}
     runs = []
     rows = 0
-    for path in paths:
-        with _blaming(path), pq.ParquetFile(path) as file:
+    for stored in files:
+        with _opened(stored) as file:
             sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
             for field in file.schema_arrow if sum(sizes) else ():
                 own = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
                 types.setdefault(field.name, set()).update([] if pa.types.is_null(own) else [own])
+        for name in stored.columns:
+            types.setdefault(name, set()).add(pa.large_string())
         run = (np.cumsum(sizes) - sizes) // ROWS_A_SHARD
         rows = rows + sum(sizes)
         runs += [
-            RowGroups(path, np.flatnonzero(run == each).tolist()) for each in np.unique(run) if sum(sizes)
+            RowGroups(stored, np.flatnonzero(run == each).tolist()) for each in np.unique(run) if sum(sizes)
         ]
     # Every cell is read as text in the end, so that will do for a column whose type differs between files.
     columns = {name: own.pop() if len(own) == 1 else pa.large_string() for name, own in types.items()}
@@ -98,14 +102,14 @@ def laid_out(paths: Sequence[Path]) -> tuple[pa.Schema, list[RowGroups], int]:
     )
 
 
-def row_count(path: Path) -> int:
-    with _blaming(path):
-        return int(pq.read_metadata(path).num_rows)
+def row_count(stored: File) -> int:
+    with _opened(stored) as file:
+        return int(file.metadata.num_rows)
 
 
-def column_names(path: Path) -> list[str]:
-    with _blaming(path):
-        return list(pq.read_schema(path).names)
+def column_names(stored: File) -> list[str]:
+    with _opened(stored) as file:
+        return [*file.schema_arrow.names, *stored.columns]
 
 
 def bucket_table(files: Sequence[Path], bucket: int) -> pa.Table:
@@ -126,18 +130,19 @@ def text_of(table: pa.Table | pa.RecordBatch, columns: Sequence[str]) -> Coded:
     return Coded.joined([Coded.of(cells) for _, cells in frame_of(table.select(list(columns))).items()])
 
 
-def _conformed(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+def _conformed(batch: pa.RecordBatch, schema: pa.Schema, constants: Mapping[str, str]) -> pa.RecordBatch:
     def column(field: pa.Field) -> pa.Array:
         if field.name not in batch.schema.names:
-            return pa.nulls(len(batch), field.type)
+            return pa.repeat(pa.scalar(constants.get(field.name), field.type), len(batch))
         return batch[field.name].cast(field.type)
 
     return pa.record_batch(list(map(column, schema)), schema=schema)
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
+def _opened(stored: File) -> Iterator[pq.ParquetFile]:
     try:
-        yield
+        with stored.open() as stream:
+            yield pq.ParquetFile(stream)
     except (pa.ArrowException, KeyError) as error:
-        raise InputError(f"{path} cannot be read as Parquet: {str(error).splitlines()[0]}") from None
+        raise InputError(f"{stored.name} cannot be read as Parquet: {str(error).splitlines()[0]}") from None

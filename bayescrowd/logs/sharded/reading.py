@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from bayescrowd import jobs
-from bayescrowd.files import sources
 from bayescrowd.files.tables import find_column
-from bayescrowd.files.tables.files import file_and_sheet, table_files
+from bayescrowd.files.tables.files import file_and_sheet, stored_tables
+from bayescrowd.files.tables.folders import File, files_in, is_listed, name_of
 from bayescrowd.logs.reading.columns import names
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.sheet import Sheet
@@ -69,22 +69,23 @@ def rows_in(paths: Iterable[str | Path]) -> int:
     >>> rows_in(["votes.parquet"])
     1500
     """
-    return sum(partition.row_count(Path(path)) for path in paths)
+    return sum(partition.row_count(file) for path in paths for file in files_in(path))
 
 
-def parquet_files(source: Any, gold: Any = None) -> list[Path]:
+def parquet_files(source: Any, gold: Any = None) -> list[File]:
     """The files of a folder whose tables, gold aside, are all Parquet; and none for any other source."""
-    if not isinstance(source, str | os.PathLike) or not Path(source).is_dir() or is_result(Path(source)):
+    if not isinstance(source, str | os.PathLike) or not is_listed(source) or is_result(Path(source)):
         return []
     aside = {Path(each).resolve() for each in several(gold) if isinstance(each, str | os.PathLike)}
-    paths = [path for file in table_files(source) if (path := Path(file.name).resolve()) not in aside]
-    return list(dict.fromkeys(paths)) if all(path.suffix.lower() == ".parquet" for path in paths) else []
+    files = {Path(file.name).resolve(): file for file in stored_tables(source)}
+    kept = [file for path, file in files.items() if path not in aside]
+    return kept if all(file.name.lower().endswith(".parquet") for file in kept) else []
 
 
 def calls_for_shards(source: Any, gold: Any = None) -> bool:
     """Whether it is a folder of Parquet files that is too large for memory, or that a cluster is to work on."""
-    paths = parquet_files(source, gold)
-    return bool(paths) and (jobs.on_cluster() or rows_in(paths) > MAX_ROWS_IN_MEMORY)
+    files = parquet_files(source, gold)
+    return bool(files) and (jobs.on_cluster() or sum(map(partition.row_count, files)) > MAX_ROWS_IN_MEMORY)
 
 
 def read_shards(folder: str | Path, *, scratch: str | Path | None = None, **reading: Any) -> ShardedLog:
@@ -123,16 +124,16 @@ def read_shards(folder: str | Path, *, scratch: str | Path | None = None, **read
     if others := sorted(set(options) - OPTIONS):
         raise NeedsMemory(f"a sharded log takes no {option(others[0])}: {IN_MEMORY}")
     check_classes(options.get("answers", CLASSES))
-    if not (paths := parquet_files(folder, options.get("gold"))):
+    files = parquet_files(folder, options.get("gold"))
+    folder = name_of(folder)
+    if not files:
         refusal = NeedsMemory if file_and_sheet(folder)[0].exists() else InputError
         raise refusal(f"{folder} is no folder of Parquet files alone")
-    for path in paths:
-        sources.note(path)
-    schema, runs, rows = partition.laid_out(paths)
+    schema, runs, rows = partition.laid_out(files)
     if not rows:
         raise InputError(f"the files in {folder} have no rows")
     columns = {role: _columns(folder, schema, role, options) for role in _USUAL}
-    _check_each_file(paths, [column for found in columns.values() for column in found])
+    _check_each_file(files, [column for found in columns.values() for column in found])
     _check_named(folder, schema, options)
     given = several(options.pop("gold", None))
     named = [each for each in given if _is_column(each, schema)]
@@ -165,12 +166,12 @@ def _columns(folder: str | Path, schema: pa.Schema, role: str, options: Options)
     return list(map(str, found))
 
 
-def _check_each_file(paths: Sequence[Path], columns: Sequence[str]) -> None:
+def _check_each_file(files: Sequence[File], columns: Sequence[str]) -> None:
     """`read` finds each file's columns anew, but shards mix the files' rows."""
-    for path in filter(partition.row_count, paths):
-        if lacking := sorted(set(columns).difference(partition.column_names(path))):
+    for file in filter(partition.row_count, files):
+        if lacking := sorted(set(columns).difference(partition.column_names(file))):
             raise NeedsMemory(
-                f"{path} lacks the other files' column {lacking[0]!r}: rename its own or, {IN_MEMORY}"
+                f"{file.name} lacks the other files' column {lacking[0]!r}: rename its own or, {IN_MEMORY}"
             )
 
 
