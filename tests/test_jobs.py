@@ -11,6 +11,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import bayescrowd as bc
+from bayescrowd import jobs
+from bayescrowd.numerics.cores import cores
 from tests.crowds import coin, frame, simulate
 
 
@@ -108,3 +110,15 @@ def test_ctrl_c_leaves_earlier_results_whole(tmp_path):
         assert process.stderr.read().strip() == "stopped"
     assert process.returncode == 130
     assert {path.name: path.read_text() for path in (tmp_path / "out").iterdir()} == {"labels.csv": "earlier"}
+
+
+def test_threads_keep_to_the_cores_that_a_container_allows(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    monkeypatch.setattr(jobs, "cores", cores.__wrapped__)
+
+    def thread(_):
+        time.sleep(0.01)
+        return threading.get_ident()
+
+    assert len(set(jobs.run(thread, range(4), "Waiting"))) == 1

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bayescrowd import progress
+from bayescrowd.files import sources
 
 if TYPE_CHECKING:
     from bayescrowd.files.results import Result
@@ -24,13 +25,15 @@ def publish[R: "Result"](
 ) -> None:
     """Write the result's files, summary.json and report.html, and print the decisions. `stale` files are set aside."""
     from bayescrowd.files.results import write_result
-    from bayescrowd.files.storage import REMOVE
+    from bayescrowd.files.storage import FIT_FILE, REMOVE
     from bayescrowd.report.page import render
 
     parts = cache(partial(sections, result))
     with progress.bar("Writing results"):
         files = {
             **dict.fromkeys(stale),
+            # A fit in the folder keeps its own.
+            **({} if (out / FIT_FILE).exists() else sources.records()),
             **result.files(),
             "summary.json": {"format": 1, **result.summary()},
             # As a function, it is drawn while the others are written.

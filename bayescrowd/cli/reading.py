@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from bayescrowd.cli.options import Flag
+from bayescrowd.files import sources
 from bayescrowd.messages.errors import InputError
+from bayescrowd.messages.words import listed
 
 if TYPE_CHECKING:
+    from bayescrowd import logs
     from bayescrowd.inference import Fitted, FormFit
     from bayescrowd.logs import ShardedLog, VoteLog
 
@@ -56,22 +59,40 @@ class Reading:
     """The logs' encoding, such as cp1251, in place of the one that is detected."""
     answers: Literal["classes", "ratings", "pairs", "several"] | None = None
     """The kind of answer, where the file does not show it."""
+    sides: str | None = None
+    """The answers that name each side of a pair, and a tie, as `LEFT,RIGHT[,TIE]`."""
+    items: str | None = None
+    """The two columns that hold a pair's items, as `COL,COL`; they may hold a `*`."""
+    reading: Path | None = None
+    """Read as the `reading.json` of an earlier result says; `none` reads anew where a fit's would be used."""
     question: list[str] | None = None
     """A question of a form, as `COLUMN` or `COLUMN=KIND`; repeat it to fit several in one run."""
 
     def read(
-        self, paths: Sequence[Path], classes: Sequence[str] | None = None, answers: str | None = None
+        self,
+        paths: Sequence[Path],
+        classes: Sequence[str] | None = None,
+        answers: str | None = None,
+        like: "logs.Reading | None" = None,
     ) -> "VoteLog":
-        """Read the logs, and say how they were taken. `classes` and `answers` are a fit's that the votes are for."""
+        """Read the logs, and say how they were taken. The other arguments are a fit's that the votes are for."""
         from bayescrowd.logs import read
+        from bayescrowd.logs.reading.columns.labels import key
+        from bayescrowd.logs.reading.reading import class_names, reading_files
 
+        if classes and not set(map(key, class_names(self.classes) or ())) <= set(map(key, classes)):
+            raise InputError(f"the fit's classes are {listed(classes)}, and --classes cannot add to them")
+        if answers and self.answers not in (None, answers):
+            raise InputError(f"the fit is of {answers}, so --answers cannot be {self.answers}")
         options: dict[str, Any] = asdict(self) | {
             "classes": classes or self.classes,
             "answers": answers or self.answers,
+            "like": like,
         }
         if options.pop("question"):
             raise InputError("this command takes one question at a time: name it with --label")
         log = self._asking(paths, lambda: read(paths, **options))
+        sources.records().update(reading_files(log.reading))
         print(*log.notes, f"Read {log}.", sep="\n")
         return log
 
@@ -104,7 +125,7 @@ class Reading:
 
     def _command(self, paths: Sequence[Path]) -> list[str]:
         """The command as it was typed; or, where another program called us, one that reads the same logs."""
-        from bayescrowd.logs.reading.request import words
+        from bayescrowd.logs.reading.reading import words
 
         if set(paths) <= {Path(word) for word in sys.argv[1:]}:
             return ["bayescrowd", *sys.argv[1:]]

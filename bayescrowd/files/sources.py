@@ -4,17 +4,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
 
-_running: ContextVar[tuple[str, list[Path]] | None] = ContextVar("running", default=None)
+
+class _Command(NamedTuple):
+    name: str
+    read: list[Path]
+    records: dict[str, Any]
+
+
+_running: ContextVar[_Command | None] = ContextVar("running", default=None)
 
 
 @contextmanager
 def guarded(command: str) -> Iterator[None]:
     """Within this block, a file that was read cannot be written, and what is written is this command's."""
-    token = _running.set((command, []))
+    token = _running.set(_Command(command, [], {}))
     try:
         yield
     finally:
@@ -22,16 +30,21 @@ def guarded(command: str) -> Iterator[None]:
 
 
 def command() -> str:
-    return running[0] if (running := _running.get()) else "Python"
+    return running.name if (running := _running.get()) else "Python"
 
 
 def note(path: Path) -> None:
     if running := _running.get():
-        running[1].append(path)
+        running.read.append(path)
+
+
+def records() -> dict[str, Any]:
+    """Files on how the command read its sources, which go with its result. Add to it."""
+    return running.records if (running := _running.get()) else {}
 
 
 def was_read(path: Path) -> bool:
-    read = running[1] if (running := _running.get()) else []
+    read = running.read if (running := _running.get()) else []
     return path.exists() and any(source.exists() and path.samefile(source) for source in read)
 
 

@@ -104,7 +104,7 @@ class Fitted(Result):
     @property
     def reading(self) -> dict[str, Any]:
         """The options of `read` for further votes on this job."""
-        return self.answers.reading
+        return self.answers.reading | {"like": self.whole.outline.reading}
 
     def label(self, votes: Any, **reading: Any) -> pd.DataFrame:
         """Label or score new votes, from known and new workers, without refitting.

@@ -111,7 +111,7 @@ def _read(source: Any, previous: Fit | None) -> VoteLog | ShardedLog:
     if previous is None and calls_for_shards(source):
         with suppress(NeedsMemory):
             return read_shards(source)
-    return read(source, classes=previous.whole.classes if previous else None)
+    return read(source, **(previous.reading if previous else {}))
 
 
 def _fit(

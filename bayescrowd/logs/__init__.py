@@ -3,6 +3,7 @@
 from bayescrowd.logs import datasets, store
 from bayescrowd.logs.reading.forms import read_form
 from bayescrowd.logs.reading.reader import read
+from bayescrowd.logs.reading.reading import Reading
 from bayescrowd.logs.reading.request import ChoiceError
 from bayescrowd.logs.sharded.log import ShardedLog
 from bayescrowd.logs.sharded.reading import read_shards
@@ -13,6 +14,7 @@ __all__ = [
     "NO_FAMILY",
     "NO_GOLD",
     "ChoiceError",
+    "Reading",
     "ShardedLog",
     "VoteLog",
     "datasets",

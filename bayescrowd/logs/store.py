@@ -13,10 +13,11 @@ from bayescrowd.files.documents import read_document
 from bayescrowd.files.records import check_unchanged
 from bayescrowd.files.storage import Files
 from bayescrowd.logs.migration import stored_count
+from bayescrowd.logs.reading.reading import READING_FILE, reading_files, saved_in
 from bayescrowd.logs.votelog import CLASSES, KINDS, RATINGS, VoteLog
 from bayescrowd.messages.errors import InputError
 
-FILES = "log/votes.parquet", "log/tasks.parquet", "log/log.json"
+FILES = "log/votes.parquet", "log/tasks.parquet", "log/log.json", READING_FILE
 _CODES = ["task", "worker", "label"]
 # Input columns have the user's names, so a prefix keeps them apart from ours.
 _INPUT = "input."
@@ -44,6 +45,7 @@ def files(log: VoteLog) -> Files:
     tasks["sampling_weight"] = log.sampling_weight
     tasks |= dict(log.inputs.add_prefix(_INPUT).items())
     return {
+        **reading_files(log.reading),
         "log/votes.parquet": pd.DataFrame(votes, copy=False),
         "log/tasks.parquet": pd.DataFrame(tasks, copy=False),
         "log/log.json": {
@@ -114,7 +116,7 @@ def load(folder: str | Path) -> VoteLog:
         raise InputError(f"the log stored in {home} is damaged ({error}): fit the votes again") from None
     for name in ("log.json", "votes.parquet", "tasks.parquet"):
         check_unchanged(home / name, "fit the votes again")
-    return replace(log, originals=originals)
+    return replace(log, originals=originals, reading=saved_in(folder))
 
 
 def _check_codes(log: VoteLog) -> None:

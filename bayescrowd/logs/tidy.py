@@ -104,4 +104,10 @@ def _shown_by_votes(log: VoteLog) -> bool:
     """Whether reading the votes alone would give these classes, in this order."""
     label = Coded(log.label, pa.array(log.classes, pa.large_string()))
     found = tuple(map(labels.class_name, labels.spellings(label).values()))
-    return found == log.classes and not may_be_missing(found) and not labels.why_not_classes(label, log.task)
+    numbered = len(labels.numbered_classes(label)) > labels.FEW
+    return (
+        found == log.classes
+        and not numbered
+        and not may_be_missing(found)
+        and not labels.why_not_classes(label, log.task)
+    )

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from bayescrowd.logs.reading.reading import Reading
 from bayescrowd.messages.words import counted
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 
@@ -66,6 +67,8 @@ class VoteLog:
         How many votes were left out because their work was rejected.
     repeated_votes : int
         How many of the votes also came in the earlier batch that a fit was given as its prior.
+    reading : Reading or None
+        How it was read, for `read` to take further votes in the same way.
 
     Examples
     --------
@@ -98,6 +101,7 @@ class VoteLog:
     answers: str = CLASSES
     rejected_votes: int = 0
     repeated_votes: int = 0
+    reading: Reading | None = None
 
     def __post_init__(self) -> None:
         workers = len(self.workers)

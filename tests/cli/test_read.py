@@ -1,3 +1,4 @@
+import os
 import shlex
 import subprocess
 import sys
@@ -5,7 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from bayescrowd.files.storage import write_folder
 from bayescrowd.files.tables import read_table
+from bayescrowd.logs import store
+from bayescrowd.processes import Contest, Plan
 
 SAMPLES = Path(__file__).parents[2] / "data" / "formats"
 
@@ -33,7 +37,7 @@ def test_each_choice_is_a_command_that_works(cli):
     arguments = ["read", str(SAMPLES / "mturk_questions.csv"), "--out", "my votes.csv", "--keep-rejected"]
     typed = subprocess.run([sys.executable, "-m", "bayescrowd", *arguments], capture_output=True, text=True)
     for message, out in (typed.stderr, "my votes.csv"), (cli(*arguments).err, "votes.csv"):
-        commands = [shlex.split(line) for line in message.splitlines()[1:]]
+        commands = [shlex.split(line) for line in message.splitlines() if line.startswith("  bayescrowd")]
         assert [command[-1] for command in commands] == ["Answer.animal*", "Answer.check"]
         assert not Path(out).exists()
         for command in commands:
@@ -55,8 +59,19 @@ def test_each_choice_is_a_command_that_works(cli):
         (["task,worker,label", "1,a,", "2,b,"], [], "no votes"),
         (["task,worker,label", "1,a,x", "2,b,X"], [], "more than one class"),
         (["task,worker,label", "1,a,x", "2,b,y"], ["--gold", SAMPLES / "gold.csv"], "matches no task"),
-        (["task,worker,label", "1,a,x"], ["--label", "pet"], "matches no column"),
+        (["task,worker,label", "1,a,x"], ["--label", "pet"], "no label column 'pet'"),
         (["task,worker,label", "1,a,x"], ["--worker", "who"], "no worker column 'who'"),
+        (
+            ["task,worker,label", "1,a,x"],
+            ["--task", "label", "--label", "label"],
+            "both the label and the task",
+        ),
+        (["task,worker,label", "1,a,x"], ["--sides", "x"], "left, right and perhaps a tie"),
+        (["task,worker,label", "1,a,x"], ["--sides", "x,y"], "name them with `--items`"),
+        (["task,worker,label", "1,a,x"], ["--items", "p,q"], "no items column 'p'"),
+        (["task,worker,label", "1,a,x"], ["--items", "p,q", "--answers", "ratings"], "cannot go with"),
+        (["task,worker,label", "1,a,x"], ["--answers", "pairs", "--classes", "x,y"], "cannot go with"),
+        (["task,worker,label", "1,a,x"], ["--reading", "log.csv"], "is not a reading"),
         (["task,worker,label", "1,a,x"], ["--classes", "x"], "from 2 to"),
         (["task,worker,label", "1,a,x"], ["--control", "label"], "right answer"),
         (["task,worker,label", "1,a,x"], ["missing.csv"], "cannot read missing.csv"),
@@ -109,3 +124,37 @@ def test_formulas_and_markup_stay_text_and_the_review_reads_back(cli):
     review.loc[review["task"] == names[0], "gold"] = names[0]
     review.to_csv("review.csv", index=False)
     assert "gold for 1 of 2 tasks" in cli("read", name, "--gold", "review.csv", "--out", "votes.csv").out
+
+
+def test_a_closed_pipe_stops_nothing():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "bayescrowd", "read", SAMPLES / "long.csv", "--out", "votes.csv"]
+    ended = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert (ended.returncode, "pipe" in ended.stderr.lower()) == (0, False)
+    assert len(read_table("votes.csv")) == 48
+
+
+def test_later_commands_read_as_the_fit_did(cli):
+    batch = SAMPLES / "mturk_radio.csv"
+    assert (
+        cli("fit", batch, "--label", "animal", "--engine", "map", "--no-report", "--out", "fit").status == 0
+    )
+    plan = Plan(("bird", "cat", "dog"), Contest(5), None)
+    write_folder("process", plan.files() | store.files(store.load("fit")))
+    for command in (
+        ["label", "fit", batch, "--out", "new.csv"],
+        ["process", "next", "process", batch, "--out", "next.csv"],
+        ["fit", batch, "--prior", "fit", "--engine", "map", "--no-report", "--out", "second"],
+        ["roster", batch, "--reading", "fit/reading.json", "--no-report", "--out", "roster"],
+    ):
+        result = cli(*command)
+        assert (result.status, "--label animal" in result.out) == (0, True), result.err
+    assert Path("roster/reading.json").read_text() == Path("fit/reading.json").read_text()
+    assert "Found the columns anew" in cli("label", "fit", SAMPLES / "long.csv", "--out", "new.csv").out
+    assert (
+        "several different questions"
+        in cli("label", "fit", batch, "--reading", "none", "--out", "new.csv").err
+    )
+    assert "cannot add" in cli("label", "fit", batch, "--classes", "cat,owl", "--out", "new.csv").err

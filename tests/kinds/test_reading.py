@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.logs import tidy
+from bayescrowd.logs import ChoiceError, tidy
 from bayescrowd.models import PairModel, RatingModel, TickModel
 
 
@@ -213,3 +213,112 @@ def test_a_column_of_sliders_for_each_worker():
     )
     log = bc.read(table.assign(task=range(20)))
     assert (len(log.task), len(log.workers)) == (60, 3)
+
+
+def test_a_comma_in_a_boxs_name():
+    table = votes(["Big, red", "Soft", "Big, red, Soft", "Hot, Big, red", "Soft, Hot", "Hot"])
+    assert bc.read(table).options == ("Big, red", "Hot", "Soft")
+    log = bc.read(table[2:3], answers="several", classes=["Big, red", "Soft", "Hot"])
+    assert given(log) == ["Big, red|Soft"]
+
+
+def winners(log):
+    items = log.items[log.sides[log.label // 2, log.task]]
+    return [None if label == "tie" else item for item, label in zip(items, given(log), strict=True)]
+
+
+class TestItemsAndSides:
+    @pytest.fixture
+    def batch(self):
+        hit = np.arange(18) // 3
+        table = {
+            "HITId": hit,
+            "WorkerId": np.arange(18) % 3,
+            "Answer.best": ["One 1", "One 2", "Neither one"] * 6,
+        }
+        for side, shift in ("a", 0), ("b", 1):
+            table[f"Input.mood{side}"] = np.where(hit < 3 * shift, "sad", "glad")
+            table[f"Input.maker{side}"] = np.array(list("xyz"))[(hit + shift) % 3]
+            table[f"Input.text{side}"] = [f"text {side}{each}" for each in hit]
+        return pd.DataFrame(table)
+
+    def test_sides_are_proposed_and_the_systems_are_the_items(self, batch):
+        with pytest.raises(ChoiceError) as raised:
+            bc.read(batch, answers="pairs")
+        assert raised.value.readings == [{"sides": "One 1,One 2,Neither one"}]
+        log = bc.read(batch, **raised.value.readings[0])
+        assert (len(log.task), winners(log)[:3]) == (18, ["x", "y", None])
+        assert "items are in 'Input.makera', 'Input.makerb'" in " ".join(log.notes)
+
+    def test_named_items_are_taken_unless_they_meet_themselves(self, batch):
+        sides = ["One 2", "One 1", "Neither one"]
+        assert winners(bc.read(batch, sides=sides, items="texta,textb"))[:2] == ["text b0", "text a0"]
+        with pytest.raises(bc.InputError, match="lack two different items"):
+            bc.read(batch, sides=sides, items="mooda,moodb")
+
+    def test_two_sets_of_columns_that_may_be_the_items_are_a_question(self, batch):
+        sad = batch["HITId"] % 2 == 0
+        batch["Input.mooda"] = np.where(sad, "sad", "glad")
+        batch["Input.moodb"] = np.where(sad, "glad", "sad")
+        with pytest.raises(ChoiceError) as raised:
+            bc.read(batch, sides="One 1,One 2,Neither one")
+        assert {"items": "Input.makera,Input.makerb"} in raised.value.readings
+
+    def test_sides_hold_for_gold_and_shut_out_the_usual_words(self):
+        table = votes(["b", "a", "b"], left="x", right="y")
+        log = bc.read(table, sides="b,a", gold={0: "b"})
+        assert (winners(log), log.classes[log.gold[0]]) == (["x", "y", "x"], "left")
+        with pytest.raises(bc.InputError, match="'2'"):
+            bc.read(table.assign(label=[1, 0, 2]), sides=[1, 0])
+
+    def test_items_whose_names_are_words_for_sides(self):
+        table = votes([2, 2, 1], left=[2, 5, 7], right=[6, 6, 1]).assign(task=range(3))
+        assert winners(bc.read(table, answers="pairs")) == ["6", "6", "7"]
+
+    def test_several_pairs_in_a_row(self):
+        table = pd.DataFrame([["H", "w", "x", "y", "z", "x", "a", "b"]])
+        table.columns = [
+            "HITId",
+            "WorkerId",
+            "Input.a1",
+            "Input.b1",
+            "Input.a2",
+            "Input.b2",
+            "Answer.q1",
+            "Answer.q2",
+        ]
+        log = bc.read(table, items="a*,b*")
+        assert (log.tasks.tolist(), winners(log)) == (["H|1", "H|2"], ["x", "x"])
+
+
+class TestArenas:
+    @pytest.fixture
+    def table(self):
+        rows = np.arange(24)
+        turned = rows % 2 == 1
+        return pd.DataFrame(
+            {
+                "question_id": [f"q{row // 2}" for row in rows],
+                "model_a": np.where(turned, "new", "old"),
+                "model_b": np.where(turned, "old", "new"),
+                "winner": np.where(rows % 5, "model_a", "model_b"),
+            }
+        )
+
+    def test_the_header_is_no_data_and_a_named_prompt_is_the_task(self, table, tmp_path):
+        table.to_csv(tmp_path / "votes.csv", index=False)
+        assert len(bc.read(tmp_path / "votes.csv").task) == 24
+        log = bc.read(tmp_path / "votes.csv", task="question_id")
+        assert (len(log.task), len(log.tasks)) == (24, 12)
+
+    def test_a_judge_that_saw_both_orders_keeps_both(self, table):
+        with pytest.raises(ChoiceError) as raised:
+            bc.read(table.assign(judge="gpt"))
+        assert raised.value.readings == [{"judges": "*"}]
+
+    def test_two_games_in_a_row(self, table):
+        games = table[::2].rename(columns={"winner": "g1"}).assign(g2=["model_b", "tie", "model_b"] * 4)
+        with pytest.raises(ChoiceError) as raised:
+            bc.read(games)
+        log = bc.read(games, **raised.value.readings[0])
+        assert (len(log.tasks), np.bincount(log.label).tolist()) == (12, [9, 4, 11])

@@ -57,6 +57,8 @@ def offered():
     def ask(source, **options):
         with pytest.raises(ChoiceError) as raised:
             read(source, **options)
+        assert len(raised.value.readings) <= 3
+        assert raised.value.preview
         for reading in raised.value.readings:
             read(source, **combined(options, reading))
         return raised.value.readings

@@ -62,6 +62,9 @@ def test_a_log_survives_its_tidy_table_and_its_store(samples, assert_same, tmp_p
     write_folder(tmp_path, store.files(log))
     assert_same(store.load(tmp_path), log)
     assert store.load(tmp_path).notes == log.notes
+    again = read(samples / name, reading=tmp_path)
+    assert_same(again, log)
+    assert again.reading == store.load(tmp_path).reading == log.reading
 
 
 def test_options_survive_the_tidy_table(saved, assert_same, tmp_path):
@@ -175,6 +178,26 @@ class TestMTurk:
             "H,c,false,false",
         )
         assert votes(read(path)) == {("H", "a"): "cat", ("H", "b"): "dog"}
+
+    def test_a_pattern_passes_over_the_boxes_that_go_with_its_sliders(self, saved, votes):
+        head = "HITId,WorkerId,Answer.s1,Answer.s1_odd.on,Answer.s2,Answer.s2_odd.on"
+        log = read(saved(head, "H,a,70,true,20,true"), label="Answer.s*", answers="ratings")
+        assert votes(log) == {("H|1", "a"): "70", ("H|2", "a"): "20"}
+        assert "Took no votes from 'Answer.s1_odd.on'" in " ".join(log.notes)
+
+    def test_boxes_for_each_item(self, saved, votes):
+        head = "HITId,WorkerId,Answer.q1.red,Answer.q1.soft,Answer.q2.red,Answer.q2.soft"
+        log = read(saved(head, "H,a,true,true,false,true", "H,b,true,false,false,false"))
+        assert votes(log) == {
+            ("H|1", "a"): "red|soft",
+            ("H|2", "a"): "soft",
+            ("H|1", "b"): "red",
+            ("H|2", "b"): "",
+        }
+
+    def test_a_missing_worker_column_is_named_first(self, saved):
+        with pytest.raises(InputError, match="no worker column 'WorkerId'"):
+            read(saved("HITId,Answer.pet,Answer.mood", "H,cat,sad", "H,dog,glad"))
 
     def test_numbered_columns_with_unlike_answers_are_different_questions(self, saved):
         rows = [f"H{row},a,{'yes' if row % 2 else 'no'},{row % 3}" for row in range(6)]

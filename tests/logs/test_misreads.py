@@ -62,7 +62,6 @@ class TestFirstRows:
         [
             [["ID of the item", "Your name", "cat or dog"]],
             [["example", "w0", "cat"]],
-            [["0", "Jo Bloggs", "dog"]],
             [["Item", "Name", "Pick one"], ["e.g. t0", "w0", "cat"]],
         ],
     )

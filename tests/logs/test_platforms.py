@@ -94,13 +94,31 @@ class TestStudioProjects:
             for task in records("label_studio.json")
             for at in range(4)
         ]
-        assert offered(put("a", tasks)) == [{"task": ["data.photo"]}, {"task": "id"}]
+        assert offered(put("a", tasks)) == [{"task": ["data.photo"]}]
+        assert len(read(put("a", tasks), task="id").tasks) == 48
 
     def test_a_flat_taxonomy_beside_a_field_named_task(self, samples):
         table = pd.read_csv(samples / "label_studio.csv").assign(task="pets")
         table["animal"] = [json.dumps([{"taxonomy": [["Animal", name]]}]) for name in table["animal"]]
         log = read(table)
         assert (counts(log), log.classes[0]) == ((48, 4, 12), "Animal > bird")
+
+    def test_a_minimal_export_on_which_all_agree(self, put):
+        rows = [
+            {
+                "set": "pets",
+                "id": row // 2,
+                "pet": ["cat", "dog"][row // 2 % 2],
+                "annotator": row % 2,
+                "annotation_id": row,
+            }
+            for row in range(50)
+        ]
+        log = read(put("a", rows))
+        assert (counts(log), log.classes) == ((50, 2, 25), ("cat", "dog"))
+
+    def test_ground_truth_is_said_to_be_no_vote(self, samples):
+        assert "marks imported annotations" in " ".join(read(samples / "label_studio.json").notes)
 
     def test_a_flat_export_without_answers(self, samples):
         with pytest.raises(InputError, match="no answers"):
@@ -208,6 +226,13 @@ def test_sagemaker_worker_responses(put, records, tmp_path):
         "job/manifests/output/output.manifest",
         {"source-ref": "a", "pet": 0, "pet-metadata": {"class-name": "cat"}},
     )
+    consolidation = "job/annotations/consolidated-annotation/consolidation"
+    put(f"{consolidation}-request/iteration-1/now.json", records("sagemaker.json"))
+    put(
+        f"{consolidation}-response/iteration-1/now.json",
+        [{"datasetObjectId": "0", "consolidatedAnnotation": {}}],
+    )
+    put("job/annotation-tool/data.json", {"document-version": "2018-11-28", "labels": [{"label": "cat"}]})
     log = read(tmp_path)
     assert (counts(log), set(log.details["seconds"])) == ((48, 4, 12), {4})
 
@@ -253,3 +278,79 @@ def test_mturk_spans_are_refused_with_no_offer(samples):
     with pytest.raises(InputError, match="span") as raised:
         read(table)
     assert "\n" not in str(raised.value)
+
+
+class TestPotato:
+    def test_each_users_state_beside_an_export(self, put, tmp_path, crowd, votes):
+        states = {}
+        for (task, worker), label in crowd.items():
+            states.setdefault(worker, {})[task] = [[{"schema": "pet", "name": label}, label]]
+        for worker, state in states.items():
+            put(f"out/{worker}/user_state.json", {"user_id": worker, "instance_id_to_label_to_value": state})
+        put("out/idle/user_state.json", {"user_id": "idle", "instance_id_to_label_to_value": {}})
+        rows = [
+            {"instance_id": task, "user_id": who, f"pet.{label}": label}
+            for (task, who), label in crowd.items()
+        ]
+        table = put("out/exports/csv/annotations.csv", pd.DataFrame(rows))
+        assert votes(read(tmp_path / "out")) == votes(read(table)) == crowd
+
+    def test_a_multiselect(self, put, votes):
+        ticks = [{"red": "red", "soft": "soft"}, {"red": "red"}, {"soft": "soft", "free_response": "hm"}]
+        rows = [
+            {"instance_id": "t", "user_id": who, "labels": {"feel": each}, "spans": {}}
+            for who, each in enumerate(ticks)
+        ]
+        assert list(votes(read(put("a", rows))).values()) == ["red|soft", "red", "soft"]
+
+
+def test_what_a_doccano_member_has_not_labelled_is_no_vote(put, tmp_path, votes):
+    for who, given in ("ann", [["a", "b"], ["a"]]), ("bob", [["b"], []]), ("admin", [[], []]):
+        put(
+            f"{who}.jsonl",
+            [{"id": at, "text": f"t{at}", "label": each, "Comments": []} for at, each in enumerate(given)],
+        )
+    assert votes(read(tmp_path)) == {("0", "ann"): "a|b", ("1", "ann"): "a", ("0", "bob"): "b"}
+
+
+def test_zooniverse_versions_that_ask_something_else(samples, offered):
+    table = pd.read_csv(samples / "zooniverse.csv", dtype=str)
+    table["workflow_version"] = ["1.1", "2.1", "3.1", "3.1"] * 12
+    assert len(read(table).task) == 48
+    for row in table.index[table["workflow_version"] == "3.1"]:
+        (given,) = json.loads(table.loc[row, "annotations"])
+        table.loc[row, "annotations"] = json.dumps([given | {"task_label": "Which is absent?"}])
+    versions = [f"workflow_version={each}.1" for each in (1, 2, 3)]
+    assert offered(table) == [{"where": versions[:2]}, {"where": versions[2:]}]
+    assert len(read(table, where=versions).task) == 48
+
+
+def test_a_google_forms_username_is_its_worker(saved):
+    path = saved(
+        "Timestamp,Username,Q1,Q2", "2024-01-02,ann@example.org,x,y", "2024-01-03,bob@example.org,x,x"
+    )
+    assert list(read(path).workers) == ["ann@example.org", "bob@example.org"]
+
+
+class TestProdigy:
+    def lines(self, sessions):
+        """`sessions` has those that answered each task."""
+        return [
+            {
+                "_task_hash": task,
+                "_annotator_id": who,
+                "_view_id": "blocks",
+                "answer": ["accept", "reject"][task % 2],
+            }
+            for task, each in enumerate(sessions)
+            for who in each
+        ]
+
+    def test_blocks_in_two_datasets(self, put):
+        path = put("a", self.lines([["week-1-ann", "week-1-bob"], ["week-2-ann", "week-2-bob"]]))
+        assert (list(read(path).workers), read(path).classes) == (["ann", "bob"], ("accept", "reject"))
+        assert len(read(path, worker="_annotator_id").workers) == 4
+
+    def test_people_who_share_a_surname_stay_apart(self, put):
+        people = ["ds-ann-lee", "ds-bob-lee", "ds-cy-roe", "ds-di-roe"]
+        assert list(read(put("a", self.lines([people] * 2))).workers) == people

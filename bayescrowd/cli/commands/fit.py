@@ -43,7 +43,7 @@ class Fitting:
         from bayescrowd.inference import class_fit, fit
 
         prior = class_fit(self.prior, "--prior") if self.prior else None
-        log = sharded or (reading.read(logs, prior.whole.classes) if prior else reading.read_all(logs))
+        log = sharded or (reading.read(logs, **prior.reading) if prior else reading.read_all(logs))
         return fit(
             log,
             self.model,

@@ -146,12 +146,13 @@ def next_votes(
         Run the process that is best for this cost of a wrong label.
     """
     from bayescrowd.files.storage import write_file
+    from bayescrowd.logs.reading.reading import saved_in
     from bayescrowd.processes import Plan
 
     if reading.gold:
         raise InputError("a process decides from votes alone: leave out --gold")
     plan = Plan.load(folder) if error_cost is None else Plan.load(folder).at(error_cost)
-    decisions = plan.next(reading.read(logs, plan.classes))
+    decisions = plan.next(reading.read(logs, plan.classes, like=saved_in(folder)))
     write_file(out, decisions)
     more = decisions.wanted[decisions.wanted > 0]
     print(f"The process: {plan.rule.instruction}.")

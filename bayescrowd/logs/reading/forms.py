@@ -9,7 +9,7 @@ import pandas as pd
 from bayescrowd.files.tables.cells import folded
 from bayescrowd.logs.reading.columns import patterns
 from bayescrowd.logs.reading.reader import read
-from bayescrowd.logs.reading.request import names, several
+from bayescrowd.logs.reading.reading import names, several
 from bayescrowd.logs.reading.votes import details
 from bayescrowd.logs.votelog import KINDS, VoteLog
 from bayescrowd.messages.errors import InputError
@@ -43,7 +43,7 @@ def read_form(
     300 votes by 12 workers on 100 tasks, as ticks in 4 boxes
     """
     kinds = dict(questions) if isinstance(questions, Mapping) else dict(map(_with_kind, names(questions)))
-    for keyword in "label", "answers", "classes", "control":
+    for keyword in "label", "answers", "classes", "control", "sides", "items":
         if reading.pop(keyword, None):
             raise InputError(
                 f"{option(keyword)} is about one question, and cannot go with {option('question')}"

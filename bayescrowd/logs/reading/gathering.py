@@ -1,6 +1,6 @@
 """From the layouts of all the sources to their answers, end to end."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,12 +13,15 @@ from bayescrowd.logs.reading.columns.sheet import Layout, Sheet, joint_name
 from bayescrowd.logs.reading.notes import Note, sentences
 from bayescrowd.logs.reading.questions.melt import melt, unclaimed
 from bayescrowd.logs.reading.questions.preamble import check_first_rows
-from bayescrowd.logs.reading.questions.roles import Question, column_roles
-from bayescrowd.logs.reading.request import NoVotesError, Request, names
+from bayescrowd.logs.reading.questions.roles import ColumnRoles, Question, column_roles
+from bayescrowd.logs.reading.reading import NONE, Reading, names
+from bayescrowd.logs.reading.request import NoVotesError, Request
 from bayescrowd.logs.reading.votes import checks, details, judges
 from bayescrowd.logs.reading.votes.rows import AnswerRows, Gathered
 from bayescrowd.logs.votelog import CLASSES, PAIRS, RATINGS
 from bayescrowd.messages.errors import InputError
+from bayescrowd.messages.options import option
+from bayescrowd.messages.words import listed
 
 
 def gathered(layouts: Iterable[Layout], request: Request, notes: list[Note]) -> Gathered:
@@ -29,22 +32,23 @@ def gathered(layouts: Iterable[Layout], request: Request, notes: list[Note]) -> 
         else:
             notes.extend(layout.notes)
     if not parts:
-        raise NoVotesError(" ".join(["no rows are left.", *sentences(layout.notes)]).removesuffix("."))
+        causes = ["no rows are left.", *sentences(layout.notes)]
+        if "where" in request.inherited:
+            causes.append(f"That is as for the earlier batch, unless you add {option('reading', NONE)}.")
+        raise NoVotesError(" ".join(causes).removesuffix("."))
     said = {request.answers or part.kind or CLASSES for part in parts}
     if len(said) > 1:
         raise InputError(f"the files hold {' and '.join(sorted(said))}: read one kind of answer at a time")
-    if request.classes is None and said == {CLASSES} and sum(part.files for part in parts) > 1:
-        checks.check_one_question([each for part in parts for each in _by_file(part)])
     found = _merged(parts)
-    if len(parts) > 1 and not request.task and said != {PAIRS}:
-        checks.check_same_tasks(found)
+    if not request.task and said != {PAIRS}:
+        checks.check_tasks(found, batches=len(parts) > 1)
     answers = details.across_files(found.answers, found.unclaimed) if len(parts) > 1 else found.answers
     return replace(found, answers=judges.with_judges(answers, request))
 
 
 def _part(layout: Layout, request: Request, notes: list[Note]) -> Gathered:
-    layout, request = kinds.prepared(layout, request)
-    roles = column_roles(layout, request)
+    layout, prepared = kinds.prepared(layout, request)
+    roles = column_roles(layout, prepared)
     check_first_rows(layout, roles.questions, request)
     rated = roles.questions[0].label in layout.rated and not request.classes
     notes.extend(roles.notes)
@@ -54,7 +58,9 @@ def _part(layout: Layout, request: Request, notes: list[Note]) -> Gathered:
         name=layout.sheet.name,
         files=len(layout.sheet.paths.names),
         keys=layout.task,
-        label_name=roles.label_name,
+        label_name=listed(roles.label, 4),
+        reading=_reading(layout, roles, request),
+        shown=roles.shown,
         gold_names=names(roles.gold_name),
         bonus_names=names(roles.bonus_name),
         classes=request.classes or layout.classes,
@@ -62,7 +68,7 @@ def _part(layout: Layout, request: Request, notes: list[Note]) -> Gathered:
         originals=_originals(layout.sheet, roles.questions),
         matrix=not (layout.task and layout.worker),
         clicked=layout.clicked and not _marks_blanks(layout, answers.text["label"], roles.questions),
-        confirming=layout.confirming,
+        unnamed=layout.unnamed,
         unclaimed=unclaimed(layout, roles.questions),
         kind=RATINGS if rated else layout.kind_of_answer,
     )
@@ -78,14 +84,18 @@ def _marks_blanks(layout: Layout, label: Coded, questions: Sequence[Question]) -
     return bool(marks) and any(cells.isin(marks).any() for _, cells in own.items())
 
 
-def _by_file(part: Gathered) -> Iterator[tuple[str, Coded]]:
-    """Each source's answers. Files that are a worker each are sources, but one platform's share a question."""
-    worker = part.answers.text["worker"]
-    label = part.answers.text["label"]
-    if len(worker.names) == part.files > 1:
-        yield from ((name, label[worker.codes == code]) for code, name in enumerate(worker.index()))
-    else:
-        yield part.name, label
+def _reading(layout: Layout, roles: ColumnRoles, request: Request) -> Reading:
+    """Columns that are each a worker or a task differ between batches, and those in brackets are our own."""
+    lasting = not (layout.settled or roles.label[0].startswith("("))
+    return request.as_reading(
+        task=request.task or layout.task,
+        worker=request.worker or layout.worker,
+        label=request.label or (roles.label if lasting else ()),
+        gold=tuple(name for name in request.gold if name in (NONE, roles.gold_name)),
+        bonus=tuple(name for name in request.bonus if name in (NONE, roles.bonus_name)),
+        items=layout.items,
+        found=tuple(role for role in ("task", "worker") if not getattr(request, role)),
+    )
 
 
 def _originals(sheet: Sheet, questions: Sequence[Question]) -> dict[str, pd.Series]:
@@ -121,9 +131,14 @@ def _merged(parts: Sequence[Gathered]) -> Gathered:
     currencies = sorted({part.currency for part in parts if part.currency})
     if len(currencies) > 1:
         raise InputError(f"the files' pay is in {' and '.join(currencies)}: read one currency at a time")
+    if len(parts) == 1:
+        return parts[0]
+    answers = [part.answers.with_text(source=Coded.constant(part.name, len(part.answers))) for part in parts]
+    alike = len({(part.reading.label, part.reading.items) for part in parts}) == 1
     return replace(
         parts[0],
-        answers=AnswerRows.concat([part.answers for part in parts]),
+        answers=AnswerRows.concat(answers),
+        reading=parts[0].reading if alike else replace(parts[0].reading, label=(), items=()),
         name=joint_name([part.name for part in parts]),
         files=sum(part.files for part in parts),
         unclaimed={column: name for part in parts for column, name in part.unclaimed.items()},

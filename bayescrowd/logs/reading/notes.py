@@ -3,7 +3,9 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from operator import add
-from typing import Any
+from typing import Any, SupportsInt
+
+from bayescrowd.messages.words import counted
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,15 @@ class Fact:
 
     def __str__(self) -> str:
         return self.wording(*self.subject, *self.amounts)
+
+
+def left_out(count: SupportsInt, noun: str, why: str = "") -> Fact:
+    """As in "Left out 3 blank answers." It says nothing of none."""
+    return Fact(_left_out, (int(count),), (noun, why))
+
+
+def _left_out(noun: str, why: str, count: int) -> str:
+    return f"Left out {counted(count, noun)}{why}." if count else ""
 
 
 type Note = str | Fact

@@ -1,55 +1,89 @@
-"""The readings to offer when a file allows several: only those that have been tried, and that work."""
+"""What to propose when a file allows several readings: one that has been tried, and at most two others."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.logs.reading.columns.sheet import Layout
-from bayescrowd.logs.reading.request import ChoiceError, LossError, Options, several
-from bayescrowd.logs.reading.votes.checks import STRICT
+from bayescrowd.logs.reading import formats, kinds
+from bayescrowd.logs.reading.columns import nested, patterns
+from bayescrowd.logs.reading.columns.patterns import STAR
+from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
+from bayescrowd.logs.reading.questions.roles import column_roles
+from bayescrowd.logs.reading.reading import Options, several
+from bayescrowd.logs.reading.request import FILE_NAME, ChoiceError, LossError, Request
+from bayescrowd.logs.reading.votes.assembly import Assembled
+from bayescrowd.logs.votelog import NOTHING, PAIRS, VoteLog
 from bayescrowd.messages.errors import InputError
+from bayescrowd.messages.words import shorten
 
-MOST_CHOICES = 12
+_MOST_CHOICES = 3
 _MOST_TRIALS = 48
 _DEEPEST = 4
 _FEW_VALUES = 6
+_MUCH_LOST = 0.1
+_AMPLE = 20
+
+
+class _Trial(NamedTuple):
+    reading: Options
+    preview: list[str]
+    flaws: int
 
 
 def question(
-    error: ChoiceError, likely: Sequence[Options], attempt: Callable[[Options, float], object]
+    error: ChoiceError, likely: Sequence[Options], attempt: Callable[[Options], Assembled]
 ) -> InputError:
-    """The question with the readings that `attempt` passes, or a refusal if there is none.
+    """The question with the soundest readings that `attempt` passes, or a refusal if there is none.
 
-    A reading that leads to a further question gives way to the answers to that one. Readings that lose
-    few answers are preferred to those that are merely within the limits.
+    A reading that leads to a further question gives way to the answers to that one.
     """
+    waiting = [*likely, *error.readings]
+    trials: list[_Trial] = []
     failures: list[InputError] = []
-    for scale in STRICT, 1.0:
-        working: list[Options] = []
-        waiting = [*likely, *error.readings]
-        lossy = False
-        for _ in range(_MOST_TRIALS):
-            if not waiting or len(working) == MOST_CHOICES:
-                break
-            reading = waiting.pop(0)
-            if any(all(each.get(key) == value for key, value in reading.items()) for each in working):
-                continue
-            try:
-                attempt(reading, scale)
-                working.append(reading)
-            except InputError as failure:
-                lossy |= isinstance(failure, LossError)
-                failures += [failure] * (reading not in likely)
-                if isinstance(failure, ChoiceError) and len(reading) < _DEEPEST:
-                    waiting[:0] = [combined(reading, further) for further in failure.readings]
-        if working:
-            return ChoiceError(error.doubt, working, None if isinstance(error, LossError) else error.cure)
-        if not lossy:
+    for _ in range(_MOST_TRIALS):
+        if not waiting or sum(not each.flaws for each in trials) == _MOST_CHOICES:
             break
+        reading = waiting.pop(0)
+        if any(reading.items() <= each.reading.items() for each in trials):
+            continue
+        try:
+            trials += _judged(reading, attempt(reading))
+        except InputError as failure:
+            failures += [failure] * (reading not in likely)
+            if isinstance(failure, ChoiceError) and len(reading) < _DEEPEST:
+                waiting[:0] = [combined(reading, further) for further in failure.readings]
+    if trials:
+        fewest = min(each.flaws for each in trials)
+        best = [each for each in trials if each.flaws == fewest][:_MOST_CHOICES]
+        return ChoiceError(error.doubt, [each.reading for each in best], error.cure, best[0].preview)
     last = failures[0] if failures and not error.cure else error
     if isinstance(last, ChoiceError):
         return InputError(f"{last.doubt}; {last.cure or 'no reading of it gives a log of votes'}")
     return last
+
+
+def _judged(reading: Options, found: Assembled) -> list[_Trial]:
+    """A label on which no two votes differ is an input, and a task that has each vote alone may be a row's id."""
+    log = found.log
+    together = np.diff(log.task) == 0
+    if "label" in reading and together.sum() >= _AMPLE and not np.diff(log.label)[together].any():
+        return []
+    alone = "task" in reading and len(log.workers) > 1 and not together.any()
+    return [_Trial(reading, list(_preview(log)), 2 * (found.lost > _MUCH_LOST) + alone)]
+
+
+def _preview(log: VoteLog) -> Iterator[str]:
+    yield f"It gives {log}, such as:"
+    for vote in np.unique(np.linspace(0, len(log.task) - 1, 3, dtype=int)):
+        task = log.task[vote]
+        answer = log.classes[log.label[vote]] or NOTHING
+        if log.answers == PAIRS:
+            left, right = log.items[log.sides[:, task]]
+            answer = f"{left} {'>=<'[log.label[vote]]} {right}"
+        cells = log.tasks[task], log.workers[log.worker[vote]], answer
+        yield "  task {!r}, worker {!r}: {!r}".format(*(shorten(cell, 60) for cell in cells))
 
 
 def combined(options: Options, more: Options) -> Options:
@@ -58,17 +92,38 @@ def combined(options: Options, more: Options) -> Options:
     return {**options, **more, **{key: [*several(options[key]), *several(more[key])] for key in twice}}
 
 
-def finer(layout: Layout, task_named: bool) -> list[Options]:
-    """Readings that may part a worker's repeats: by another task column, or by keeping one kind of row."""
+def likely(error: ChoiceError, sheets: Sequence[tuple[Sheet, bool]], request: Request) -> list[Options]:
+    """Readings to try before the question's own: a file for each worker, and those that part repeats."""
+    unnamed = error.cure or any("worker" in each for each in error.readings)
+    found: list[Options] = (
+        [{"worker": FILE_NAME}] if len(sheets) > 1 and not request.worker and unnamed else []
+    )
+    if isinstance(error, LossError):
+        found += _finer(*kinds.prepared(next(formats.layouts(sheets, request, [])), request))
+    return found
+
+
+def _finer(layout: Layout, request: Request) -> Iterator[Options]:
+    """By a further task column, as samples of a model, or by one kind of row; never by an answer or an item."""
     sheet = layout.sheet
-    tasks = list[Options]()
-    rows = list[Options]()
-    taken = {layout.worker, layout.time, layout.seconds, layout.assignment, *layout.task, *layout.answers}
-    for column in sheet.columns if layout.task and layout.worker else ():
-        if column in taken or not 1 < np.count_nonzero(sheet[column].tally) <= len(sheet) / 2:
-            continue
-        if not task_named:
-            tasks += [{"task": column}, {"task": [*layout.task, column]}]
-        if np.count_nonzero(sheet[column].tally) <= _FEW_VALUES:
-            rows += [{"where": f"{column}={value}"} for value in sheet[column].counts()]
-    return tasks + rows
+    if not (layout.task and layout.worker and len(sheet)):
+        return
+    roles = layout.worker, layout.time, layout.seconds, layout.assignment, *layout.task, *layout.items
+    asked = [each.label for each in column_roles(layout, request).questions]
+    numbered = {column for family in patterns.numbered(sheet.columns).values() for column in family.values()}
+    taken = {*(layout.find(name) for name in roles if name), *layout.answers, *asked}
+    values = {
+        column: np.count_nonzero(sheet[column].tally) for column in sheet.columns if column not in taken
+    }
+    spare = [column for column, number in values.items() if 1 < number <= len(sheet) / 2]
+    spare = [column for column in spare if column not in numbered and not nested.is_nested(sheet, column)]
+    keys = [] if request.task else layout.task
+    if STAR in layout.worker:
+        yield {"task": [*keys, STAR]}
+    for column in spare:
+        yield from [{"task": column}] * bool(keys)
+        yield {"task": [*keys, column]}
+    if re.search("(?i)judge|model|llm", layout.worker) and not request.judges:
+        yield {"judges": STAR}
+    for column in (column for column in spare if values[column] <= _FEW_VALUES):
+        yield from ({"where": f"{column}={value}"} for value in sheet[column].counts())

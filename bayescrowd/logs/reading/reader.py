@@ -1,8 +1,10 @@
 """`read`: exports and tables in, one log out."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, cast
 
 import pandas as pd
@@ -12,26 +14,26 @@ from bayescrowd import progress
 from bayescrowd.files.tables import Table, named_table
 from bayescrowd.files.tables.files import file_and_sheet
 from bayescrowd.logs.reading import formats, kinds, offering, sources
-from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.sheet import Sheet
 from bayescrowd.logs.reading.gathering import gathered
 from bayescrowd.logs.reading.notes import Note
-from bayescrowd.logs.reading.request import (
-    FILE_NAME,
+from bayescrowd.logs.reading.reading import (
     NONE,
-    ChoiceError,
-    LossError,
     Options,
-    Request,
+    Reading,
     class_names,
+    loaded,
     several,
+    without_columns,
+    words,
 )
+from bayescrowd.logs.reading.request import ChoiceError, NoColumnError, Request
 from bayescrowd.logs.reading.votes.assembly import Assembled, assemble
 from bayescrowd.logs.reading.votes.offers import offers_from
 from bayescrowd.logs.reading.votes.rows import Gathered
-from bayescrowd.logs.votelog import KINDS, VoteLog
+from bayescrowd.logs.votelog import VoteLog
 from bayescrowd.messages.errors import InputError
-from bayescrowd.messages.options import option
+from bayescrowd.messages.options import option, quoted
 from bayescrowd.messages.words import listed
 
 type Known = Table | pd.Series | Mapping[Any, Any]
@@ -55,6 +57,10 @@ def read(
     ignore: str | Sequence[str] | None = None,
     encoding: str | None = None,
     answers: str | None = None,
+    sides: str | Sequence[Any] | None = None,
+    items: str | Sequence[str] | None = None,
+    reading: Reading | str | Path | None = None,
+    like: Reading | None = None,
 ) -> VoteLog:
     """Read votes from exports, tables or data frames.
 
@@ -95,6 +101,15 @@ def read(
         The logs' encoding, in place of the one that is detected.
     answers : {"classes", "ratings", "pairs", "several"}, optional
         The kind of answer, where the file does not show it.
+    sides : list, optional
+        The answers that name the left and the right of a pair, and perhaps a tie.
+    items : list of str, optional
+        The two columns, or patterns, that hold a pair's items.
+    reading : Reading or path, optional
+        An earlier log's `reading`, a result's folder or its `reading.json`. Other options go before it.
+    like : Reading, optional
+        The same, for votes that may come in another layout: its columns count only if the source has them all.
+        Any `reading`, even "none", takes its place.
 
     Returns
     -------
@@ -116,56 +131,51 @@ def read(
     options = {
         "task": task, "worker": worker, "label": label, "time": time, "gold": gold, "bonus": bonus,
         "control": control, "classes": class_names(classes), "keep_rejected": keep_rejected, "judges": judges,
-        "missing": missing, "where": where, "ignore": ignore, "answers": answers,
+        "missing": missing, "where": where, "ignore": ignore, "answers": answers, "sides": sides, "items": items,
     }  # fmt: skip
     many = isinstance(source, Iterable) and not isinstance(source, str | pd.DataFrame | Mapping)
     tables = list(cast(Iterable[Table], source)) if many else [source]
-    aside = [*several(gold), *several(bonus)]
+    opened = partial(sources.sheets, tables, [*several(gold), *several(bonus)], encoding)
     with progress.bar("Reading"):
-        return read_sheets(partial(sources.sheets, tables, aside, encoding), options).log
+        if reading or not like:
+            return read_sheets(opened, options | {"earlier": loaded(reading)}).log
+        with suppress(NoColumnError):
+            return read_sheets(opened, options | {"earlier": like}).log
+        log = read_sheets(opened, options | {"earlier": without_columns(like)}).log
+        return replace(
+            log, notes=("Found the columns anew, since they are not the earlier batch's.", *log.notes)
+        )
 
 
 def read_sheets(opened: Callable[[list[Note]], Iterable[tuple[Sheet, bool]]], options: Options) -> Assembled:
     """The log in some tables. `opened` gives them as `sources.sheets` does, each time that it is called."""
-    if (answers := options["answers"]) not in (None, *KINDS):
-        raise InputError(f"{option('answers')} takes {', '.join(KINDS)}, not {answers!r}")
+    options = {
+        keyword: value for keyword, value in options.items() if value is not None and value is not False
+    }
     notes: list[Note] = []
     try:
         return _log(opened(notes), options, notes)
     except ChoiceError as error:
         doubt = error.with_traceback(None)
     # The tables are let go as they are read, so trying other readings needs them again.
-    raise _question(doubt, list(opened([])), options)
+    sheets = list(opened([]))
+    likely = offering.likely(doubt, sheets, Request.of(options))
+    raise offering.question(doubt, likely, lambda more: _log(sheets, offering.combined(options, more), []))
 
 
-def _log(
-    sheets: Iterable[tuple[Sheet, bool]], options: Options, notes: list[Note], trial: float | None = None
-) -> Assembled:
-    request = Request.of(options, trial)
-    if request.classes is not None:
-        labels.check_classes(request.classes)
+def _log(sheets: Iterable[tuple[Sheet, bool]], options: Options, notes: list[Note]) -> Assembled:
+    request = Request.of(options)
+    if inherited := words({keyword: getattr(request, keyword) for keyword in sorted(request.inherited)}):
+        notes.append(f"Took from the earlier reading: {' '.join(map(quoted, inherited))}.")
     found = gathered(formats.layouts(sheets, request, notes), request, notes)
     found = kinds.decided(found, request, notes)
     # Arrow holds on to the memory of the text that was just coded, and NumPy cannot use it.
     pa.default_memory_pool().release_unused()
-    found = _with_offers(found, _side_tables(several(options["bonus"]), "bonus", found.bonus_names), notes)
-    return assemble(found, _side_tables(several(options["gold"]), "gold", found.gold_names), request, notes)
-
-
-def _question(error: ChoiceError, sheets: Sequence[tuple[Sheet, bool]], options: Options) -> InputError:
-    likely: list[Options] = []
-    if (
-        len(sheets) > 1
-        and not options["worker"]
-        and (error.cure or any("worker" in each for each in error.readings))
-    ):
-        likely.append({"worker": FILE_NAME})
-    if isinstance(error, LossError):
-        likely += offering.finer(
-            next(formats.layouts(sheets, Request.of(options), [])), bool(options["task"])
-        )
-    return offering.question(
-        error, likely, lambda reading, scale: _log(sheets, offering.combined(options, reading), [], scale)
+    found = _with_offers(
+        found, _side_tables(several(options.get("bonus")), "bonus", found.bonus_names), notes
+    )
+    return assemble(
+        found, _side_tables(several(options.get("gold")), "gold", found.gold_names), request, notes
     )
 
 

@@ -19,12 +19,8 @@ from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.sheet import Sheet
 from bayescrowd.logs.reading.notes import Note
 from bayescrowd.logs.reading.reader import read_sheets
-from bayescrowd.logs.reading.request import (
-    NONE,
-    NoVotesError,
-    Options,
-    Settled,
-)
+from bayescrowd.logs.reading.reading import NONE, Options
+from bayescrowd.logs.reading.request import NoVotesError, Settled
 from bayescrowd.logs.reading.votes import judges
 from bayescrowd.logs.reading.votes.assembly import Assembled
 from bayescrowd.logs.sharded import partition
@@ -48,7 +44,6 @@ OPTIONS = {
     "ignore",
     "answers",
 }
-_NO_OPTIONS = dict.fromkeys([*OPTIONS, "bonus", "control"])
 _NOTHING_SETTLED = Settled(sharded=True)
 
 
@@ -151,7 +146,7 @@ class Reader:
             found = self._with_gold_on(tasks, table)
         log = found.log
         folder = Path(tempfile.mkdtemp(dir=self.home))
-        write_folder(folder, store.files(replace(log, notes=(), originals={})))
+        write_folder(folder, store.files(replace(log, notes=(), originals={}, reading=None)))
         shard = Shard(
             folder=folder,
             votes=len(log.task),
@@ -179,7 +174,7 @@ class Reader:
         return Sheet(*named_table(partition.frame_of(table), self.name))
 
     def _assembled(self, sheet: Sheet, more: Options) -> Assembled:
-        options = {**_NO_OPTIONS, **self.options, **more, "settled": self.settled}
+        options = {**self.options, **more, "settled": self.settled}
         try:
             found = read_sheets(lambda _: [(sheet, True)], options)
         except NoVotesError as error:

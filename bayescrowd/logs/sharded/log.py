@@ -16,6 +16,7 @@ from bayescrowd.files.storage import Copy, Files
 from bayescrowd.logs import store
 from bayescrowd.logs.migration import stored_count
 from bayescrowd.logs.reading.columns.coded import Coded
+from bayescrowd.logs.reading.reading import Reading, reading_files, saved_in
 from bayescrowd.logs.reading.votes.judges import Panel, panel
 from bayescrowd.logs.votelog import VoteLog
 from bayescrowd.messages.words import counted
@@ -59,7 +60,7 @@ class ShardedLog:
         Sentences on how the files were read and what was left out.
     judge, family, source : ndarray, shape (workers,)
         Which workers are judges, their families, and whose samples they are, as in `VoteLog`.
-    rejected_votes, repeated_votes : int
+    rejected_votes, repeated_votes, reading
         As in `VoteLog`.
 
     Examples
@@ -85,6 +86,7 @@ class ShardedLog:
     repeated_votes: int = 0
     scratch: Scratch | Path | None = None
     """Where passes over the shards keep what they work out."""
+    reading: Reading | None = None
 
     def __repr__(self) -> str:
         return (
@@ -102,7 +104,7 @@ class ShardedLog:
     def outline(self) -> VoteLog:
         """A log with these workers, classes, columns and notes, and no tasks."""
         (first,) = self.shards[:1].map(_without_tasks).collected()
-        shared = "currency", "notes", "rejected_votes", "repeated_votes"
+        shared = "currency", "notes", "rejected_votes", "repeated_votes", "reading"
         return replace(first, **{name: getattr(self, name) for name in shared})
 
 
@@ -124,7 +126,7 @@ def files(log: ShardedLog) -> Files:
         f"{FOLDER}/{number:05}/log/{path.name}": Copy(path)
         for number, folder in enumerate(log.folders)
         for path in sorted((folder / "log").iterdir())
-    } | {f"{FOLDER}/log.json": {"format": 1, **vars(held)}}
+    } | {f"{FOLDER}/log.json": {"format": 1, **vars(held)}, **reading_files(log.reading)}
 
 
 def load(folder: Path) -> ShardedLog:
@@ -145,6 +147,7 @@ def load(folder: Path) -> ShardedLog:
         notes=held.notes,
         rejected_votes=stored_count("rejected_votes", held.rejected_votes, held.notes),
         repeated_votes=stored_count("repeated_votes", held.repeated_votes, held.notes),
+        reading=saved_in(folder),
         # A cluster can reach the fit's folder.
         scratch=home.parent if os.access(folder, os.W_OK) else None,
         **(judges if held.judge else panel(workers, ()))._asdict(),

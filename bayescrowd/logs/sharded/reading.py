@@ -17,13 +17,9 @@ from bayescrowd.logs.reading.columns import names
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.sheet import Sheet
 from bayescrowd.logs.reading.reader import named_sheets
-from bayescrowd.logs.reading.request import (
-    NONE,
-    Options,
-    conditions,
-    several,
-)
-from bayescrowd.logs.reading.request import names as texts
+from bayescrowd.logs.reading.reading import NONE, Options, loaded, options_of, several
+from bayescrowd.logs.reading.reading import names as texts
+from bayescrowd.logs.reading.request import Request, parted
 from bayescrowd.logs.reading.sources import is_result
 from bayescrowd.logs.sharded import partition
 from bayescrowd.logs.sharded.buckets import (
@@ -100,7 +96,7 @@ def read_shards(folder: str | Path, *, scratch: str | Path | None = None, **read
         machine must reach it and `folder` by the same paths.
     **reading
         Options of `read`: `task`, `worker`, `label`, `time`, `gold`, `classes`, `keep_rejected`, `judges`,
-        `missing`, `where` and `ignore`.
+        `missing`, `where`, `ignore` and `reading`.
 
     Returns
     -------
@@ -121,6 +117,7 @@ def read_shards(folder: str | Path, *, scratch: str | Path | None = None, **read
     1,500 votes by 40 workers on 300 tasks, in 3 classes and 1 shard
     """
     options = {name: value for name, value in reading.items() if value is not None and value is not False}
+    options = options_of(loaded(options.pop("reading", None))) | options
     if others := sorted(set(options) - OPTIONS):
         raise NeedsMemory(f"a sharded log takes no {option(others[0])}: {IN_MEMORY}")
     check_classes(options.get("answers", CLASSES))
@@ -146,7 +143,10 @@ def read_shards(folder: str | Path, *, scratch: str | Path | None = None, **read
         dealer = partition.Dealer(schema, columns["task"], columns["label"][0], buckets, dealing.path)
         dealt = OnDisk[partition.RowGroups](runs, ()).shown("Sorting votes by task").total(dealer)
         reader = Reader(str(folder), dealt.files, columns, options | {"gold": named}, gold, home.path)
-        return replace(read_all(reader, OnDisk(range(buckets), ()), dealt.answers), scratch=home)
+        log = read_all(reader, OnDisk(range(buckets), ()), dealt.answers)
+        found = tuple(role for role in ("task", "worker") if role not in options)
+        taken = Request.of({**reader.options, **columns}).as_reading(answers=CLASSES, found=found)
+        return replace(log, scratch=home, reading=taken)
     except BaseException:
         home.remove()
         raise
@@ -179,7 +179,7 @@ def _check_named(folder: str | Path, schema: pa.Schema, options: Options) -> Non
     """`read` also takes `row`, `filename` and paths into JSON, which are no columns."""
     header = Sheet(pd.DataFrame(columns=schema.names), str(folder))
     wanted = [("time", name) for name in texts(options.get("time")) if name != NONE]
-    wanted += [("where", each.column) for each in conditions(options.get("where"))]
+    wanted += [("where", parted(each, "where")[0]) for each in texts(options.get("where"))]
     for keyword, name in wanted:
         if not header.find(name):
             raise NeedsMemory(

@@ -12,10 +12,8 @@ import pandas as pd
 from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.notes import Fact, Note, merged, sentences
 from bayescrowd.logs.reading.questions.melt import column_left_out
-from bayescrowd.logs.reading.request import (
-    class_names,
-)
-from bayescrowd.logs.reading.request import names as texts
+from bayescrowd.logs.reading.reading import class_names
+from bayescrowd.logs.reading.reading import names as texts
 from bayescrowd.logs.reading.votes import gold as golds
 from bayescrowd.logs.reading.votes import judges
 from bayescrowd.logs.reading.votes.missing import may_be_missing

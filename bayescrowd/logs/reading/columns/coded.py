@@ -149,13 +149,16 @@ class Coded:
         return str(self.names[self.codes[row]].as_py())
 
     def varies_within(self, group: Ints) -> bool:
-        """Whether two rows of one group differ, blanks aside."""
+        return len(self.varying(group)) > 0
+
+    def varying(self, group: Ints) -> Ints:
+        """The groups in which two rows differ, blanks aside. One may be named several times."""
         filled = self.filled
         codes = self.codes[filled]
         group = group[filled]
         last = np.zeros(int(group.max(initial=0)) + 1, np.int32)
         last[group] = codes
-        return bool((last[group] != codes).any())
+        return np.asarray(group[last[group] != codes])
 
     def per_group(self, group: Ints, groups: int) -> "Coded":
         """One value for each group: the last in sorted order, whatever the order of the rows."""

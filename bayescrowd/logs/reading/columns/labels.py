@@ -25,12 +25,13 @@ _MANY = 256
 """Past this many different answers, no spellings of classes explain them."""
 UNKNOWN = -1
 EMPTY = {"[]", "{}", '[""]', "['']", "[null]", "[{}]", '""', "<na>", "#n/a", "\\n"}
+EMPTY |= {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
 """What programs write for no answer, and nobody would call a class."""
 NOT_GIVEN = {"na", "nan", "null", "undefined", "skip", "skipped"}
 """What marks a missing answer, unless workers show that they chose it."""
 
 # Up to this many distinct answers are taken for classes without question.
-_FEW = 20
+FEW = 20
 _NUMBER = re.compile(r"[+-]?(\d{1,40}(\.\d{0,40}|,\d\d?)?|\.\d{1,40})(e[+-]?\d\d?)?")
 BITS: dict["Key", "Key"] = {"false": Decimal(0), "true": Decimal(1)}
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---")
@@ -85,12 +86,17 @@ def why_not_classes(labels: Coded, task: Ints | None = None) -> NotClasses | Non
         reason = Unlike.SCALE if _numeric(sample) else Unlike.TEXT
         return NotClasses(reason, f"with {used:,} different answers")
     written = labels.counts()
-    if several := _several(written):
-        return NotClasses(Unlike.COMPOUND, f"such as {listed(several[:1])}")
+    several = set(_several(written))
+    # One odd cell among many says nothing of the column.
+    if sum(map(written.__getitem__, several)) > (len(labels) >= FEW):
+        return NotClasses(Unlike.COMPOUND, f"such as {listed([min(several)])}")
     counts: Counter[Key] = Counter()
     for name, count in written.items():
         counts[key(name)] += count
-    why = _unlike_classes(counts, labels, task)
+    why = _unlike_classes(_numbers(counts) or counts)
+    # So many different answers are more often ids or free text, unless workers agree on them.
+    if not why and len(counts) > _MANY and not (task is not None and kappa(labels.codes, task) > 0.25):
+        why = Unlike.TEXT
     return NotClasses(why, f"with {len(counts):,} different answers") if why else None
 
 
@@ -103,26 +109,29 @@ def is_scale(why: NotClasses | None) -> bool:
     return why is not None and why.reason is Unlike.SCALE
 
 
-def _unlike_classes(counts: Counter[Key], labels: Coded, task: Ints | None) -> Unlike | None:
+def _numbers(counts: Counter[Key]) -> Counter[Key]:
+    """The numbers among the answers, if nearly all are numbers. A stray word does not make them classes."""
+    numbers = Counter[Key]({name: count for name, count in counts.items() if isinstance(name, Decimal)})
+    return numbers if numbers.total() > 0.8 * counts.total() else Counter()
+
+
+def _unlike_classes(counts: Counter[Key]) -> Unlike | None:
     numeric = _numeric(set(counts))
-    finer_than_halves = numeric and any(Decimal(name) * 2 != int(Decimal(name) * 2) for name in counts)
+    fractions = [Decimal(name) for name in counts if numeric and name != int(name)]
     lone = [name for name, count in counts.items() if count == 1]
-    if len(counts) > _FEW:
-        scattered = 2 * len(lone) > len(counts)
-        sliding = numeric and (finer_than_halves or _agreement(labels, task) < 0.25)
+    if len(counts) > FEW:
+        scattered = 2 * len(lone) > len(counts) or len(fractions) > 1
     else:
-        # Among few answers only the lack of any repeats tells, and sooner for sentences and fractions.
-        telling = finer_than_halves or sum(" " in str(name) for name in lone) > 5
+        # Among few answers only the lack of any repeats tells, and sooner for sentences and fine fractions.
+        telling = (
+            any(2 * each != int(2 * each) for each in fractions) or sum(" " in str(name) for name in lone) > 5
+        )
         scattered = len(lone) > max(0.8 * counts.total(), 5 if telling else 12)
-        sliding = False
-    # Answers pile up at a slider's ends, and so agree. Classes would use the numbers up to 100 more evenly.
+    # Answers pile up at a slider's ends. Classes would use the numbers up to 100 more evenly.
     uneven = len(counts) < 60 or 4 * max(counts.values()) > counts.total()
-    if scattered or sliding or (numeric and len(counts) > 11 and max(map(Decimal, counts)) == 100 and uneven):
+    if scattered or (numeric and len(counts) > 11 and max(map(Decimal, counts)) == 100 and uneven):
         return Unlike.SCALE if numeric else Unlike.TEXT
-    if len(counts) > MOST_CLASSES:
-        return Unlike.TOO_MANY
-    # So many different answers are more often ids or free text, unless workers agree on them.
-    return Unlike.TEXT if len(counts) > _MANY and (task is None or _agreement(labels, task) < 0.25) else None
+    return Unlike.TOO_MANY if len(counts) > MOST_CLASSES else None
 
 
 def _numeric(classes: set[Key]) -> bool:
@@ -146,18 +155,6 @@ def _several(answers: Collection[str]) -> list[str]:
         joined += answers
     values = {name: parsed(_unwrapped(name)) for name in answers if name not in EMPTY}
     return joined + [name for name, value in values.items() if isinstance(value, list | dict) and value]
-
-
-def _agreement(labels: Coded, task: Ints | None) -> float:
-    """How often two votes on a task are equal: often for numbered classes, and seldom on a slider."""
-    if task is None:
-        return 1.0
-    order = np.argsort(task, kind="stable")
-    codes = labels.codes[order]
-    # Half of a slider's answers can lie on one end, and agree.
-    elsewhere = codes != labels.tally.argmax()
-    together = (np.diff(task[order]) == 0) & elsewhere[1:] & elsewhere[:-1]
-    return float((np.diff(codes) == 0)[together].mean()) if together.any() else 0.0
 
 
 def kappa(label: Ints, task: Ints) -> float:
@@ -201,10 +198,13 @@ def class_name(written: Sequence[str]) -> str:
 
 
 def numbered_classes(labels: Coded) -> tuple[str, ...]:
-    """The classes, if all the answers are whole numbers and there are not too many."""
+    """The whole numbers among the answers, if the rest are a few odd cells and there are not too many."""
     found = spellings(labels) if np.count_nonzero(labels.tally) <= MOST_ANSWERS else {}
-    whole = all(isinstance(name, Decimal) and name == int(name) for name in found)
-    return tuple(map(class_name, found.values())) if whole and len(found) <= MOST_CLASSES else ()
+    counts = labels.counts() if found else {}
+    numbers = _numbers(Counter({name: sum(map(counts.__getitem__, each)) for name, each in found.items()}))
+    whole = [name for name in numbers if name == int(name)]
+    fits = len(numbers) - len(whole) <= (len(whole) > FEW) and len(whole) <= MOST_CLASSES
+    return tuple(class_name(found[name]) for name in whole if fits)
 
 
 def check_classes(classes: Sequence[str]) -> None:

@@ -1,6 +1,7 @@
 """JSON inside cells. A dotted path names a column within it, and a list on the way gives a row for each entry."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -61,13 +62,13 @@ def opened(sheet: Sheet, paths: Sequence[str], prefixes: Sequence[str] = ()) -> 
     done = set()
     for path in (prefix + path for path in paths for prefix in ("", *prefixes)):
         parts = path.split(".")
-        for depth in range(1, len(parts)):
-            for column in [] if sheet.find(path) else _named(sheet, ".".join(parts[:depth])):
-                if column not in done and is_nested(sheet, column):
-                    done.add(column)
-                    if not (parts[depth].isdecimal() or parts[depth] == patterns.STAR):
-                        sheet = exploded(sheet, column, _heads(sheet, paths))
-                    sheet = with_fields(sheet, column)
+        for depth in range(1, 0 if sheet.find(path) else len(parts)):
+            named = _named(sheet, ".".join(parts[:depth]))
+            columns = [column for column in named if column not in done and is_nested(sheet, column)]
+            done.update(columns)
+            if columns and not (parts[depth].isdecimal() or parts[depth] == patterns.STAR):
+                sheet = exploded(sheet, columns, _heads(sheet, paths))
+            sheet = reduce(with_fields, columns, sheet)
     return sheet
 
 
@@ -85,10 +86,8 @@ def is_nested(sheet: Sheet, column: str) -> bool:
 
 
 def _sample(sheet: Sheet, column: str) -> list[Any]:
-    if sheet.table[column].dtype.kind != "O":
-        return []
     cells = sheet.table[column]
-    if cells.dtype == "str" and not cells.str.startswith(("[", "{")).any():
+    if cells.dtype.kind != "O" or (cells.dtype == "str" and not cells.str.startswith(("[", "{")).any()):
         return []
     texts = sheet[column].index()
     return list(map(parsed, texts[texts.str.startswith(("[", "{"))][:_SAMPLE_ROWS]))
@@ -101,16 +100,18 @@ def lengths(sheet: Sheet, column: str) -> list[int] | None:
     return [len(entries(value)) for value in values(sheet, column)]
 
 
-def exploded(sheet: Sheet, column: str, others: Sequence[str]) -> Sheet:
-    """A row for each entry of a column's lists. Other columns whose lists are as long go in step with it."""
-    if (sizes := lengths(sheet, column)) is None:
+def exploded(sheet: Sheet, columns: Sequence[str], others: Sequence[str]) -> Sheet:
+    """A row for each place in these columns' lists. Other columns whose lists are as long go in step with them."""
+    sizes = {column: found for column in columns if (found := lengths(sheet, column))}
+    if not sizes:
         return sheet
-    together = [column, *(other for other in others if other != column and lengths(sheet, other) == sizes)]
-    cells = {
-        name: text_column([entry for value in values(sheet, name) for entry in entries(value) or [None]])
-        for name in together
-    }
-    return sheet.take(np.repeat(np.arange(len(sheet)), np.maximum(sizes, 1))).with_columns(cells)
+    together = [*sizes, *(other for other in others if lengths(sheet, other) in sizes.values())]
+    rows = np.max(list(sizes.values()), axis=0).clip(1)
+    cells = {}
+    for name in dict.fromkeys(together):
+        lists = zip(map(entries, values(sheet, name)), rows, strict=True)
+        cells[name] = text_column([entry for own, size in lists for entry in [*own, *[None] * size][:size]])
+    return sheet.take(np.repeat(np.arange(len(sheet)), rows)).with_columns(cells)
 
 
 def leaves(sheet: Sheet, columns: Iterable[str]) -> list[str]:

@@ -13,13 +13,22 @@ def matches(pattern: str, columns: Iterable[str]) -> dict[str, str]:
     """The columns that fit a pattern, by what its `*` stands for in each."""
     if pattern.count(STAR) > 1:
         raise InputError(f"a pattern may hold only one *, unlike {pattern!r}")
-    head, _, tail = pattern.partition(STAR)
+    head, star, tail = pattern.partition(STAR)
     shape = f"{re.escape(head)}(.+){re.escape(tail)}"
     columns = list(columns)
-    for flags in re.DOTALL, re.DOTALL | re.IGNORECASE:
+    for flags in (re.DOTALL, re.DOTALL | re.IGNORECASE) if star else ():
         if found := {fit[1]: column for column in columns if (fit := re.fullmatch(shape, column, flags))}:
-            return found
+            return _without_companions(found)
     return {}
+
+
+def _without_companions(found: dict[str, str]) -> dict[str, str]:
+    """`link*` means link1 and link2, and not link1_report and link2_report, which go with them."""
+    numbers = [part for part in found if part.isdecimal()]
+    endings = {part.removeprefix(numbers[0]) for part in found} if len(numbers) > 1 else set()
+    shared = [end for end in endings if re.match(r"\D", end) and all(each + end in found for each in numbers)]
+    companions = {number + end for number in numbers for end in shared}
+    return {part: column for part, column in found.items() if part not in companions}
 
 
 def numbered(columns: Iterable[str]) -> dict[str, dict[str, str]]:

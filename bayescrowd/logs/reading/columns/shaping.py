@@ -1,5 +1,6 @@
 """What the user's options do to a table of any format: paths, row numbers, file names, filters and omissions."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.files.tables.cells import cell_text
-from bayescrowd.logs.reading.columns import labels, nested, patterns
+from bayescrowd.logs.reading.columns import labels, nested
 from bayescrowd.logs.reading.columns.names import LABEL_NAMES, LIST_NAMES
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.notes import Fact, Note
-from bayescrowd.logs.reading.request import FILE_NAME, ROW, Condition, Request
+from bayescrowd.logs.reading.reading import names
+from bayescrowd.logs.reading.request import FILE_NAME, ROW, Request, parted
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted, listed
 
@@ -24,13 +26,16 @@ def shaped(layout: Layout, request: Request) -> Layout:
     """The layout with the user's task and worker, the columns that the options name, and only the rows wanted."""
     layout = replace(layout, task=request.task or layout.task, worker=request.worker or layout.worker)
     keys = [*layout.task, *filter(None, [layout.worker])]
-    wanted = [*keys, *request.label, *filter(None, [request.time]), *(each.column for each in request.where)]
+    wanted = [*keys, *request.label, *request.items, *filter(None, [request.time])]
     wanted += [name for name in (*request.gold, *request.bonus) if not Path(name).is_file()]
-    wanted += [name for name, _ in request.control]
+    wanted += [parted(text, "control")[0] for text in request.control]
+    wanted += [parted(text, "where")[0] for text in request.where]
     layout = _with_rows_and_files(layout, wanted, bool(request.worker))
     layout = replace(layout, sheet=nested.opened(layout.sheet, wanted, layout.prefixes))
-    layout = _in_step(layout, keys, wanted)
-    return _ignoring(filtered(layout, request.where), request.ignore)
+    for keyword, given in ("task", layout.task), ("worker", names(layout.worker)), ("label", request.label):
+        for name in given:
+            layout.needed(name, keyword)
+    return _ignoring(filtered(_in_step(layout, keys, wanted), request.where), request)
 
 
 def _with_rows_and_files(layout: Layout, wanted: Sequence[str], named: bool) -> Layout:
@@ -58,7 +63,7 @@ def _in_step(layout: Layout, keys: Sequence[str], wanted: Sequence[str]) -> Layo
         sizes = nested.lengths(sheet, key)
         partners = labelled or sheet.find_all(*LABEL_NAMES, *LIST_NAMES)
         if sizes and any(nested.lengths(sheet, each) == sizes for each in partners):
-            return replace(layout, sheet=nested.exploded(sheet, key, sheet.columns))
+            return replace(layout, sheet=nested.exploded(sheet, [key], sheet.columns))
     return layout
 
 
@@ -72,26 +77,23 @@ def _split(sheet: Sheet, key: str, others: Sequence[str]) -> Sheet:
     return sheet.with_columns(lists) if alike else sheet
 
 
-def filtered(layout: Layout, conditions: Sequence[Condition]) -> Layout:
+def filtered(layout: Layout, conditions: Sequence[str]) -> Layout:
     """The rows that meet the conditions. Several values that one column is to equal are alternatives."""
-    sheet = layout.sheet
-    keep = np.ones(len(layout.sheet), bool)
-    for name in dict.fromkeys(each.column for each in conditions):
-        if not (column := layout.find(name)):
-            raise sheet.error(
-                f"{option('where')} names {name!r}, but the columns are {listed(sheet.columns, 12)}"
-            )
-        keys = pd.Index(map(labels.key, sheet[column].names.to_pylist()), dtype=object)
-        for equal in True, False:
-            if given := [
-                labels.key(each.value) for each in conditions if (each.column, each.equal) == (name, equal)
-            ]:
-                keep &= keys.isin(given)[sheet[column].codes] == equal
     if not conditions:
         return layout
+    sheet = layout.sheet
+    wanted = defaultdict(list)
+    for text in conditions:
+        name, value = parted(text, "where")
+        column, *_ = layout.needed(name, "where").values()
+        wanted[column, not text.partition("=")[0].endswith("!")].append(labels.key(value))
+    keep = np.ones(len(sheet), bool)
+    for (column, equal), values in wanted.items():
+        keys = pd.Index(map(labels.key, sheet[column].names.to_pylist()), dtype=object)
+        keep &= keys.isin(values)[sheet[column].codes] == equal
     notes: list[Note] = [Fact(_rows_kept, (int(keep.sum()), len(sheet)), (listed(conditions),))]
     if not keep.any():
-        notes.append(f"In {sheet.name}, {column!r} has {listed(sheet[str(column)].counts())}.")
+        notes.append(f"In {sheet.name}, {column!r} has {listed(sheet[column].counts())}.")
     return replace(layout, sheet=sheet.take(keep)).with_notes(*notes)
 
 
@@ -99,18 +101,15 @@ def _rows_kept(conditions: str, kept: int, rows: int) -> str:
     return f"Kept {kept:,} of {counted(rows, 'row')}, with {conditions}."
 
 
-def _ignoring(layout: Layout, names: Sequence[str]) -> Layout:
+def _ignoring(layout: Layout, request: Request) -> Layout:
     sheet = layout.sheet
     gone = set[str | None]()
-    for name in names:
-        found = {layout.find(name)} - {None}
-        for prefix in ("", *layout.prefixes) if patterns.STAR in name and not found else ():
-            found |= set(patterns.matches(prefix + name, sheet.columns).values())
-        if not found and len(sheet.short_names) < 2:
-            raise sheet.error(
-                f"{option('ignore', name)} matches no column; there are {listed(sheet.columns, 12)}"
-            )
-        gone |= found
+    for name in request.ignore:
+        if len(sheet.short_names) < 2 and "ignore" not in request.inherited:
+            layout.needed(name, "ignore")
+        found = replace(layout, answers=()).matching(name)
+        layout = layout if found else layout.with_notes(f"Found no column {name!r} to ignore in some tables.")
+        gone.update(found.values())
     if not gone:
         return layout
     if gone >= set(sheet.columns):

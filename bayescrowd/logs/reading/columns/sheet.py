@@ -1,16 +1,19 @@
 """A table being read, and what a format says about its columns."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 import pandas as pd
 
 from bayescrowd.files.tables import as_text, find_column
 from bayescrowd.files.tables.cells import folded
+from bayescrowd.logs.reading.columns import patterns
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.notes import Note
-from bayescrowd.logs.reading.request import ChoiceError, Options
+from bayescrowd.logs.reading.reading import Options
+from bayescrowd.logs.reading.request import ChoiceError, NoColumnError
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import listed
@@ -34,7 +37,7 @@ class Sheet:
         """For the path of each file in the whole read, what tells it from the others."""
         self.columns: list[str] = list(table.columns)
         self._coded: dict[str, Coded] = {}
-        self._spellings = {folded(column) for column in self.columns}
+        self._spellings = set(map(folded, self.columns))
 
     @property
     def paths(self) -> Coded:
@@ -142,8 +145,8 @@ class Layout:
     """Whether each of them is a question of its own, even if their names differ only in a number."""
     clicked: bool = False
     """Whether answers are a form's options, so that N/A is one that somebody chose."""
-    confirming: Options | None = None
-    """If nothing but the table's shape shows that its columns are workers, the options that would say so."""
+    unnamed: bool = False
+    """Whether nothing but the table's shape shows that its columns are workers."""
     spare_worker: str | None = None
     """The column that names a worker whose own id was not filled in."""
     asks_id: tuple[str, ...] = ()
@@ -186,6 +189,8 @@ class Layout:
     keep_rejected: str | None = None
     classes: tuple[str, ...] | None = None
     kind_of_answer: str | None = None
+    items: tuple[str, ...] = ()
+    """The two columns, or patterns, of a pair's items."""
     rated: tuple[str, ...] = ()
     """The answer columns that the file says are ratings."""
     notes: tuple[Note, ...] = ()
@@ -195,6 +200,22 @@ class Layout:
         if name in self.sheet.table:
             return name
         return self.sheet.find(name, *(prefix + name for prefix in self.prefixes))
+
+    def matching(self, name: str, reserved: Collection[str] = ()) -> dict[str, str]:
+        """The column that a name means, under ""; or those of a pattern, by what its `*` stands for."""
+        if column := self.find(name):
+            return {"": column}
+        # Answers first: a group of buttons then counts once, and not again for each of them.
+        for prefix, columns in product((*self.prefixes, ""), (self.answers, self.sheet.columns)):
+            if found := patterns.matches(prefix + name, [each for each in columns if each not in reserved]):
+                return found
+        return {}
+
+    def needed(self, name: str, keyword: str, reserved: Collection[str] = ()) -> dict[str, str]:
+        if found := self.matching(name, reserved):
+            return found
+        shown = listed(self.answers if keyword == "label" and self.answers else self.sheet.columns, 12)
+        raise NoColumnError(f"{self.sheet.name}: no {keyword} column {name!r} among {shown}")
 
     def with_notes(self, *notes: Note) -> "Layout":
         return replace(self, notes=(*self.notes, *notes))

@@ -11,7 +11,7 @@ from bayescrowd.logs.reading.formats import plain, surveys
 from bayescrowd.logs.reading.formats.crowds import appen, mturk, prolific, sagemaker, toloka, zooniverse
 from bayescrowd.logs.reading.formats.tools import argilla, doccano, labelstudio, potato, prodigy
 from bayescrowd.logs.reading.notes import Note
-from bayescrowd.logs.reading.request import FILE_NAME, Request
+from bayescrowd.logs.reading.request import FILE_NAME, Request, parted
 
 type Reader = Callable[[Sheet, Request], Layout]
 
@@ -103,15 +103,15 @@ def _kin(sheet: Sheet, request: Request) -> Hashable:
 
 def _export(reader: Reader, sheet: Sheet, request: Request) -> Layout:
     # Rows go first if they can, so that a format sees only those that are wanted.
-    early = tuple(each for each in request.where if sheet.find(each.column))
+    early = tuple(each for each in request.where if sheet.find(parted(each, "where")[0]))
     kept = filtered(Layout(sheet, ""), early)
     if not len(kept.sheet):
         return kept
-    request = replace(request, where=tuple(each for each in request.where if each not in early))
     try:
         layout = reader(kept.sheet, request)
     except (TypeError, KeyError, AttributeError):
         raise sheet.error(
             "it looks like a platform's export, but its nested values are not as in one"
         ) from None
-    return shaped(replace(layout, clicked=True).with_notes(*kept.notes), request)
+    late = tuple(each for each in request.where if each not in early)
+    return shaped(replace(layout, clicked=True).with_notes(*kept.notes), replace(request, where=late))

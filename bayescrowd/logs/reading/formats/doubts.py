@@ -12,7 +12,8 @@ from bayescrowd.logs.reading.columns.coded import Coded, pairs, ranked
 from bayescrowd.logs.reading.columns.names import DERIVED
 from bayescrowd.logs.reading.columns.shaping import FILE
 from bayescrowd.logs.reading.columns.sheet import Layout
-from bayescrowd.logs.reading.request import FILE_NAME, ChoiceError, Options, Request
+from bayescrowd.logs.reading.reading import Options
+from bayescrowd.logs.reading.request import FILE_NAME, ChoiceError, Request
 from bayescrowd.logs.reading.votes.checks import FEW_LOST, is_shown
 from bayescrowd.logs.reading.votes.judges import matching
 from bayescrowd.messages.options import option
@@ -36,8 +37,12 @@ def opinions(base: Layout) -> dict[str, Coded]:
     found = {}
     paths = nested.leaves(base.sheet, base.extras)[:_MOST_PATHS]
     outer = {path.partition(".")[0] for path in paths}
+    by_parent = {"": base}
     for name in (*(column for column in base.extras if column not in outer), *paths):
-        opened = replace(base, sheet=nested.opened(base.sheet, [name]))
+        parent = name.rpartition(".")[0] if name in paths else ""
+        if parent not in by_parent:
+            by_parent[parent] = replace(base, sheet=nested.opened(base.sheet, [name]))
+        opened = by_parent[parent]
         if (keys := _keys(opened)) and (column := opened.find(name)):
             cells = opened.sheet[column]
             if all(cells.varies_within(key.codes) for key in keys):

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 from bayescrowd.files.tables.cells import folded
 from bayescrowd.files.tables.objects import INNER, OUTER
@@ -15,10 +16,13 @@ from bayescrowd.logs.reading.columns.shaping import FILE, shaped
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.formats import doubts, surveys, wide
 from bayescrowd.logs.reading.kinds import pairs
-from bayescrowd.logs.reading.request import FILE_NAME, ROW, ChoiceError, Options, Request, class_names
+from bayescrowd.logs.reading.reading import Options, class_names
+from bayescrowd.logs.reading.request import FILE_NAME, ROW, ChoiceError, Request
 from bayescrowd.logs.reading.votes.judges import JUDGE_WORDS
 from bayescrowd.logs.votelog import KINDS as ANSWERS
 from bayescrowd.logs.votelog import PAIRS
+from bayescrowd.messages.options import option
+from bayescrowd.messages.words import listed
 
 KIND_COLUMN = "kind_of_answer"
 _FORMAT = "a table of votes"
@@ -65,10 +69,12 @@ def _start(sheets: Sequence[Sheet], request: Request) -> Layout:
     sheet = sheets[0] if len(sheets) == 1 else Sheet.concat(sheets)
     if sheet.columns == [OUTER, INNER, "label"]:
         return _mapping(sheet, request)
-    return Layout(sheet, _FORMAT, worker=None if request.worker else _nested_worker(sheet), long=True)
+    return Layout(
+        sheet, _FORMAT, worker=None if request.worker else _nested_worker(sheet, request), long=True
+    )
 
 
-def _nested_worker(sheet: Sheet) -> str | None:
+def _nested_worker(sheet: Sheet, request: Request) -> str | None:
     """Workers that are inside a list of annotations, or in a list beside the list of their labels."""
     if any(not nested.lengths(sheet, column) for column in sheet.find_all(*WORKER_NAMES)):
         return None
@@ -78,8 +84,27 @@ def _nested_worker(sheet: Sheet) -> str | None:
         for path in names.inside(nested.leaves(sheet, sheet.columns), WORKER_NAMES)
         if "user" not in path.rpartition(".")[2] or nested.lengths(sheet, path.partition(".")[0])
     ]
+    parents = {name.rpartition(".")[0] for name in request.label}
+    inner = [path for path in inner if path.rpartition(".")[0] in parents] or inner
+    if len(twins := [path for path in inner if path.rpartition(".")[2] == inner[0].rpartition(".")[2]]) > 1:
+        raise ChoiceError(
+            f"{sheet.name} has votes in several places, such as {listed(twins, 3)}",
+            list(_by_paths(sheet, twins)),
+            f"give their paths to {option('worker')} and {option('label')}, in which a * stands for any key",
+        )
     listing = sheet.find_all(*WORKER_NAMES, *(f"{name}s" for name in WORKER_NAMES))
     return next(iter(inner + [column for column in listing if nested.lengths(sheet, column)]), None)
+
+
+def _by_paths(sheet: Sheet, workers: Sequence[str]) -> Iterator[Options]:
+    """Each field beside a worker as the label. A key that is a number is part of the task."""
+    ids = [column for column in sheet.columns if folded(column).endswith("id")]
+    key = sheet.find(*TASK_NAMES, *ids) or ROW
+    leaves = nested.leaves(sheet, sheet.columns)
+    for worker, path in product(workers, leaves):
+        if path != worker and path.rpartition(".")[0] == worker.rpartition(".")[0]:
+            who, label = (re.sub(r"(?<=\.)\d+(?=\.)", STAR, each, count=1) for each in (worker, path))
+            yield {"task": [key, STAR] if STAR in who else key, "worker": who, "label": label}
 
 
 def _mapping(sheet: Sheet, request: Request) -> Layout:
@@ -91,9 +116,7 @@ def _mapping(sheet: Sheet, request: Request) -> Layout:
     if len(sheet[OUTER].names) <= len(sheet[INNER].names):
         doubt = f"the outer keys of {sheet.name} may be tasks or workers"
         raise ChoiceError(doubt, [usual, {"task": INNER, "worker": OUTER}])
-    return Layout(
-        sheet, "a mapping of task to worker to label", task=(OUTER,), worker=INNER, confirming=usual
-    )
+    return Layout(sheet, "a mapping of task to worker to label", task=(OUTER,), worker=INNER, unnamed=True)
 
 
 def _roles(base: Layout, asked: set[str | None]) -> Layout:
@@ -261,10 +284,22 @@ def _answers(base: Layout, request: Request) -> tuple[str, ...]:
     if len(base.extras) > 1 and not (request.classes or request.answers):
         found = [each for each in found if not labels.is_free_text(sheet[each])]
     if not found:
-        offers: list[Options] = [{"label": each} for each in doubts.opinions(base)]
+        offers: list[Options] = [{"label": each} for each in _series(base) or doubts.opinions(base)]
         if offers or not (found := usual or last):
             raise sheet.lacks("column of classes" if usual or last else "column of labels", "label", offers)
     for column in found:
         doubts.check_no_key(base, column)
         doubts.check_a_class(base, column)
     return tuple(found)
+
+
+def _series(base: Layout) -> list[str]:
+    """Patterns for numbered columns of a few classes, the last first, as answers follow what was shown."""
+    families = {pattern: list(family.values()) for pattern, family in numbered(base.extras).items()}
+    few = [pattern for pattern, columns in families.items() if len(columns) > 2]
+    few = [
+        each
+        for each in few
+        if len(Coded.concat([base.sheet[name] for name in families[each]]).names) <= labels.FEW
+    ]
+    return sorted(few, key=lambda pattern: -base.extras.index(families[pattern][0]))

@@ -12,6 +12,7 @@ from bayescrowd.files.tables.objects import parsed
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.names import LABEL_NAMES, TASK_NAMES, people
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
+from bayescrowd.logs.reading.notes import left_out
 from bayescrowd.logs.reading.request import ROW
 from bayescrowd.logs.reading.votes.sifting import is_placeholder
 from bayescrowd.messages.words import counted
@@ -74,8 +75,8 @@ def qualtrics(sheet: Sheet) -> Layout:
     notes = []
     for what, words in _NOT_REAL.items():
         marks = [sheet[column].among(*words) for column in sheet.find_all("Status", "DistributionChannel")]
-        if (dropped := keep & np.any(marks, axis=0)).any():
-            notes.append(f"Left out {counted(dropped.sum(), what)} of the survey.")
+        dropped = keep & np.any(marks, axis=0)
+        notes.append(left_out(dropped.sum(), what, " of the survey"))
         keep &= ~dropped
     if not keep.any():
         raise sheet.error("the survey has no responses")
@@ -101,7 +102,7 @@ def form(sheets: Sequence[Sheet]) -> Layout:
     row = sheet.find(ROW) or ROW
     if row not in sheet.table:
         sheet = sheet.with_columns({ROW: Coded.of(pd.Series(range(1, len(sheet) + 1)))})
-    emails = tuple(sheet.find_all("Email Address", "Email"))
+    emails = tuple(sheet.find_all("Email Address", "Email", "Username"))
     return Layout(
         sheet, "a Google Form", time=sheet.columns[0], spare_worker=row, asks_id=emails, clicked=True
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from bayescrowd.files.tables.cells import folded
 from bayescrowd.logs.reading.columns import labels, names, nested, patterns
@@ -16,12 +17,15 @@ from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.formats import surveys
 from bayescrowd.logs.reading.kinds import several
 from bayescrowd.logs.reading.questions import choice
-from bayescrowd.logs.reading.request import ROW, ChoiceError, Options, Request
+from bayescrowd.logs.reading.reading import Options
+from bayescrowd.logs.reading.request import ROW, ChoiceError, Request
 from bayescrowd.logs.votelog import RATINGS, SEVERAL
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import listed
 
 type Groups = list[list[str]]
+
+_SAMPLE_ROWS = 1000
 
 
 def layout(base: Layout, request: Request) -> Layout:
@@ -51,15 +55,25 @@ def layout(base: Layout, request: Request) -> Layout:
     answers = (
         [] if request.label else _raters(base, offered, request) or _answers(base, offered, label, request)
     )
-    by_row = request.trial and ROW in (*base.task, base.worker)
-    if len(answers) < 2 or (by_row and len(answers) < 0.75 * len(offered)):
+    if len(answers) < 2:
         role = "worker" if base.task else "task"
         raise base.sheet.lacks(f"{role} column", role, [] if request.label else _other_readings(base, label))
     taken = set(answers)
     unread = (*base.passed_over, *(column for column in offered if column not in taken))
-    doubtful = base.task and not set(answers) <= names.people(answers)
-    confirming = {"label": answers} if doubtful else None
-    return replace(base, answers=tuple(answers), passed_over=unread, settled=True, confirming=confirming)
+    unnamed = bool(base.task) and not set(answers) <= names.people(answers)
+    if unnamed:
+        _check_not_counts(base.sheet, answers)
+    return replace(base, answers=tuple(answers), passed_over=unread, settled=True, unnamed=unnamed)
+
+
+def _check_not_counts(sheet: Sheet, columns: Sequence[str]) -> None:
+    """The counts of a task's votes add up to much the same in every row, which workers' answers do not."""
+    cells = sheet.table[list(columns)][:_SAMPLE_ROWS].replace("", "0").apply(pd.to_numeric, errors="coerce")
+    if len(cells) >= 5 and (cells >= 0).all(axis=None) and cells.sum(axis=1).var() < cells.var().sum() / 3:
+        raise sheet.error(
+            f"{listed(columns)} look like counts of votes, which do not say who gave them: give a table with a "
+            f"row for each vote or, if these columns are workers, name them with {option('label')}"
+        )
 
 
 def _raters(base: Layout, columns: Sequence[str], request: Request) -> list[str]:
@@ -96,9 +110,12 @@ def _oriented(base: Layout, label: str | None) -> Layout:
     people = names.people(sheet.columns)
     if (label and not people) or len(rest) < 2 or len(sheet[key].names) < len(sheet) or key in people:
         rows: list[Options] = [{"task": ROW}] if people else [{"task": ROW}, {"worker": ROW}]
+        matrix = people or max(map(len, choice.vocabularies(sheet, sheet.columns))) > 0.75 * len(
+            sheet.columns
+        )
         raise ChoiceError(
             f"{sheet.name}: no task and worker columns among {listed(sheet.columns, 12)}",
-            [] if label else rows,
+            rows if matrix and not label else [],
             f"name them with {option('task')} and {option('worker')}",
         )
     if any(not column.isdecimal() for column in people):
@@ -168,7 +185,9 @@ def _answers(base: Layout, columns: Sequence[str], label: str | None, request: R
     few = bool(groups and not series and not base.task and 2 * len(groups[0]) < len(columns))
     if len(groups) > 1 or few or (groups and _is_mixed(groups[0], series, label)):
         doubt = f"it is not clear which columns of {sheet.name} hold the votes"
-        raise ChoiceError(doubt, [] if few and request.trial else list(_choices(base, groups, series)))
+        raise ChoiceError(
+            doubt, [] if few else list(_choices(base, groups, series)), f"name them with {option('label')}"
+        )
     if groups and not base.task and (common := _asked_of_all(sheet, groups[0])):
         doubt = f"in {sheet.name} everyone answered {listed(common, 4)}, unlike the other questions"
         raise ChoiceError(doubt, [{"ignore": common}, {"label": groups[0]}])

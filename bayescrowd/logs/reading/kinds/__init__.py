@@ -10,21 +10,20 @@ from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.kinds import pairs, ratings, several
-from bayescrowd.logs.reading.notes import Note
-from bayescrowd.logs.reading.request import ChoiceError, Request
+from bayescrowd.logs.reading.notes import Note, left_out
+from bayescrowd.logs.reading.request import Request
 from bayescrowd.logs.reading.votes.gold import Gold
 from bayescrowd.logs.reading.votes.missing import may_be_missing
 from bayescrowd.logs.reading.votes.rows import Gathered
 from bayescrowd.logs.votelog import CLASSES, OUTCOMES, PAIRS, RATINGS, SEVERAL
+from bayescrowd.messages.words import listed
 
 
 def prepared(layout: Layout, request: Request) -> tuple[Layout, Request]:
     """With a pair's items among the inputs, and with columns that are a box each as one column of ticks."""
-    return (
-        several.with_boxes(layout, request)
-        if request.answers == SEVERAL
-        else (pairs.with_items(layout, request), request)
-    )
+    if request.answers == SEVERAL:
+        return several.with_boxes(layout, request)
+    return pairs.with_items(layout, request), request
 
 
 def decided(found: Gathered, request: Request, notes: list[Note]) -> Gathered:
@@ -38,7 +37,7 @@ def decided(found: Gathered, request: Request, notes: list[Note]) -> Gathered:
     if request.missing:
         gone = label.among(*map(str.lower, request.missing))
         gone |= ratings.among(label, request.missing) if kind == RATINGS else False
-        notes += [f"Left out {gone.sum():,} of the answers as no vote."] * bool(gone.any())
+        notes.append(left_out(gone.sum(), "answer", f" of {listed(request.missing)} as no vote"))
         found = replace(found, answers=found.answers.only(~gone))
     spelled = {RATINGS: ratings.spelled, PAIRS: pairs.spelled, SEVERAL: several.spelled}[kind](found, notes)
     # The labels have been spelled anew, and so have the tasks of pairs.
@@ -56,25 +55,22 @@ def _by_votes(found: Gathered, request: Request, kind: str | None) -> tuple[Gath
     given = label.blanked(marked[label.codes]) if marked.any() else label
     filled = given.filled if marked.any() else slice(None)
     why = labels.why_not_classes(given[filled], task.codes[filled])
-    if why and (numbered := labels.numbered_classes(given)):
-        if not (kind := kind or ratings.kind_of_numbers(given, task, worker)):
-            raise ChoiceError(
-                f"the {len(numbered):,} different numbers in {found.name} may be ratings or may stand for classes",
-                [{"answers": RATINGS}, {"answers": CLASSES}],
-            )
-        codes = may_be_missing(numbered)
-        classes = tuple(name for name in numbered if name not in codes)
-        return replace(found, classes=classes if kind == CLASSES else None), kind
-    if kind:
-        return found, kind
-    if labels.is_scale(why) or ((why or len(given.names) > 20) and ratings.are_grouped(given)):
+    if not kind and (why or len(given.names) > labels.FEW) and ratings.are_grouped(given):
         return found, RATINGS
-    return found, SEVERAL if several.are_ticks(given, why) else CLASSES
+    if not kind and several.are_ticks(given, why):
+        return found, SEVERAL
+    numbered = labels.numbered_classes(given)
+    if len(numbered) <= (0 if why else labels.FEW):
+        return found, kind or (RATINGS if labels.is_scale(why) else CLASSES)
+    kind = kind or ratings.kind_of_numbers(given, task, worker, found.name)
+    codes = may_be_missing(numbered)
+    classes = tuple(name for name in numbered if name not in codes)
+    return replace(found, classes=classes if why and kind == CLASSES else None), kind
 
 
 def gold_table(found: Gathered, sheet: Sheet) -> Sheet:
     if found.kind == PAIRS:
-        return pairs.gold_table(sheet)
+        return pairs.gold_table(sheet, found.reading.sides)
     return several.gold_table(sheet) if found.kind == SEVERAL else sheet
 
 

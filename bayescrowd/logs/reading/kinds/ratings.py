@@ -10,13 +10,13 @@ import pyarrow as pa
 
 from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
-from bayescrowd.logs.reading.notes import Note
+from bayescrowd.logs.reading.notes import Note, left_out
+from bayescrowd.logs.reading.request import ChoiceError
 from bayescrowd.logs.reading.votes.missing import may_be_missing
 from bayescrowd.logs.reading.votes.rows import Gathered
 from bayescrowd.logs.votelog import CLASSES, RATINGS
-from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
-from bayescrowd.messages.words import counted, listed
+from bayescrowd.messages.words import listed
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 
 # As in "4 - Agree" and "Agree (4)".
@@ -46,10 +46,8 @@ def spelled(found: Gathered, notes: list[Note]) -> Gathered:
             and not min(steps.min() - 1, 2 * steps.min()) <= float(name) <= 2 * abs(steps).max()
         ]
         label = label.blanked(label.among(*codes)) if codes else label
-    if (dropped := given.filled & ~label.filled).any():
-        notes.append(
-            f"Left out {counted(dropped.sum(), 'answer')} of {listed(given[dropped].counts())} as no vote."
-        )
+    dropped = given.filled & ~label.filled
+    notes.append(left_out(dropped.sum(), "answer", f" of {listed(given[dropped].counts())} as no vote"))
     steps_named = f", with {listed(scale, 12)} as 1 to {len(scale)}" if _in_words(scale) else ""
     notes.append(
         f"Took the answers as ratings{steps_named}; {option('answers', 'classes')} would take them as classes."
@@ -64,9 +62,11 @@ def numbers(label: Coded, scale: Sequence[str], source: str) -> Coded:
     values = _values(label, scale)
     odd = label.index()[np.isnan(values) & (label.tally > 0)]
     if strange := sorted(set(odd) - {"", *may_be_missing(odd[: labels.MOST_ANSWERS])}):
-        raise InputError(
-            f"{source} has {listed(strange, 4)}, but ratings are numbers: list a scale's words in their order with "
-            f"{option('classes')}, or name an answer that is no vote with {option('missing')}"
+        raise ChoiceError(
+            f"{source} has {listed(strange, 4)}, but ratings are numbers",
+            [{"missing": strange}] * (len(strange) < _FEW_PAIRS),
+            f"list a scale's words in their order with {option('classes')}, or name an answer that is no vote "
+            f"with {option('missing')}",
         )
     return Coded.merged(
         label.codes, pa.array(values + 0.0, from_pandas=True).cast(pa.large_string()).fill_null("")
@@ -121,33 +121,29 @@ def look_ordered(classes: Sequence[str], label: Ints, task: Ints) -> bool:
     return bool(np.count_nonzero(apart) >= _AMPLE) and _miss_narrowly(apart, np.bincount(label))
 
 
-def kind_of_numbers(label: Coded, task: Coded, worker: Coded) -> str | None:
-    """Whether whole numbers are ratings or classes, or None if the votes leave that open.
+def kind_of_numbers(label: Coded, task: Coded, worker: Coded, source: str) -> str:
+    """Whether many whole numbers are ratings or classes, which no table says. Unless the votes leave no doubt, ask.
 
     Raters who differ are still close. Workers who pick a class hit the very number, or else land anywhere.
     """
-    rows = np.flatnonzero(label.filled & (task.codes <= len(task.names) * _SAMPLE_ROWS // len(task)))
+    values = _values(label, ())[label.codes]
+    rows = np.flatnonzero((values % 1 == 0) & (task.codes <= len(task.names) * _SAMPLE_ROWS // len(task)))
     rows = rows[np.lexsort((worker.in_order().codes[rows], task.codes[rows]))]
-    steps, rank = np.unique(_values(label, ())[label.codes[rows]], return_inverse=True)
-    votes = np.bincount(rank)
-    together = np.diff(task.codes[rows]) == 0
-    apart = np.abs(np.diff(rank))[together]
+    steps, rank, votes = np.unique(values[rows], return_inverse=True, return_counts=True)
+    # The largest may be one wild number.
+    slider = 100 in steps[-1 - (votes[-1] == 1) :] or 2 * max(votes[0], votes[-1]) > len(rank)
+    apart = np.abs(np.diff(rank))[np.diff(task.codes[rows]) == 0]
     close = np.count_nonzero(apart) >= _FEW_PAIRS and _miss_narrowly(apart, votes)
-    # The commonest number may be a slider's resting place, on which votes meet for no reason.
-    moved = rank != votes.argmax()
-    exact = _hit_exactly(np.abs(np.diff(rank))[together & moved[1:] & moved[:-1]], np.bincount(rank[moved]))
-    if exact and not close:
+    # Votes meet for no reason at a slider's ends and at its resting place.
+    moved = ~np.isin(rank, [0, int(votes.argmax()), len(steps) - 1])
+    exact = labels.kappa(rank[moved], task.codes[rows][moved])
+    coarse = slider and len(steps) < 60
+    if (exact > 0.1 and not close) or (exact > 0.25 and not coarse and len(rank) >= _AMPLE):
         return CLASSES
-    like_a_slider = steps[-1] == 100 or (not exact and 2 * max(votes[0], votes[-1]) > len(rank))
-    return RATINGS if like_a_slider or (close and not exact) else None
-
-
-def _hit_exactly(apart: Ints, votes: Ints) -> bool:
-    """Whether votes on a task are equal over three times as often as chance, or their being neighbours, explains."""
-    by_chance = len(apart) / max(int(votes.sum()), 1) ** 2
-    by_neighbours = np.count_nonzero(apart == 1) / max(int(2 * votes[1:] @ votes[:-1]), 1)
-    expected = votes @ votes * max(by_chance, by_neighbours)
-    return bool(np.count_nonzero(apart == 0) > 3 * (expected + np.sqrt(expected)))
+    if close or slider:
+        return RATINGS
+    doubt = f"the {len(steps):,} different numbers in {source} may be ratings or may stand for classes"
+    raise ChoiceError(doubt, [{"answers": RATINGS}, {"answers": CLASSES}])
 
 
 def _miss_narrowly(apart: Ints, votes: Ints) -> bool:

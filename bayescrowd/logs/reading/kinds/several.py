@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -128,13 +129,30 @@ def _sets(answers: Collection[str], boxes: Sequence[str]) -> dict[str, list[str]
     """The boxes in each answer, or None if some answer holds more than names."""
     found = {name: _listed(name) for name in answers}
     plain = [name for name, value in found.items() if not isinstance(value, list | dict)]
-    mark = _separator(plain, {*boxes, *plain})
-    found |= {name: [name] if name in boxes or not mark else name.split(mark) for name in plain}
+    mark = _separator(plain, {*boxes, *plain, *(part.strip() for box in boxes for part in box.split(","))})
+    inside = _inside_names([name.split(",") for name in plain], boxes) if mark == "," else set()
+    found |= {name: [name] if name in boxes or not mark else _split(name, mark, inside) for name in plain}
     if any(
         isinstance(each, dict) or any(isinstance(box, list | dict) for box in each) for each in found.values()
     ):
         return None
     return {name: [cell_text(box).strip() for box in each] for name, each in found.items()}
+
+
+def _inside_names(answers: Sequence[list[str]], boxes: Sequence[str]) -> set[tuple[str, ...]]:
+    """The parts between which a comma is in a box's name: as in a listed box, or else if they never come apart."""
+    split = [[part.strip() for part in parts] for parts in [box.split(",") for box in boxes] or answers]
+    uses = Counter(part for parts in split for part in parts)
+    joints = Counter(pair for parts in split for pair in pairwise(parts))
+    return {pair for pair, count in joints.items() if boxes or 1 < count == uses[pair[0]] == uses[pair[1]]}
+
+
+def _split(answer: str, mark: str, inside: Collection[tuple[str, ...]]) -> list[str]:
+    parts = answer.split(mark)
+    boxes = parts[:1]
+    for before, part in pairwise(parts):
+        boxes.append(boxes.pop() + mark + part if (before.strip(), part.strip()) in inside else part)
+    return boxes
 
 
 def _listed(answer: str) -> Any:

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 
 from bayescrowd.logs.reading.columns import labels, patterns
 from bayescrowd.logs.reading.columns.coded import Coded
-from bayescrowd.logs.reading.columns.patterns import STAR
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
-from bayescrowd.logs.reading.request import ChoiceError, Request
+from bayescrowd.logs.reading.request import ChoiceError, Request, parted
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import listed
 
@@ -36,33 +35,18 @@ class Questions:
 
 def controls(layout: Layout, request: Request) -> dict[str, str]:
     """The right answer for each column that is a control question."""
-    found = [(named(layout, [name], "control"), gold) for name, gold in request.control]
-    return {column: gold for questions, gold in found for column in questions.columns.values()}
+    found = (parted(text, "control") for text in request.control)
+    return {column: gold for name, gold in found for column in layout.needed(name, "control").values()}
 
 
 def named(layout: Layout, options: Sequence[str], keyword: str, reserved: Iterable[str] = ()) -> Questions:
     """The columns that the user's names and patterns pick. A pattern passes over the reserved ones."""
-    found = [_picked(layout, name, keyword, set(reserved)) for name in options]
+    found = [layout.needed(name, keyword, set(reserved)) for name in options]
     if len(found) == 1:
         return Questions(tuple(options), found[0])
     columns = {layout.bare(column): column for some in found for column in some.values()}
     starred = {layout.bare(column): part for some in found for part, column in some.items() if part}
     return Questions(tuple(options), columns, starred)
-
-
-def _picked(layout: Layout, name: str, keyword: str, reserved: set[str]) -> dict[str, str]:
-    if column := layout.find(name):
-        return {"": column}
-    if STAR in name:
-        # Answers first: a radio group then counts once, and not again for each of its buttons.
-        for columns in layout.answers, layout.sheet.columns:
-            for prefix in (*layout.prefixes[:1], ""):
-                if found := patterns.matches(
-                    prefix + name, [each for each in columns if each not in reserved]
-                ):
-                    return found
-    offered = layout.answers if keyword in ("label", "control") and layout.answers else layout.sheet.columns
-    raise layout.sheet.error(f"{option(keyword, name)} matches no column; there are {listed(offered, 12)}")
 
 
 def inferred(layout: Layout, reserved: Iterable[str], lenient: bool) -> Questions:

@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
-from bayescrowd.files.tables import numbers
+from bayescrowd.files.tables import as_text, numbers
 from bayescrowd.logs.reading.columns.coded import Coded, pairs, ranked
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.columns.times import UNIT, from_zone, read_times
@@ -18,7 +20,11 @@ from bayescrowd.logs.reading.votes.offers import read_offers
 from bayescrowd.logs.reading.votes.rows import AnswerRows, Values
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
+from bayescrowd.messages.words import counted, listed
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
+
+# Nothing, or a number that is not below zero, perhaps with a currency. `numbers` has the last word on it.
+_AMOUNT = r"$|[^0-9-]{0,4}[0-9]([0-9]|[^A-Za-z0-9:/-])*([eE][+-]?[0-9]+|[A-Z]{3})?$"
 
 
 class _Stack:
@@ -82,7 +88,7 @@ def melt(layout: Layout, questions: Sequence[Question], request: Request, notes:
     own = unclaimed(layout, questions)
     inputs = {
         name: cells
-        for name, cells in _inputs(layout, questions, stack, text["task"]).items()
+        for name, cells in _inputs(layout, questions, stack, text["task"], notes).items()
         if own.get(name) not in request.settled.details
     }
     details = {name: stack.text([column]) for column, name in own.items() if column not in inputs}
@@ -190,37 +196,59 @@ def _times(layout: Layout, columns: Sequence[str | None], stack: _Stack, notes: 
 
 
 def _optional_numbers(sheet: Sheet, column: str, notes: list[Note]) -> Floats | None:
-    """A column that the user did not ask for should not stop the read."""
+    """A column that the user did not ask for should not stop the read, and a few odd cells should not cost it."""
+    cells = sheet.table[column]
+    odd = np.asarray(
+        cells.lt(0).fillna(False) if is_numeric_dtype(cells) else ~as_text(cells).str.match(_AMOUNT), bool
+    )
+    examples = list(as_text(cells[odd]).unique()[:4])
     try:
-        found = numbers(sheet.table, column, sheet.name)
+        if odd.sum() > max(1, len(sheet) / 20):
+            raise sheet.error(f"it has {listed(examples)}")
+        found = numbers(cells.mask(odd).to_frame(column), column, sheet.name)
     except InputError as error:
-        notes.append(Fact(column_left_out, ([f". In {error}"],), (column,)))
+        notes.append(Fact(column_left_out, ([str(error)],), (column,)))
         return None
-    if (found < 0).any():
-        notes.append(Fact(column_left_out, ([", which has values below zero"],), (column,)))
-        return None
+    notes.extend(f"Took {listed([text])} in the column {column!r} as blank." for text in examples)
     return found
 
 
 def column_left_out(column: str, causes: list[str]) -> str:
-    return f"Left out the column {column!r}{causes[0]}."
+    return f"Left out the column {column!r}. In {causes[0]}."
 
 
-def _inputs(layout: Layout, questions: Sequence[Question], stack: _Stack, task: Coded) -> dict[str, Coded]:
+def _inputs(
+    layout: Layout, questions: Sequence[Question], stack: _Stack, task: Coded, notes: list[Note]
+) -> dict[str, Coded]:
     columns = [{**each.shared_inputs, **each.own_inputs} for each in questions]
+    keys = set(map(layout.find, layout.task))
     inputs = {}
     for name in dict.fromkeys(name for each in columns for name in each):
-        if name in layout.extras and name not in layout.inputs:
-            if _describes_task(layout, name, stack, task):
-                inputs[name] = stack.text([name])
-        else:
+        if name not in layout.extras or name in layout.inputs:
             inputs[name] = stack.text([each.get(name) for each in columns])
+        elif name not in keys and (cells := _as_input(name, stack.text([name]), task, notes)):
+            inputs[name] = cells
     return inputs
 
 
-def _describes_task(layout: Layout, column: str, stack: _Stack, task: Coded) -> bool:
-    """Whether a column that nothing marks as an input is one, and is not just the task's name again."""
-    if column in map(layout.find, layout.task):
-        return False
-    cells = layout.sheet[column][stack.row]
-    return bool(cells.filled.any()) and not cells.varies_within(task.codes)
+def _as_input(column: str, cells: Coded, task: Coded, notes: list[Note]) -> Coded | None:
+    """A column that nothing marks as an input is one if each task has one value in it, but for a few slips."""
+    varying = np.bincount(cells.varying(task.codes), minlength=len(task.names)) > 0
+    if not varying.any():
+        return cells if cells.filled.any() else None
+    shared = np.count_nonzero(task.tally > 1)
+    if shared < 10 or varying.sum() > max(1, shared / 50) or not cells.filled.all():
+        return None
+    rows = np.flatnonzero(varying[task.codes])
+    ordered = cells.in_order()
+    codes = ordered.codes.copy()
+    codes[rows] = pd.Series(codes[rows]).groupby(task.codes[rows]).transform(lambda each: each.mode().min())
+    if len(np.unique(codes)) < 2:
+        return None
+    odd = int(np.argmax(codes != ordered.codes))
+    mended = Coded(codes, ordered.names)
+    notes.append(
+        f"Took each task's commonest {column!r}, which differs within {counted(varying.sum(), 'task')}: "
+        f"{listed([task.at(odd)])} has {listed([cells.at(odd)])} beside {listed([mended.at(odd)])}."
+    )
+    return mended

@@ -1,7 +1,6 @@
 """Rows under a table's header that instruct or give an example, and hold nobody's votes."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 
@@ -9,7 +8,8 @@ from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.sheet import Layout
 from bayescrowd.logs.reading.questions.roles import Question
-from bayescrowd.logs.reading.request import ChoiceError, Options, Request, class_list
+from bayescrowd.logs.reading.reading import Options, class_list
+from bayescrowd.logs.reading.request import ChoiceError, Request
 from bayescrowd.logs.reading.votes.missing import may_be_missing
 from bayescrowd.logs.votelog import PAIRS
 from bayescrowd.messages.words import listed
@@ -19,41 +19,30 @@ _COLUMNS = 20
 _TOP = 3
 _FEW_ROWS = 10
 _EXAMPLE = re.compile(r"example|instruction|\be\.g\.", re.IGNORECASE)
-_FORM = [re.compile(each) for each in (r"\d", r"[^\W\d]", r"\s")]
 
 
 def check_first_rows(layout: Layout, questions: Sequence[Question], request: Request) -> None:
-    """Ask about first rows that differ in two ways from all those below, or that call themselves an example."""
+    """Ask about first rows that call themselves an example, or whose answers are of a form that no other has."""
     keys = [each for each in (*questions[0].task, questions[0].worker) if isinstance(each, str)]
     if layout.clicked or layout.kind_of_answer == PAIRS or request.classes or layout.classes or not keys:
         return
     sheet = layout.sheet
     asked = list(dict.fromkeys(each.label for each in questions))
-    ids, cells = (
-        [sheet[name][:_ROWS].series().tolist() for name in names] for names in (keys, asked[:_COLUMNS])
-    )
-    given = {text for column in cells for text in column}
-    blank = {"", *may_be_missing(given), *request.missing}
+    ids = sheet[keys[0]][:_ROWS].series().tolist()
+    cells = [sheet[name][:_ROWS].series().tolist() for name in asked[:_COLUMNS]]
+    blank = {"", *may_be_missing(set().union(*cells)), *request.missing}
     answers = [set(row) - blank for row in zip(*cells, strict=True)]
-    top = list(dict.fromkeys(ids[0][:_TOP]))
-    below = [row for row, name in enumerate(ids[0]) if name not in top]
-    if len(below) < _FEW_ROWS:
-        return
-    usual_ids = [{column[row] for row in below} for column in ids]
-    usual = set().union(*(answers[row] for row in below))
-    # A real task has several rows in a long table, but a template's row comes once in each file.
-    repeated = Counter(zip(ids[0], sheet.paths.codes[:_ROWS].tolist(), strict=True))
+    below = [row for row, name in enumerate(ids) if name not in ids[:_TOP]]
+    usual = {_form(text) for row in below for text in answers[row]}
+    examples = any(_EXAMPLE.search(ids[row]) for row in below)
 
-    def is_odd(name: str) -> bool:
-        row = ids[0].index(name)
-        if not name or not answers[row] or repeated[name, 0] != 1:
-            return False
-        signs = [_has_new_form({column[row]}, rest) for column, rest in zip(ids, usual_ids, strict=True)]
-        signs.append(set(map(labels.key, answers[row])).isdisjoint(map(labels.key, usual)))
-        signs.append(signs[-1] and _has_new_form(answers[row], usual))
-        return sum(signs) > 1 or bool(_EXAMPLE.search(name) and not any(map(_EXAMPLE.search, usual_ids[0])))
+    def is_odd(row: int) -> bool:
+        # A real task has several rows in a long table, but a template's row comes once in each file.
+        once = (sheet[keys[0]].codes[sheet.paths.codes == 0] == sheet[keys[0]].codes[row]).sum() == 1
+        unlike = usual.isdisjoint(map(_form, answers[row])) or (_EXAMPLE.search(ids[row]) and not examples)
+        return bool(ids[row] and answers[row] and unlike and once)
 
-    if odd := list(takewhile(is_odd, top)):
+    if len(below) >= _FEW_ROWS and (odd := [ids[row] for row in takewhile(is_odd, range(_TOP))]):
         readings: list[Options] = [{"where": [f"{keys[0]}!={name}" for name in odd]}]
         classes = labels.spellings(Coded.concat([sheet[name] for name in asked])).values()
         real = [labels.class_name(each) for each in classes if each[0] not in blank]
@@ -65,10 +54,6 @@ def check_first_rows(layout: Layout, questions: Sequence[Question], request: Req
         )
 
 
-def _has_new_form(texts: set[str], others: set[str]) -> bool:
-    """By whether a text has digits, letters and spaces."""
-
-    def form(text: str) -> tuple[bool, ...]:
-        return tuple(bool(each.search(text)) for each in _FORM)
-
-    return set(map(form, texts)).isdisjoint(map(form, others))
+def _form(text: str) -> tuple[bool, ...]:
+    """Whether it has letters, and spaces."""
+    return bool(re.search(r"[^\W\d]", text)), " " in text

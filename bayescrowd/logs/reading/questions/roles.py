@@ -7,11 +7,13 @@ from pathlib import Path
 
 from bayescrowd.files.tables.cells import folded
 from bayescrowd.logs.reading.columns import patterns
+from bayescrowd.logs.reading.columns.names import INPUT
 from bayescrowd.logs.reading.columns.patterns import STAR
 from bayescrowd.logs.reading.columns.sheet import Layout
 from bayescrowd.logs.reading.notes import Note
 from bayescrowd.logs.reading.questions import choice
-from bayescrowd.logs.reading.request import NONE, Request, names
+from bayescrowd.logs.reading.reading import NONE, names
+from bayescrowd.logs.reading.request import Request
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import listed
 
@@ -46,10 +48,13 @@ class Question:
 @dataclass(frozen=True)
 class ColumnRoles:
     questions: tuple[Question, ...]
-    label_name: str
+    label: tuple[str, ...]
+    """The values of the label option that pick their columns."""
     gold_name: str | None
     bonus_name: str | None
     notes: tuple[Note, ...]
+    shown: Mapping[str, str]
+    """The inputs that tell what a question was about, each with its column or pattern."""
 
 
 def column_roles(layout: Layout, request: Request) -> ColumnRoles:
@@ -57,7 +62,7 @@ def column_roles(layout: Layout, request: Request) -> ColumnRoles:
     votes = _votes(layout, request, controls)
     tasks = _tasks(layout, votes)
     workers = _workers(layout, votes)
-    shared, own = _inputs(layout, votes, controls)
+    shared, own, starred = _inputs(layout, votes, controls)
     one_task = len(set(tasks.values())) == 1
     gold_name, gold = _role(layout, "gold", request.gold, votes, one_task)
     bonus_name, bonus = _role(layout, "bonus", request.bonus, votes, True)
@@ -82,7 +87,9 @@ def column_roles(layout: Layout, request: Request) -> ColumnRoles:
     gold_name = gold_name or next((golds[each] for each in votes.columns.values() if each in golds), None)
     planted = [_control(layout, questions, column, answer) for column, answer in controls.items()]
     notes = _notes(layout, votes, controls)
-    return ColumnRoles((*questions, *planted), listed(votes.options, 4), gold_name, bonus_name, notes)
+    # The tasks of a table that `read` wrote are settled.
+    shown = starred or {name: column for name, column in shared.items() if not column.startswith(INPUT)}
+    return ColumnRoles((*questions, *planted), votes.options, gold_name, bonus_name, notes, shown)
 
 
 def _votes(layout: Layout, request: Request, controls: Collection[str]) -> choice.Questions:
@@ -119,25 +126,23 @@ def _workers(layout: Layout, votes: choice.Questions) -> ByQuestion[Source]:
 def _times(layout: Layout, name: str | None, votes: choice.Questions) -> dict[str, str]:
     if name is None or (name == NONE and not layout.find(name)):
         return {}
-    if STAR not in name and not layout.find(name):
-        raise layout.sheet.lacks(f"time column {name!r}", "time")
     return _columns(layout, name, "time", votes)
 
 
 def _key(layout: Layout, name: str, keyword: str, votes: choice.Questions) -> ByQuestion[Source]:
     if name == STAR and votes.several:
         return {part: Fixed(votes.starred.get(part, part)) for part in votes.columns}
-    if STAR not in name and not layout.find(name):
-        raise layout.sheet.lacks(f"{keyword} column {name!r}", keyword)
     columns = _columns(layout, name, keyword, votes)
     if len(columns) < len(votes.columns):
         raise layout.sheet.error(f"{option(keyword, name)} must match a column for each column of labels")
+    if clash := [column for part, column in columns.items() if column == votes.columns[part]]:
+        raise layout.sheet.error(f"{clash[0]!r} cannot be both the label and the {keyword}")
     return columns
 
 
 def _columns(layout: Layout, name: str, keyword: str, votes: choice.Questions) -> dict[str, str]:
     """The column that a name or a pattern means for each question that has one."""
-    found = choice.named(layout, [name], keyword).columns
+    found = layout.needed(name, keyword)
     return dict.fromkeys(votes.columns, found[""]) if "" in found else _some_paired(votes, found)
 
 
@@ -148,8 +153,8 @@ def _some_paired(votes: choice.Questions, family: Mapping[str, str]) -> dict[str
 
 def _inputs(
     layout: Layout, votes: choice.Questions, controls: Collection[str]
-) -> tuple[dict[str, str], dict[str, ByQuestion[str]]]:
-    """By name, the input columns that a row's questions share, and those that each has for itself."""
+) -> tuple[dict[str, str], dict[str, ByQuestion[str]], dict[str, str]]:
+    """By name: the input columns that a row's questions share, those that each has for itself, and their patterns."""
     voted = set(votes.columns.values())
     offered = {name: name for name in layout.extras} | dict(layout.inputs)
     offered = {name: column for name, column in offered.items() if column not in voted}
@@ -163,7 +168,11 @@ def _inputs(
     # An input that is named after another question belongs to that one.
     asked = {*controls, *(layout.answers if layout.prefixes else ())}
     elsewhere |= {layout.bare(column) for column in asked - voted} | set(own)
-    return {name: column for name, column in offered.items() if name not in elsewhere}, own
+    return (
+        {name: column for name, column in offered.items() if name not in elsewhere},
+        own,
+        dict(zip(own, families, strict=False)),
+    )
 
 
 def _role(
@@ -219,6 +228,8 @@ def _notes(layout: Layout, votes: choice.Questions, controls: Collection[str]) -
         f"Took {layout.sheet.name} as {layout.format}: "
         f"the task is {' with '.join(keys)}, the worker is {worker} and the label is {label}."
     ]
+    if layout.items:
+        notes.append(f"Took the answers as comparisons of pairs, whose items are in {listed(layout.items)}.")
     if controls:
         notes.append(f"Took {listed(controls, 6)} as control questions.")
     taken = {*votes.columns.values(), *controls}

@@ -1,6 +1,7 @@
 """From the answers in all the sources to one validated log."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,11 +38,13 @@ class Assembled(NamedTuple):
     log: VoteLog
     notes: list[Note]
     judges: list[judges.Judge]
+    lost: float
+    """The share of the answers that lack a task or a worker, or repeat another."""
 
 
 def assemble(found: Gathered, golds: Sequence[Sheet], request: Request, notes: list[Note]) -> Assembled:
     answers = found.answers
-    votes, rejected = _votes(found, request, notes)
+    votes, rejected, lost = _votes(found, request, notes)
     task, worker, label = (votes.text[role] for role in ("task", "worker", "label"))
     _note_tasks_without_votes(answers.text["task"], task.names, notes)
     if found.kind == CLASSES:
@@ -63,6 +66,8 @@ def assemble(found: Gathered, golds: Sequence[Sheet], request: Request, notes: l
     panel = judges.panel(worker.index(), models)
     known, weight = gold.settled(sources, task.index(), classes, notes)
     about_votes = details.table(votes, request.settled)
+    if own := [name for name in about_votes if name not in details.KNOWN]:
+        notes.append(f"Kept {listed(own)} with each vote, and not as an input of its task.")
     log = VoteLog(
         task=_writable(task),
         worker=_writable(worker),
@@ -85,8 +90,9 @@ def assemble(found: Gathered, golds: Sequence[Sheet], request: Request, notes: l
         sampling_weight=weight,
         originals=found.originals,
         rejected_votes=rejected,
+        reading=replace(found.reading, answers=found.kind),
     )
-    return Assembled(log, notes, models)
+    return Assembled(log, notes, models, lost)
 
 
 def _writable(column: Coded) -> Ints:
@@ -94,8 +100,8 @@ def _writable(column: Coded) -> Ints:
     return np.require(column.codes, np.int32, ["C", "W"])
 
 
-def _votes(found: Gathered, request: Request, notes: list[Note]) -> tuple[AnswerRows, int]:
-    """The answers that count, in the log's order and with the classes as their labels; and how many were rejected."""
+def _votes(found: Gathered, request: Request, notes: list[Note]) -> tuple[AnswerRows, int, float]:
+    """The answers that count, in order and coded by class; how many were rejected; and the share that was lost."""
     start = len(notes)
     votes = sifting.with_one_name_each(sifting.without_unfilled_ids(found.answers), notes)
     votes, rejected = sifting.without_rejected(sifting.with_final_status(votes), request.keep_rejected, notes)
@@ -110,10 +116,10 @@ def _votes(found: Gathered, request: Request, notes: list[Note]) -> tuple[Answer
     given = len(votes)
     votes = votes.with_text(label=_by_class(found, votes.text["label"], classes)) if plain else votes
     votes, loss = sifting.once_each(votes, notes)
-    checks.check_loss(found, request, given=given, kept=len(votes), nameless=nameless, loss=loss)
+    lost = checks.check_loss(found, request, given=given, kept=len(votes), nameless=nameless, loss=loss)
     _check_any(found, votes, notes[start:])
     if not plain:
-        return votes, rejected
+        return votes, rejected, lost
     checks.check_agreement(found, votes, request)
     label = votes.text["label"] if found.classes else votes.text["label"].in_use()
     if len(label.names) < 2:
@@ -121,7 +127,7 @@ def _votes(found: Gathered, request: Request, notes: list[Note]) -> tuple[Answer
             f"every vote in {found.name} is {label.at(0)!r}, and a model needs more than one class: "
             f"name them all with {option('classes')}"
         )
-    return votes.with_text(label=label), rejected
+    return votes.with_text(label=label), rejected, lost
 
 
 def _check_any(found: Gathered, votes: AnswerRows, reasons: list[Note]) -> None:
@@ -176,7 +182,10 @@ def _note_classes(label: Coded, task: Coded, notes: list[Note]) -> None:
 def _votes_by_class(classes: Sequence[str], votes: Ints) -> str:
     shown = [f"{listed([name])} {count:,}" for name, count in zip(classes, votes, strict=True)]
     more = f" and {len(shown) - _CLASSES_SHOWN} more classes" if len(shown) > _CLASSES_SHOWN else ""
-    return f"Votes by class: {', '.join(shown[:_CLASSES_SHOWN])}{more}."
+    lone = [name for name, count in zip(classes, votes, strict=True) if count == 1]
+    slip = len(lone) == 1 and votes.sum() >= labels.FEW
+    odd = f" Only one vote is for {listed(lone)}; {option('missing')} leaves out a slip." if slip else ""
+    return f"Votes by class: {', '.join(shown[:_CLASSES_SHOWN])}{more}.{odd}"
 
 
 def _may_be_a_scale() -> str:

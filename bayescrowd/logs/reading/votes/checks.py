@@ -1,8 +1,5 @@
 """Signs that a reading is wrong, although it gave votes."""
 
-from collections.abc import Sequence
-from itertools import combinations
-
 import numpy as np
 
 from bayescrowd.logs.reading.columns import labels
@@ -15,9 +12,6 @@ from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import listed
 
-STRICT = 0.4
-"""The part of the limits that a reading gets if we chose it, rather than the user or the format."""
-
 FEW_LOST = 8
 _MOST_UNUSABLE = 0.25
 _MOST_LOST = 0.4
@@ -28,19 +22,18 @@ _START = 10_000
 
 def check_loss(
     found: Gathered, request: Request, *, given: int, kept: int, nameless: int, loss: LostAnswers
-) -> None:
-    """Refuse a reading that leaves out much. `given` counts answers with a task and a worker, copies too."""
-    if given - kept + nameless < (2 if request.trial else FEW_LOST):
-        return
+) -> float:
+    """The share of answers lost, if it is not too much. `given` counts answers with a task and a worker, copies too."""
     total = kept + nameless + loss.torn + loss.later
-    unusable = nameless + loss.torn
-    scale = request.trial or (STRICT if found.confirming and found.files > 1 else 1)
-    named = request.task and request.worker and not request.trial
+    named = request.task and request.worker
     # Even repeats that agree are no copies, if each file has many for every vote.
     crowded = given > (10 if named else 4) * kept * found.files
-    limit = _MOST_LOST_IF_NAMED if named else scale * _MOST_LOST
-    if unusable <= scale * _MOST_UNUSABLE * total and total - kept <= limit * total and not crowded:
-        return
+    lost = 1 - kept / max(total, 1)
+    too_much = (
+        lost > (_MOST_LOST_IF_NAMED if named else _MOST_LOST) or nameless + loss.torn > _MOST_UNUSABLE * total
+    )
+    if given - kept + nameless < FEW_LOST or not (too_much or crowded):
+        return lost
     doubt = f"only {kept:,} of the {given + nameless:,} answers in {found.name} would count, because"
     if nameless > loss.torn + loss.later:
         cure = f"name their columns with {option('task')} and {option('worker')}, or leave such rows out"
@@ -54,30 +47,31 @@ def check_loss(
 
 
 def check_agreement(found: Gathered, votes: AnswerRows, request: Request) -> None:
-    """Columns that agree no more than by chance are more likely to be questions or counts than workers."""
+    """Columns that agree no more than by chance are more likely to be questions than workers."""
     task = votes.text["task"]
-    if not found.classes:
-        _check_one_vocabulary(found, votes.text["worker"], votes.text["label"])
+    label = votes.text["label"]
+    for role, most in ("source", 256), ("worker", _AMPLE):
+        if role in votes.text and not found.classes and 4 <= len(label.names) <= most:
+            _check_one_vocabulary(found, role, votes.text[role], label)
     if (
-        found.confirming
-        and not request.classes
+        found.unnamed
         and len(task.names) >= _AMPLE
-        and labels.kappa(votes.text["label"].codes, task.codes) < 0.1
+        and not request.classes
+        and labels.kappa(label.codes, task.codes) < 0.1
     ):
         raise ChoiceError(
             f"the workers in {found.name} would agree no more than by chance, so they may be different questions",
-            [] if request.trial else [found.confirming],
-            f"name one question with {option('label')} and its worker with {option('worker')}",
+            [{"label": name} for name in votes.text["worker"].counts()],
+            f"name the workers' columns with {option('label')}, or one question with it and its {option('worker')}",
         )
 
 
-def _check_one_vocabulary(found: Gathered, worker: Coded, label: Coded) -> None:
-    """Some workers may write yes and no where the rest write 1 and 0, which would count as disagreement."""
-    if not 4 <= (classes := len(label.names)) <= _AMPLE:
-        return
+def _check_one_vocabulary(found: Gathered, role: str, owner: Coded, label: Coded) -> None:
+    """Some workers or files may write yes and no where the rest write 1 and 0, which would count as disagreement."""
+    classes = len(label.names)
     # The start of a long log nearly always links all the classes, which saves a pass over the rest.
     for rows in slice(_START), slice(None):
-        used = label_counts(worker.codes[rows], label.codes[rows], (len(worker.names), classes)) > 0
+        used = label_counts(owner.codes[rows], label.codes[rows], (len(owner.names), classes)) > 0
         linked = np.linalg.matrix_power(used.T @ used, classes)
         if linked.all():
             return
@@ -85,8 +79,8 @@ def _check_one_vocabulary(found: Gathered, worker: Coded, label: Coded) -> None:
     if len(groups) > 1:
         ours, theirs = (listed(label.index()[each], 4) for each in groups[:2])
         raise InputError(
-            f"in {found.name} some workers answer only {ours} and others only {theirs}: give their classes the "
-            f"same names or, if these are all different classes, list them with {option('classes')}"
+            f"in {found.name} some {role}s have only {ours} and others only {theirs}, with no class in common: give "
+            f"their classes the same names or, if these are all different classes, list them with {option('classes')}"
         )
 
 
@@ -105,28 +99,25 @@ def is_shown(cells: Coded, task: Coded, label: Coded) -> bool:
     return bool(wordy and split and not common and label.varies_within(cells.codes))
 
 
-def check_same_tasks(found: Gathered) -> None:
-    """Batches may number their tasks alike, which shows in their inputs."""
-    task = found.answers.text["task"]
-    label = found.answers.text["label"]
-    for name, cells in found.answers.inputs.items():
-        if is_shown(cells, task, label):
+def check_tasks(found: Gathered, batches: bool) -> None:
+    """What workers were shown tells if batches number their tasks alike, or if each vote has an id of its own."""
+    task, worker, label = (found.answers.text[role] for role in ("task", "worker", "label"))
+    inputs = found.answers.inputs
+    for name in inputs if batches else ():
+        if is_shown(inputs[name], task, label):
             raise ChoiceError(
                 f"in {found.name} tasks with one id differ in {name!r}",
                 [{"task": [FILE_NAME, *found.keys]}, {"task": name}, {"task": list(found.keys)}],
             )
-
-
-def check_one_question(sources: Sequence[tuple[str, Coded]]) -> None:
-    """Sources with no class in common asked different questions, or name the same classes differently."""
-    used = {}
-    for name, label in sources:
-        # A few answers may lack a class by chance, and free text is refused later, for what it is.
-        if label.filled.sum() >= _AMPLE and not labels.why_not_classes(label):
-            used[frozenset(labels.BITS.get(each, each) for each in labels.keys(label) - {""})] = name
-    for (ours, name), (theirs, other) in combinations(used.items(), 2):
-        if min(len(ours), len(theirs)) > 1 and not ours & theirs:
-            raise InputError(
-                f"{name} and {other} have no class in common: read them one at a time, give their classes the "
-                f"same names or, if they do answer one question, list all the classes with {option('classes')}"
-            )
+    shown = {column: inputs[name] for name, column in found.shown.items() if name in inputs}
+    if not (shown and found.keys) or len(task.names) < 0.9 * len(task):
+        return
+    same = Coded.joined(list(shown.values()))
+    once_each = len(np.unique(pairs(same.codes, worker.codes))) > 0.95 * len(task)
+    if once_each and max(10, len(task) / 50) <= len(same.names) <= len(task) / 1.5:
+        telling = [column for column, cells in shown.items() if len(cells.in_use().names) == len(same.names)]
+        raise ChoiceError(
+            f"in {found.name} every vote would be on a task of its own, though several workers were shown the same",
+            [{"task": telling[:1] or list(shown)}],
+            f"confirm the ids with {option('task', found.keys[0])}",
+        )

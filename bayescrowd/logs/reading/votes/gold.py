@@ -14,7 +14,7 @@ from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.names import GOLD_NAMES, TASK_NAMES
 from bayescrowd.logs.reading.columns.sheet import Sheet
 from bayescrowd.logs.reading.notes import Fact, Note
-from bayescrowd.logs.reading.request import class_list
+from bayescrowd.logs.reading.reading import class_list
 from bayescrowd.logs.votelog import NO_GOLD
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option

@@ -57,7 +57,7 @@ def with_judges(answers: AnswerRows, request: Request) -> AnswerRows:
     if not patterns and "judge" not in answers.values:
         return answers
     worker = answers.text["worker"].in_use()
-    if not request.settled.sharded:
+    if not (request.settled.sharded or "judges" in request.inherited):
         check_patterns(patterns, worker.names)
     judge = matching(worker.names, patterns)
     if "judge" in answers.values:

@@ -9,7 +9,8 @@ import numpy as np
 from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.notes import Fact, Note
-from bayescrowd.logs.reading.request import ChoiceError, Request, class_list
+from bayescrowd.logs.reading.reading import class_list
+from bayescrowd.logs.reading.request import ChoiceError, Request
 from bayescrowd.logs.reading.votes.rows import AnswerRows, Gathered
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted, listed

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayescrowd.logs.reading.columns.coded import Coded
-from bayescrowd.logs.reading.request import Options
+from bayescrowd.logs.reading.reading import Reading
 from bayescrowd.numerics.arrays import Bools, Ints
 
 type Values = NDArray[Any]
@@ -18,7 +18,7 @@ type Values = NDArray[Any]
 @dataclass(frozen=True, eq=False)
 class AnswerRows:
     text: Mapping[str, Coded]
-    """task, worker and label; and gold, status, assignment and page where the source has them."""
+    """task, worker and label; and gold, status, assignment, page and source where the tables have them."""
     values: Mapping[str, Values]
     """Those of time, seconds, bonus, pay, control and keep_rejected that the source has."""
     inputs: Mapping[str, Coded] = field(default_factory=dict)
@@ -73,6 +73,9 @@ class Gathered:
     keys: tuple[str, ...]
     """The columns that name the task."""
     label_name: str
+    reading: Reading
+    shown: Mapping[str, str]
+    """As in `ColumnRoles`."""
     gold_names: tuple[str, ...]
     bonus_names: tuple[str, ...]
     classes: tuple[str, ...] | None
@@ -81,7 +84,7 @@ class Gathered:
     matrix: bool
     """Whether a table has a cell for every task and worker, and so needs a mark for those without a vote."""
     clicked: bool
-    confirming: Options | None
+    unnamed: bool
     """These two are as in `Layout`."""
     unclaimed: Mapping[str, str]
     """The columns with no role, which are inputs or else details; and the name that each would have as a detail."""

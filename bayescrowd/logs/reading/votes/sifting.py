@@ -9,13 +9,14 @@ import pyarrow.compute as pc
 from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded, pairs
 from bayescrowd.logs.reading.columns.names import DETAIL
-from bayescrowd.logs.reading.notes import Fact, Note
+from bayescrowd.logs.reading.notes import Fact, Note, left_out
 from bayescrowd.logs.reading.votes.rows import AnswerRows
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted
 from bayescrowd.numerics.arrays import Bools, Ints
 
 _REJECTED = ("rejected", "tainted")
+_TORN = " where a worker repeated a task and disagreed, with no time to say which came first"
 
 
 @dataclass(frozen=True)
@@ -39,19 +40,10 @@ def is_placeholder(ids: Coded) -> Bools:
 def without_blanks(answers: AnswerRows, notes: list[Note]) -> tuple[AnswerRows, int]:
     """The answers that have a task, a worker and a label; and how many had only the label."""
     task, worker, label = (answers.text[name].filled for name in ("task", "worker", "label"))
-    if blank := np.count_nonzero(task & worker & ~label):
-        notes.append(Fact(_blank, (blank,)))
-    if nameless := np.count_nonzero(label & ~(task & worker)):
-        notes.append(Fact(_nameless, (nameless,)))
-    return answers.without(~(task & worker & label)), int(nameless)
-
-
-def _blank(count: int) -> str:
-    return f"Left out {counted(count, 'blank answer')}."
-
-
-def _nameless(count: int) -> str:
-    return f"Left out {counted(count, 'answer')} without a task or a worker."
+    nameless = int(np.count_nonzero(label & ~(task & worker)))
+    notes.append(left_out(np.count_nonzero(task & worker & ~label), "blank answer"))
+    notes.append(left_out(nameless, "answer", " without a task or a worker"))
+    return answers.without(~(task & worker & label)), nameless
 
 
 def with_one_name_each(answers: AnswerRows, notes: list[Note]) -> AnswerRows:
@@ -98,19 +90,14 @@ def without_rejected(answers: AnswerRows, keep: bool, notes: list[Note]) -> tupl
         return answers, 0
     rejected = is_rejected(answers.text["status"])
     dropped = rejected & ~(answers.values.get("keep_rejected", np.False_) | keep)
-    if left_out := int(dropped.sum()):
-        notes.append(Fact(_rejected_left_out, (left_out,)))
-    if kept := np.count_nonzero(rejected & ~dropped):
-        notes.append(Fact(_rejected_kept, (kept,)))
-    return answers.without(dropped), left_out
+    count = int(dropped.sum())
+    notes.append(Fact(_rejected, (count, np.count_nonzero(rejected) - count)))
+    return answers.without(dropped), count
 
 
-def _rejected_left_out(count: int) -> str:
-    return f"Left out {counted(count, 'rejected answer')}; {option('keep_rejected', True)} counts them."
-
-
-def _rejected_kept(count: int) -> str:
-    return f"Kept {counted(count, 'rejected answer')}."
+def _rejected(dropped: int, kept: int) -> str:
+    gone = f"Left out {counted(dropped, 'rejected answer')}; {option('keep_rejected', True)} counts them."
+    return " ".join([gone] * bool(dropped) + [f"Kept {counted(kept, 'rejected answer')}."] * bool(kept))
 
 
 def once_each(answers: AnswerRows, notes: list[Note]) -> tuple[AnswerRows, LostAnswers]:
@@ -167,22 +154,12 @@ def _survivors(repeats: AnswerRows, key: Ints, notes: list[Note]) -> tuple[Bools
     agreed = rows[given.transform("min") == given.transform("max")]
     # The other columns settle which of two equal votes stays, so that the order of the rows does not.
     kept = agreed.sort_values(list(agreed)).drop_duplicates("key")
-    if torn := np.count_nonzero(~np.isin(key, kept["key"])):
-        notes.append(Fact(_torn, (torn,)))
-    if spare := len(key) - torn - len(kept):
-        notes.append(Fact(_repeats, (spare,), ("time" in rows,)))
+    torn = np.count_nonzero(~np.isin(key, kept["key"]))
+    which = "earliest answer counts" if "time" in rows else "answer counts once"
+    notes.append(left_out(torn, "answer", _TORN))
+    notes.append(
+        left_out(len(key) - torn - len(kept), "repeat", f" of a task by the same worker; the {which}")
+    )
     settled = int(distinct.isin(kept["key"]).sum())
     loss = LostAnswers(torn=len(distinct) - settled, later=settled - len(kept))
     return np.asarray(np.bincount(kept.index, minlength=len(key)) > 0), loss
-
-
-def _torn(count: int) -> str:
-    return (
-        f"Left out {counted(count, 'answer')} where a worker repeated a task and disagreed, "
-        "with no time to say which came first."
-    )
-
-
-def _repeats(timed: bool, count: int) -> str:
-    which = "earliest answer counts" if timed else "answer counts once"
-    return f"Left out {counted(count, 'repeat')} of a task by the same worker; the {which}."

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bayescrowd.files.tables.objects import parsed
 from bayescrowd.logs.reading.columns import nested
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
@@ -16,7 +18,7 @@ _OWN = ("workerId", "submissionTime", "timeSpentInSeconds")
 
 def _answer_columns(sheet: Sheet) -> list[str]:
     listing = sheet.columns if sheet.find("source-ref", "source") and _is_manifest(sheet) else []
-    columns = sheet.find_all("annotations", "answers", "humanAnswers", *listing)
+    columns = sheet.find_all("answers", "humanAnswers", "annotations", *listing)
     texts = {column: sheet[column].index() for column in columns if nested.is_nested(sheet, column)}
     return [
         column
@@ -34,6 +36,10 @@ def recognises(sheet: Sheet) -> bool:
 
 
 def layout(sheet: Sheet, request: Request) -> Layout:
+    # A job's folder holds its answers up to three times over, and the workers' own responses are the fullest.
+    fullest = sheet.paths.codes[sheet[_answer_columns(sheet)[0]].filled]
+    sheet = sheet.take(np.isin(sheet.paths.codes, fullest))
+    sheet = sheet.without(*(column for column in sheet.columns if not sheet[column].filled.any()))
     columns = _answer_columns(sheet)
     if not sheet.find(*_TASKS):
         # A worker response has its task only in its folder's name, which is the line of the input manifest.

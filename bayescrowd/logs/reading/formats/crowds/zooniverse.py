@@ -1,12 +1,14 @@
 """Zooniverse's export of classifications: a row for each, with its answers as JSON."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from bayescrowd.files.tables.objects import table_of
-from bayescrowd.logs.reading.columns import nested
+from bayescrowd.logs.reading.columns import labels, nested
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
-from bayescrowd.logs.reading.request import ChoiceError, Request
+from bayescrowd.logs.reading.request import ChoiceError, Request, parted
+from bayescrowd.messages.options import option
 from bayescrowd.messages.words import listed
 
 _ANSWER = "annotations."
@@ -25,6 +27,7 @@ def layout(sheet: Sheet, request: Request) -> Layout:
         shown = sheet[sheet.find("workflow_name") or workflow].counts()
         doubt = f"{sheet.name} holds several workflows: {listed(shown)}"
         raise ChoiceError(doubt, [{"where": f"{workflow}={each}"} for each in used])
+    _check_one_wording(sheet, column, request)
     given = table_of([dict(_answers(nested.entries(each))) for each in nested.values(sheet, column)])
     subjects: list[Any] = [
         next(iter(each.values())) if each else {} for each in nested.values(sheet, sheet.find("subject_data"))
@@ -47,6 +50,30 @@ def layout(sheet: Sheet, request: Request) -> Layout:
         golds=golds,
         time=sheet.find("created_at"),
     )
+
+
+def _check_one_wording(sheet: Sheet, column: str, request: Request) -> None:
+    """A new version of a workflow keeps its questions' numbers, even if it asks something else under them."""
+    version = sheet.find("workflow_version")
+    if not version or sheet.find(
+        *(parted(each, "where")[0] for each in request.where if "version" in each.lower())
+    ):
+        return
+    wordings: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for number, given in zip(sheet[version].series(), nested.values(sheet, column), strict=True):
+        for each in nested.entries(given):
+            wordings[str(each.get("task"))][str(labels.key(each.get("task_label") or ""))].add(number)
+    named = {name.removeprefix(_ANSWER).upper() for name in request.label}
+    for question, versions in wordings.items():
+        if len(versions) > 1 and question in (named or wordings) and len(set().union(*versions.values())) > 1:
+            raise ChoiceError(
+                f"in {sheet.name}, versions of the workflow word {question} differently: {listed(versions, 3)}",
+                [
+                    {"where": [f"{version}={each}" for each in sorted(numbers)]}
+                    for numbers in versions.values()
+                ],
+                f"pool them, with a {option('where')} for each version",
+            )
 
 
 def _answers(annotations: list[Any]) -> Iterator[tuple[str, Any]]:

@@ -6,8 +6,8 @@ from typing import Any
 
 from bayescrowd.logs.reading.columns import nested
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
+from bayescrowd.logs.reading.notes import left_out
 from bayescrowd.logs.reading.request import ROW, Request
-from bayescrowd.messages.words import counted
 
 _ANSWER = "responses."
 _FLAT = ".responses"
@@ -65,7 +65,7 @@ def layout(sheet: Sheet, request: Request) -> Layout:
         prefixes=(_ANSWER, "fields.", "metadata."),
         inputs=rows.prefixed("metadata.") | rows.prefixed("fields."),
         extras=tuple(name for name in sheet.columns if not name.startswith(("_", "fields.", "metadata."))),
-        notes=(f"Left out {counted(unsent, 'draft or discarded response')}.",) * bool(unsent),
+        notes=(left_out(unsent, "draft or discarded response"),),
     )
 
 

@@ -15,7 +15,7 @@ from bayescrowd.logs.reading.columns import labels, nested
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.formats.tools.projects import across_projects, comparable
-from bayescrowd.logs.reading.request import ChoiceError, Request
+from bayescrowd.logs.reading.request import Request
 from bayescrowd.logs.reading.votes import judges
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted
@@ -33,6 +33,10 @@ _OWN = (
 # The value of a result from the Rating or the Number control, and the annotations in which to look for one.
 _RATED = re.compile(r'\[?\s*\{\s*"(rating|number)"\s*:')
 _SAMPLE = 1000
+_ON_TRUTH = (
+    "Took annotations that are marked as ground truth as gold, and as no votes. Label Studio marks imported "
+    'annotations so, unless they have "ground_truth": false.'
+)
 
 
 class _Result(msgspec.Struct, gc=False):
@@ -87,10 +91,10 @@ def json_layout(sheet: Sheet, request: Request) -> Layout:
     if "id" not in rows.table:
         raise sheet.error("its tasks have no id, unlike those that Label Studio exports")
     rows, notes = across_projects(_keyed(rows), request, "id", "completed_by", list(inputs.values()))
-    _check_no_copies(rows, list(inputs.values()), request)
     truth = np.array([bool(each.ground_truth) for each in annotations])
     rows, golds = _with_truth(rows, truth, "completed_by", list(answers.values()))
     notes += (f"Left out {counted(cancelled, 'cancelled annotation')}.",) * bool(cancelled)
+    notes += (_ON_TRUTH,) * bool(golds)
     cure = f"{option('judges')} with a model's version keeps its predictions as votes"
     notes += (f"Left out {counted(left_out, 'model prediction')}; {cure}.",) * bool(left_out)
     return Layout(
@@ -156,14 +160,6 @@ def _listed(sheet: Sheet, columns: Sequence[str]) -> tuple[Ints, list[_Annotatio
         [each for each in found if isinstance(each, _Annotation)],
         int((~whole).sum()),
     )
-
-
-def _check_no_copies(rows: Sheet, inputs: Sequence[str], request: Request) -> None:
-    """Teams import each task several times to get several votes on it, and only they know if they did."""
-    tasks = rows.table[~pd.Index(rows["id"].codes).duplicated()]
-    if inputs and not request.task and (copies := tasks.duplicated(inputs).sum()) > max(len(tasks) / 3, 3):
-        doubt = f"{counted(copies, 'task')} in {rows.name} have the same data as another"
-        raise ChoiceError(doubt, [{"task": list(inputs)}, {"task": "id"}])
 
 
 def _predictions(sheet: Sheet, patterns: Sequence[str]) -> tuple[Ints, list[_Annotation], int]:
@@ -285,6 +281,12 @@ def _answer_columns(sheet: Sheet, task: str, fields: Sequence[str], request: Req
     varying = [name for name in fields if comparable(sheet[name]).varies_within(ids.codes)]
     if varying or request.label:
         return list(dict.fromkeys([*varying, *sheet.find_all(*request.label)])) or list(fields)
+    # JSON-MIN lists a task's data, its id, the answers and then the annotator.
+    between = sheet.columns[
+        sheet.columns.index(task) + 1 : sheet.columns.index(sheet.find("annotator") or "")
+    ]
+    if sheet.columns[0] != task and (answers := [name for name in between if name in fields]):
+        return answers
     # With one annotation a task, answers show only in being few.
     few = [name for name in fields if len(sheet[name].counts()) <= max(len(ids.names) / 2, 3)]
     few = [name for name in few if not labels.why_not_classes(sheet[name].mapped(_answer))]
