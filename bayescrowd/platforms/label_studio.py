@@ -82,6 +82,10 @@ class Settings(msgspec.Struct, frozen=True):
             not (given.ground_truth or (requeued and given.was_cancelled)) for given in task.annotations
         )
 
+    def requeued(self, task: ProjectTask) -> int:
+        """How many who skipped the task get it again while it is open, beyond the votes on offer."""
+        return sum(given.was_cancelled for given in task.annotations) * (self.skip_queue == "REQUEUE_FOR_ME")
+
     def on_offer(self, task: ProjectTask) -> int:
         """How many more people may answer it. Ground truth can mark a task as labeled while they have it open."""
         return max(task.overlap - self.taken(task), 0)

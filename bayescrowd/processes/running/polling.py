@@ -179,7 +179,10 @@ class _Poller:
         before = np.array([settings.on_offer(task) for task in tasks])
         after = table.wanted.to_numpy()
         if self.max_votes is not None:
-            after = rationed(table, before, answerable, self.max_votes - votes.bought)
+            reserved = sum(
+                settings.requeued(task) for task, wanted in zip(tasks, after, strict=True) if wanted
+            )
+            after = rationed(table, before, answerable, self.max_votes - votes.bought - reserved)
         withdrawn = after < before
         changed = (after != before) | ((after == 0) != [task.is_labeled for task in tasks])
         # A vote may come in just before its offer is withdrawn, so the budget is counted again before any is added.

@@ -70,7 +70,7 @@ def test_the_budget_holds_across_runs_and_a_higher_one_goes_on(studio, chosen):
         assert sum(counts(studio, project)) == status.bought == sum(expected)
 
 
-@pytest.mark.parametrize("skips", ["REQUEUE_FOR_OTHERS", "REQUEUE_FOR_ME", "IGNORE_SKIPPED"])
+@pytest.mark.parametrize("skips", ["REQUEUE_FOR_OTHERS", "IGNORE_SKIPPED"])
 def test_skips_ground_truth_and_empty_answers_are_no_votes(studio, chosen, skips):
     project, folder = studio.create(3, skip_queue=skips), chosen(Contest(1))
     skipped, known, empty = (task["id"] for task in studio.tasks(project))
@@ -88,6 +88,16 @@ def test_skips_ground_truth_and_empty_answers_are_no_votes(studio, chosen, skips
         str(empty): "",
     }
     assert [caveat.code for caveat in status.warnings] == ["unusable-answers", "ground-truth"]
+
+
+def test_a_task_that_goes_back_to_whoever_skipped_it_also_goes_to_others(studio, chosen):
+    project, folder = studio.create(2, skip_queue="REQUEUE_FOR_ME"), chosen(Contest(1))
+    studio.annotate(studio.tasks(project)[0]["id"], ANN, was_cancelled=True)
+    assert run(folder, studio.url, project, once=True, max_votes=2).on_offer == 1
+    run(folder, studio.url, project, once=True, max_votes=3)
+    studio.work_off(project, simulated_answer)
+    status = run(folder, studio.url, project, once=True, max_votes=3)
+    assert (status.state, status.bought <= 3) == ("done", True)
 
 
 def test_a_task_with_gold_goes_to_no_more_people_than_the_budget_allows(studio, chosen):
