@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from bayescrowd.files.storage import write_folder
@@ -158,3 +159,13 @@ def test_later_commands_read_as_the_fit_did(cli):
         in cli("label", "fit", batch, "--reading", "none", "--out", "new.csv").err
     )
     assert "cannot add" in cli("label", "fit", batch, "--classes", "cat,owl", "--out", "new.csv").err
+
+
+def test_an_argilla_folder_is_fitted(cli):
+    for folder in "hub/.argilla", "hub/data":
+        Path(folder).mkdir(parents=True)
+    Path("hub/.argilla/settings.json").write_text('{"questions": []}')
+    pd.read_json(SAMPLES / "argilla.json")[["id", "fields", "responses"]].to_parquet(
+        "hub/data/train-0.parquet"
+    )
+    assert len(fitted(cli, "hub", "--engine", "map", "--no-report")) == 12

@@ -316,6 +316,10 @@ class TestArenas:
             bc.read(table.assign(judge="gpt"))
         assert raised.value.readings == [{"judges": "*"}]
 
+    def test_an_item_in_another_spelling_is_named(self, table):
+        table.loc[0, "model_a"] = "Old"
+        assert "'old', 'Old' as different items" in " ".join(bc.read(table).notes)
+
     def test_two_games_in_a_row(self, table):
         games = table[::2].rename(columns={"winner": "g1"}).assign(g2=["model_b", "tie", "model_b"] * 4)
         with pytest.raises(ChoiceError) as raised:

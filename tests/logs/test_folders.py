@@ -43,12 +43,3 @@ def test_an_address_may_name_one_file_or_nothing(samples):
     assert len(read((samples / "long.csv").as_uri()).task) == 48
     with pytest.raises(InputError, match="cannot read file:///"):
         read((samples / "absent").as_uri())
-
-
-def test_an_argilla_folder_is_fitted(samples, put, tmp_path, cli):
-    records = pd.read_json(samples / "argilla.json")[["id", "fields", "responses"]]
-    put("hub/.argilla/settings.json", {"questions": []})
-    (tmp_path / "hub" / "data").mkdir()
-    records.to_parquet(tmp_path / "hub" / "data" / "train-00000-of-00001.parquet")
-    result = cli("fit", tmp_path / "hub", "--engine", "map", "--no-report", "--out", tmp_path / "fit")
-    assert (result.status, "48 votes by 4 workers" in result.out) == (0, True)

@@ -351,6 +351,11 @@ class TestProdigy:
         assert (list(read(path).workers), read(path).classes) == (["ann", "bob"], ("accept", "reject"))
         assert len(read(path, worker="_annotator_id").workers) == 4
 
+    def test_an_edited_text_is_no_answer(self, put):
+        lines = [each | {"text": "one"} for each in self.lines([["ann", "bob"]] * 2)]
+        lines[0]["text"] = "One"
+        assert read(put("a", lines)).classes == ("accept", "reject")
+
     def test_people_who_share_a_surname_stay_apart(self, put):
         people = ["ds-ann-lee", "ds-bob-lee", "ds-cy-roe", "ds-di-roe"]
         assert list(read(put("a", self.lines([people] * 2))).workers) == people

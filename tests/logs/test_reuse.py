@@ -84,3 +84,16 @@ def test_a_reading_that_was_edited_badly_is_refused(batch, tmp_path):
         (tmp_path / "reading.json").write_text(text)
         with pytest.raises(InputError, match=cause):
             read(batch, reading=tmp_path)
+
+
+def test_a_question_that_was_alone_is_taken_among_several(saved, votes):
+    first = read(saved("HITId,WorkerId,Answer.pet", "H,a,cat", "H,b,dog"))
+    second = saved("HITId,WorkerId,Answer.mood,Answer.pet", "I,a,sad,dog", "I,b,glad,cat")
+    assert votes(read(second, like=first.reading)) == {("I", "a"): "dog", ("I", "b"): "cat"}
+
+
+@pytest.mark.parametrize("options", [{}, {"label": "label"}])
+def test_an_input_with_the_earlier_labels_name_is_no_vote(saved, votes, options):
+    first = read(saved("task,worker,label", "1,a,cat", "1,b,dog"), **options)
+    second = saved("HITId,WorkerId,Input.label,Answer.pet", "H,a,cat,dog", "I,a,dog,cat")
+    assert votes(read(second, like=first.reading)) == {("H", "a"): "dog", ("I", "a"): "cat"}

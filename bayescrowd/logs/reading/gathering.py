@@ -85,16 +85,15 @@ def _marks_blanks(layout: Layout, label: Coded, questions: Sequence[Question]) -
 
 
 def _reading(layout: Layout, roles: ColumnRoles, request: Request) -> Reading:
-    """Columns that are each a worker or a task differ between batches, and those in brackets are our own."""
-    lasting = not (layout.settled or roles.label[0].startswith("("))
+    """With the columns that were found, beside those that were named."""
     return request.as_reading(
         task=request.task or layout.task,
         worker=request.worker or layout.worker,
-        label=request.label or (roles.label if lasting else ()),
+        label=request.label or roles.label,
         gold=tuple(name for name in request.gold if name in (NONE, roles.gold_name)),
         bonus=tuple(name for name in request.bonus if name in (NONE, roles.bonus_name)),
         items=layout.items,
-        found=tuple(role for role in ("task", "worker") if not getattr(request, role)),
+        found=tuple(role for role in ("task", "worker", "label") if not getattr(request, role)),
     )
 
 
@@ -134,11 +133,11 @@ def _merged(parts: Sequence[Gathered]) -> Gathered:
     if len(parts) == 1:
         return parts[0]
     answers = [part.answers.with_text(source=Coded.constant(part.name, len(part.answers))) for part in parts]
-    alike = len({(part.reading.label, part.reading.items) for part in parts}) == 1
+    alike = len({part.reading.items for part in parts}) == 1
     return replace(
         parts[0],
         answers=AnswerRows.concat(answers),
-        reading=parts[0].reading if alike else replace(parts[0].reading, label=(), items=()),
+        reading=parts[0].reading if alike else replace(parts[0].reading, items=()),
         name=joint_name([part.name for part in parts]),
         files=sum(part.files for part in parts),
         unclaimed={column: name for part in parts for column, name in part.unclaimed.items()},

@@ -28,7 +28,8 @@ class Reading:
     answers, sides, items
         As in `read`.
     found : tuple of str
-        Which of `task` and `worker` were found by their names. A later read finds them again, with its checks.
+        Which of `task`, `worker` and `label` were found, and not named. A later read finds them again, with its
+        checks, and among several questions takes the same label.
 
     Examples
     --------

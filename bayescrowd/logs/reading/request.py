@@ -35,6 +35,8 @@ class Request(Reading):
 
     inherited: frozenset[str] = frozenset()
     """The options that come from an earlier batch, whose judges and spare columns this one may lack."""
+    earlier_label: tuple[str, ...] = ()
+    """The label that was found in that batch."""
     settled: Settled = Settled()
 
     @staticmethod
@@ -55,6 +57,7 @@ class Request(Reading):
             sides=class_names(options.get("sides")) or (),
             items=class_names(options.get("items")) or (),
             inherited=frozenset(options) - set(given),
+            earlier_label=given.get("earlier", Reading()).label,
             settled=options.get("settled", Settled()),
         )
 

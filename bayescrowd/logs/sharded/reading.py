@@ -144,7 +144,7 @@ def read_shards(folder: str | Path, *, scratch: str | Path | None = None, **read
         dealt = OnDisk[partition.RowGroups](runs, ()).shown("Sorting votes by task").total(dealer)
         reader = Reader(str(folder), dealt.files, columns, options | {"gold": named}, gold, home.path)
         log = read_all(reader, OnDisk(range(buckets), ()), dealt.answers)
-        found = tuple(role for role in ("task", "worker") if role not in options)
+        found = tuple(role for role in _USUAL if role not in options)
         taken = Request.of({**reader.options, **columns}).as_reading(answers=CLASSES, found=found)
         return replace(log, scratch=home, reading=taken)
     except BaseException:

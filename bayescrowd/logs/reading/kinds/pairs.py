@@ -289,6 +289,13 @@ def spelled(found: Gathered, notes: list[Note]) -> Gathered:
     unusable = (first.codes == second.codes) | ~left.filled | ~right.filled
     lost = np.count_nonzero(unusable & label.filled)
     notes.append(left_out(lost, "answer", " without two different items"))
+    items = Coded.concat([left, right])
+    if len(items.names) < labels.MOST_CLASSES:
+        twins = [each for each in labels.spellings(items).values() if len(each) > 1]
+        notes += [
+            f"Took {listed(each)} as different items: if they are one, correct the table."
+            for each in twins[:3]
+        ]
     if lost >= FEW_LOST and lost > _MOST_ALIKE * label.filled.sum():
         raise InputError(
             f"{counted(lost, 'answer')} in {found.name} lack two different items in {listed(found.reading.items)}: "

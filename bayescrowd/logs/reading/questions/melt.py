@@ -1,6 +1,7 @@
 """From a table and its columns' roles to answers, with the time, pay and bonus of each."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -197,6 +198,9 @@ def _times(layout: Layout, columns: Sequence[str | None], stack: _Stack, notes: 
 
 def _optional_numbers(sheet: Sheet, column: str, notes: list[Note]) -> Floats | None:
     """A column that the user did not ask for should not stop the read, and a few odd cells should not cost it."""
+    with suppress(InputError):
+        if not ((found := numbers(sheet.table, column, sheet.name)) < 0).any():
+            return found
     cells = sheet.table[column]
     odd = np.asarray(
         cells.lt(0).fillna(False) if is_numeric_dtype(cells) else ~as_text(cells).str.match(_AMOUNT), bool

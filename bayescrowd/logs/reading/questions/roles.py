@@ -9,11 +9,11 @@ from bayescrowd.files.tables.cells import folded
 from bayescrowd.logs.reading.columns import patterns
 from bayescrowd.logs.reading.columns.names import INPUT
 from bayescrowd.logs.reading.columns.patterns import STAR
-from bayescrowd.logs.reading.columns.sheet import Layout
-from bayescrowd.logs.reading.notes import Note
+from bayescrowd.logs.reading.columns.sheet import Layout, joint_name
+from bayescrowd.logs.reading.notes import Fact, Note
 from bayescrowd.logs.reading.questions import choice
 from bayescrowd.logs.reading.reading import NONE, names
-from bayescrowd.logs.reading.request import Request
+from bayescrowd.logs.reading.request import NoColumnError, Request
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import listed
 
@@ -95,7 +95,20 @@ def column_roles(layout: Layout, request: Request) -> ColumnRoles:
 def _votes(layout: Layout, request: Request, controls: Collection[str]) -> choice.Questions:
     others = (*layout.task, layout.worker, request.time, *request.gold, *request.bonus)
     reserved = {*controls, *(column for name in others if name and (column := layout.find(name)))}
-    if label := request.label or names(layout.label):
+    if "label" in request.inherited and any(
+        layout.find(name) in layout.inputs.values() for name in request.label
+    ):
+        raise NoColumnError(
+            f"{layout.sheet.name}: {listed(request.label)} is an input here, and holds no votes"
+        )
+    # Among several questions, the one that an earlier batch had alone.
+    earlier = [column for name in request.earlier_label for column in layout.matching(name).values()]
+    again = (
+        request.earlier_label
+        if earlier and set(earlier) <= set(layout.answers) and not layout.settled
+        else ()
+    )
+    if label := request.label or names(layout.label) or again:
         return choice.named(layout, label, "label", reserved)
     if layout.settled:
         columns = {column: column for column in layout.answers if column not in reserved}
@@ -224,10 +237,8 @@ def _notes(layout: Layout, votes: choice.Questions, controls: Collection[str]) -
     keys = [*map(repr, layout.task), *["the question's column"] * _question_joins_task(layout, votes)]
     worker = repr(layout.worker) if layout.worker else "the column's name"
     label = listed(votes.options, 6) + f" ({len(votes.columns):,} columns)" * votes.several
-    notes = [
-        f"Took {layout.sheet.name} as {layout.format}: "
-        f"the task is {' with '.join(keys)}, the worker is {worker} and the label is {label}."
-    ]
+    roles = f"the task is {' with '.join(keys)}, the worker is {worker} and the label is {label}"
+    notes: list[Note] = [Fact(_took, ([layout.sheet.name],), (layout.format, roles))]
     if layout.items:
         notes.append(f"Took the answers as comparisons of pairs, whose items are in {listed(layout.items)}.")
     if controls:
@@ -237,3 +248,7 @@ def _notes(layout: Layout, votes: choice.Questions, controls: Collection[str]) -
     if unread := [each for each in offered if each not in taken and layout.sheet[each].filled.any()]:
         notes.append(f"Took no votes from {listed(unread, 6)}.")
     return (*notes, *layout.notes)
+
+
+def _took(layout: str, roles: str, tables: list[str]) -> str:
+    return f"Took {joint_name(list(dict.fromkeys(tables)))} as {layout}: {roles}."

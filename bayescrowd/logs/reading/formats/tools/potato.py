@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayescrowd.files.tables.objects import table_of
-from bayescrowd.logs.reading.columns import nested
-from bayescrowd.logs.reading.columns.names import LABEL_NAMES, LAST_LABEL_NAMES
+from bayescrowd.logs.reading.columns import labels, nested
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
 from bayescrowd.logs.reading.request import FILE_NAME, Request
 
@@ -22,9 +21,11 @@ _WIDGET = re.compile(r"scale_\d+|select-one|text_box|slider|number")
 
 def _flat(sheet: Sheet) -> dict[str, list[str]]:
     """The columns of a table that are SCHEMA:::LABEL or, since version 2, SCHEMA.LABEL; with those parts."""
-    dotted = sheet.columns[:2] == ["instance_id", "user_id"] and not sheet.find(
-        *LABEL_NAMES, *LAST_LABEL_NAMES
-    )
+    plain = {column for column in sheet.columns if not re.match(r".+\.|annotator_|engine_", column)}
+    dotted = plain - {column.split(".")[0] for column in sheet.columns if "." in column} == {
+        "instance_id",
+        "user_id",
+    }
     parts = {
         column: re.split(r":::|\.(?!_)" if dotted else ":::", column, maxsplit=1) for column in sheet.columns
     }
@@ -80,7 +81,9 @@ def _answer(ticks: Any) -> Any:
         return ticks
     ticks = {name: value for name, value in ticks.items() if name != "free_response"}
     if len(ticks) != 1:
-        boxes = all(str(value).lower() in (name.lower(), "true", "on") for name, value in ticks.items())
+        boxes = all(
+            labels.key(str(value)) in (labels.key(name), "true", "on") for name, value in ticks.items()
+        )
         return (list(ticks) if boxes else ticks) or None
     ((name, value),) = ticks.items()
     return value if _WIDGET.fullmatch(name) else name

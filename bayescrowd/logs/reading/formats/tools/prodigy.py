@@ -14,6 +14,7 @@ from bayescrowd.messages.options import option
 _BINARY = (
     "", "classification", "text", "html", "image", "audio", "ner", "spans", "pos", "dep", "diff", "compare",
 )  # fmt: skip
+_SHOWN = ("text", "html", "image", "audio", "video", "label", "meta")
 _ENTERED = ("accept", "spans", "audio_spans", "relations", "user_input")
 
 
@@ -28,7 +29,8 @@ def layout(sheet: Sheet, request: Request) -> Layout:
         for name in sheet.columns
         if not name.startswith("_") and name not in ("answer", "config", "options")
     ]
-    entered = [name for name in fields if name in _ENTERED or sheet[name].varies_within(task.codes)]
+    typed = [name for name in fields if name not in _SHOWN and sheet[name].varies_within(task.codes)]
+    entered = [name for name in fields if name in (*_ENTERED, *typed)]
     # Blocks may combine any interfaces.
     views = _BINARY if entered else (*_BINARY, "blocks")
     binary = "accept" not in fields and (
