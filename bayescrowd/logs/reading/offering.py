@@ -65,10 +65,11 @@ def question(
 
 
 def _judged(reading: Options, found: Assembled) -> list[_Trial]:
-    """A label on which no two votes differ is an input, and a task that has each vote alone may be a row's id."""
+    """In a plain table a label that never differs is an input. A task with each vote alone may be a row's id."""
     log = found.log
     together = np.diff(log.task) == 0
-    if "label" in reading and together.sum() >= _AMPLE and not np.diff(log.label)[together].any():
+    unanimous = together.sum() >= _AMPLE and not np.diff(log.label)[together].any()
+    if unanimous and "label" in reading and not found.clicked:
         return []
     alone = "task" in reading and len(log.workers) > 1 and not together.any()
     return [_Trial(reading, list(_preview(log)), 2 * (found.lost > _MUCH_LOST) + alone)]

@@ -60,8 +60,10 @@ class ShardedLog:
         Sentences on how the files were read and what was left out.
     judge, family, source : ndarray, shape (workers,)
         Which workers are judges, their families, and whose samples they are, as in `VoteLog`.
-    rejected_votes, repeated_votes, reading
+    rejected_votes, repeated_votes : int
         As in `VoteLog`.
+    reading : Reading or None
+        How it was read.
 
     Examples
     --------

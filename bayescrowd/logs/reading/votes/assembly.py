@@ -40,6 +40,8 @@ class Assembled(NamedTuple):
     judges: list[judges.Judge]
     lost: float
     """The share of the answers that lack a task or a worker, or repeat another."""
+    clicked: bool
+    """Whether they come from a platform's or a survey's export."""
 
 
 def assemble(found: Gathered, golds: Sequence[Sheet], request: Request, notes: list[Note]) -> Assembled:
@@ -92,7 +94,7 @@ def assemble(found: Gathered, golds: Sequence[Sheet], request: Request, notes: l
         rejected_votes=rejected,
         reading=replace(found.reading, answers=found.kind),
     )
-    return Assembled(log, notes, models, lost)
+    return Assembled(log, notes, models, lost, found.clicked)
 
 
 def _writable(column: Coded) -> Ints:
