@@ -313,6 +313,11 @@ def test_what_a_doccano_member_has_not_labelled_is_no_vote(put, tmp_path, votes)
     assert votes(read(tmp_path)) == {("0", "ann"): "a|b", ("1", "ann"): "a", ("0", "bob"): "b"}
 
 
+def test_an_idle_doccano_member_alone_has_no_votes(put):
+    with pytest.raises(InputError, match="1 example without a label"):
+        read(put("admin.jsonl", [{"id": 1, "text": "t", "label": [], "Comments": []}]))
+
+
 def test_zooniverse_versions_that_ask_something_else(samples, offered):
     table = pd.read_csv(samples / "zooniverse.csv", dtype=str)
     table["workflow_version"] = ["1.1", "2.1", "3.1", "3.1"] * 12

@@ -112,3 +112,9 @@ class TestOneOddCell:
         log = read(three_a_task(ROWS % 2, seconds=with_cell(ROWS, text)))
         assert np.flatnonzero(log.details["seconds"].isna()).tolist() == [4]
         assert f"'{text}' in the column 'seconds'" in " ".join(log.notes)
+
+
+@pytest.mark.parametrize("options", [{"time": "k*"}, {"gold": "k*"}, {"gold": "z*"}, {"where": "k*=1"}])
+def test_a_pattern_that_cannot_apply_is_not_ignored(options):
+    with pytest.raises(InputError, match=r"[kz]\*"):
+        read(three_a_task(ROWS % 2, k1=1, k2=0), **options)

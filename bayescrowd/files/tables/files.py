@@ -121,10 +121,8 @@ def _tables_in(file: folders.File, named: bool) -> list[TableFile]:
 def _in_archive(file: TableFile) -> list[TableFile]:
     """Its tables if it is an archive of several files, and otherwise the file itself."""
     with _blaming(file.name):
-        if not (
-            file.name.lower().endswith(".zip")
-            or (Path(file.name).is_file() and zipfile.is_zipfile(file.name))
-        ):
+        local = Path(file.name).is_file()
+        if not (zipfile.is_zipfile(file.name) if local else file.name.lower().endswith(".zip")):
             return [file]
         archive = zipfile.ZipFile(io.BytesIO(file.content()))
         members = _members(archive)

@@ -69,7 +69,7 @@ def _in_step(layout: Layout, keys: Sequence[str], wanted: Sequence[str]) -> Layo
 
 def _split(sheet: Sheet, key: str, others: Sequence[str]) -> Sheet:
     """With lists for cells such as `ann,bob` and `0,1`, if every row has as many of one as of the other."""
-    if not others or "," not in str(sheet.table[key].iloc[0]) or nested.is_nested(sheet, key):
+    if not others or "," not in "".join(map(str, sheet.table[key][:1])) or nested.is_nested(sheet, key):
         return sheet
     commas = sheet[key].series().str.count(",")
     alike = [each for each in others if sheet[each].series().str.count(",").equals(commas)]
@@ -85,7 +85,7 @@ def filtered(layout: Layout, conditions: Sequence[str]) -> Layout:
     wanted = defaultdict(list)
     for text in conditions:
         name, value = parted(text, "where")
-        column, *_ = layout.needed(name, "where").values()
+        column = layout.one(name, "where")
         wanted[column, not text.partition("=")[0].endswith("!")].append(labels.key(value))
     keep = np.ones(len(sheet), bool)
     for (column, equal), values in wanted.items():

@@ -217,6 +217,11 @@ class Layout:
         shown = listed(self.answers if keyword == "label" and self.answers else self.sheet.columns, 12)
         raise NoColumnError(f"{self.sheet.name}: no {keyword} column {name!r} among {shown}")
 
+    def one(self, name: str, keyword: str) -> str:
+        if column := self.needed(name, keyword).get(""):
+            return column
+        raise self.sheet.error(f"here {option(keyword)} takes one column, and no pattern such as {name!r}")
+
     def with_notes(self, *notes: Note) -> "Layout":
         return replace(self, notes=(*self.notes, *notes))
 

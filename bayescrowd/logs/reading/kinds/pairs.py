@@ -80,15 +80,13 @@ def table(base: Layout, request: Request) -> Layout | None:
         return None
     base = _with_items(replace(base, sheet=sheet, answers=(label,)), items)
     worker = base.worker or sheet.find(*WORKER_NAMES)
-    task = (
-        base.task
-        or tuple(name for name in sheet.find_all(*TASK_NAMES, "prompt_id", "prompt") if name not in items)[:1]
-    )
+    usual = [name for name in sheet.find_all(*TASK_NAMES, "prompt_id", "prompt") if name not in items]
+    task = base.task or tuple(usual[:1])
     if task and worker:
         return replace(base, task=task, worker=worker)
-    prompts = [sheet[base.find(name) or name] for name in task]
-    key = Coded.joined([*prompts, *_in_order(*(sheet[base.inputs[side]] for side in _SIDES))])
-    who = sheet[sheet.find(worker) or worker] if worker else Coded.constant(ANONYMOUS, len(sheet))
+    prompts = [sheet[base.one(name, "task")] for name in task]
+    key = Coded.joined([*prompts, *_in_order(*(sheet[base.one(name, "items")] for name in items))])
+    who = sheet[base.one(worker, "worker")] if worker else Coded.constant(ANONYMOUS, len(sheet))
     if base.task:
         # A worker has one vote on a task, so nameless votes on one are by different workers.
         return replace(base, sheet=sheet.with_columns({_WORKER: _numbered(who, key)}), worker=_WORKER)
@@ -120,21 +118,16 @@ def _ask_for_winners(sheet: Sheet, shown: Mapping[str, str]) -> None:
     people = names.people(sheet.columns)
     for items in (each for each in _opposites(shown) if _ITEMS.search(folded(each[0]))):
         words = [name.lower() for name in items]
-        fitting = [
-            each
-            for each in sheet.columns
-            if each not in people and sheet[each][:_TOP_ROWS].among(*words).any()
-        ]
-        if winners := [
-            each for each in fitting if sheet[each].among(*words, *_TIES, *_NO_VOTE, "error").all()
-        ]:
-            raise ChoiceError(
-                f"in {sheet.name}, {listed(winners)} may name the winner of {items[0]!r} against {items[1]!r}",
-                [
-                    {"label": winners, "items": class_list(items)},
-                    *({"label": each} for each in winners[1:] and winners),
-                ],
+        fitting = [each for each in shown.values() if sheet[each][:_TOP_ROWS].among(*words).any()]
+        allowed = *words, *_TIES, *_NO_VOTE, "error"
+        winners = [each for each in fitting if each not in people and sheet[each].among(*allowed).all()]
+        if winners:
+            doubt = (
+                f"in {sheet.name}, {listed(winners)} may name the winner of {items[0]!r} against {items[1]!r}"
             )
+            together = {"label": winners, "items": class_list(items)}
+            alone = [together | {"label": [each]} for each in winners]
+            raise ChoiceError(doubt, [together, *alone])
 
 
 def _with_winner(sheet: Sheet) -> Sheet:

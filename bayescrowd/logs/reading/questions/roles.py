@@ -95,12 +95,9 @@ def column_roles(layout: Layout, request: Request) -> ColumnRoles:
 def _votes(layout: Layout, request: Request, controls: Collection[str]) -> choice.Questions:
     others = (*layout.task, layout.worker, request.time, *request.gold, *request.bonus)
     reserved = {*controls, *(column for name in others if name and (column := layout.find(name)))}
-    if "label" in request.inherited and any(
-        layout.find(name) in layout.inputs.values() for name in request.label
-    ):
-        raise NoColumnError(
-            f"{layout.sheet.name}: {listed(request.label)} is an input here, and holds no votes"
-        )
+    inputs = [name for name in request.label if layout.find(name) in set(layout.inputs.values()) - {name}]
+    if inputs and "label" in request.inherited:
+        raise NoColumnError(f"{layout.sheet.name}: {listed(inputs)} is an input here, and holds no votes")
     # Among several questions, the one that an earlier batch had alone.
     earlier = [column for name in request.earlier_label for column in layout.matching(name).values()]
     again = (
@@ -156,7 +153,12 @@ def _key(layout: Layout, name: str, keyword: str, votes: choice.Questions) -> By
 def _columns(layout: Layout, name: str, keyword: str, votes: choice.Questions) -> dict[str, str]:
     """The column that a name or a pattern means for each question that has one."""
     found = layout.needed(name, keyword)
-    return dict.fromkeys(votes.columns, found[""]) if "" in found else _some_paired(votes, found)
+    columns = dict.fromkeys(votes.columns, found[""]) if "" in found else _some_paired(votes, found)
+    if not columns:
+        raise layout.sheet.error(
+            f"the columns of {option(keyword, name)} are not numbered as the labels' are"
+        )
+    return columns
 
 
 def _some_paired(votes: choice.Questions, family: Mapping[str, str]) -> dict[str, str]:
@@ -193,7 +195,7 @@ def _role(
 ) -> tuple[str | None, dict[str, str]]:
     """The name and columns of the gold or the bonus: as the user says, or else the input with that name."""
     for name in given:
-        if layout.find(name) or (STAR in name and not Path(name).exists()):
+        if layout.find(name) or (layout.matching(name) and not Path(name).exists()):
             return name, _columns(layout, name, role, votes)
     if NONE in given:
         return None, {}

@@ -55,9 +55,8 @@ def layout(sheet: Sheet, request: Request) -> Layout:
 def _check_one_wording(sheet: Sheet, column: str, request: Request) -> None:
     """A new version of a workflow keeps its questions' numbers, even if it asks something else under them."""
     version = sheet.find("workflow_version")
-    if not version or sheet.find(
-        *(parted(each, "where")[0] for each in request.where if "version" in each.lower())
-    ):
+    filters = [parted(each, "where")[0] for each in request.where]
+    if not version or version in sheet.find_all(*filters):
         return
     wordings: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for number, given in zip(sheet[version].series(), nested.values(sheet, column), strict=True):

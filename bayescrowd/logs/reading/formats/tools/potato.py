@@ -56,7 +56,7 @@ def layout(sheet: Sheet, request: Request) -> Layout:
     above = {str(Path(folder).parent) for folder in folders.counts()}
     sheet = sheet.take(~np.asarray(folders.index().isin(above))[folders.codes])
     labelled = nested.values(sheet, sheet.find("label_annotations", "labels"))
-    schemas: list[dict[str, Any]] = [defaultdict(dict, each or {}) for each in labelled]
+    schemas: list[dict[str, Any]] = [defaultdict(dict, {**(each or {})}) for each in labelled]
     for column, (schema, label) in _flat(sheet).items():
         cells = sheet[column]
         for row in np.flatnonzero(~cells.among("", "na", "nan") | cells.among(label.lower())):
