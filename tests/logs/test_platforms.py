@@ -335,6 +335,7 @@ def test_a_google_forms_username_is_its_worker(saved):
         "Timestamp,Username,Q1,Q2", "2024-01-02,ann@example.org,x,y", "2024-01-03,bob@example.org,x,x"
     )
     assert list(read(path).workers) == ["ann@example.org", "bob@example.org"]
+    assert list(read(path, ignore="Username").workers) == ["1", "2"]
 
 
 class TestProdigy:

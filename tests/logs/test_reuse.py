@@ -97,3 +97,10 @@ def test_an_input_with_the_earlier_labels_name_is_no_vote(saved, votes, options)
     first = read(saved("task,worker,label", "1,a,cat", "1,b,dog"), **options)
     second = saved("HITId,WorkerId,Input.label,Answer.pet", "H,a,cat,dog", "I,a,dog,cat")
     assert votes(read(second, like=first.reading)) == {("H", "a"): "dog", ("I", "a"): "cat"}
+
+
+def test_a_pattern_that_was_found_takes_no_more_columns_the_next_time(saved, votes):
+    path = saved("HITId,WorkerId,Answer.q1,Answer.q2,Answer.q_comments", "H,a,x,y,nice", "H,b,x,x,")
+    first = read(path)
+    assert (first.reading.label, len(first.task)) == (("Answer.q*",), 4)
+    assert votes(read(path, reading=first.reading)) == votes(first)

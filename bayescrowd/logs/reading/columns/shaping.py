@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -114,13 +115,10 @@ def _ignoring(layout: Layout, request: Request) -> Layout:
         return layout
     if gone >= set(sheet.columns):
         raise sheet.error(f"{option('ignore')} leaves no column")
+    lists = "answers", "extras", "asks_id", "passed_over"
     roles = ("time", "started", "seconds", "status", "pay", "assignment", "page", "spare_worker")
-    return replace(
-        layout,
-        sheet=sheet.without(*gone),
-        answers=tuple(column for column in layout.answers if column not in gone),
-        extras=tuple(column for column in layout.extras if column not in gone),
-        inputs={name: column for name, column in layout.inputs.items() if column not in gone},
-        golds={name: column for name, column in layout.golds.items() if column not in gone},
-        **{role: None for role in roles if getattr(layout, role) in gone},  # type: ignore[arg-type]
-    )
+    changes: dict[str, Any] = {role: None for role in roles if getattr(layout, role) in gone}
+    changes |= {role: tuple(each for each in getattr(layout, role) if each not in gone) for role in lists}
+    for role in "inputs", "golds":
+        changes[role] = {name: column for name, column in getattr(layout, role).items() if column not in gone}
+    return replace(layout, sheet=sheet.without(*gone), **changes)

@@ -49,8 +49,8 @@ def named(layout: Layout, options: Sequence[str], keyword: str, reserved: Iterab
     return Questions(tuple(options), columns, starred)
 
 
-def inferred(layout: Layout, reserved: Iterable[str], lenient: bool) -> Questions:
-    """The one way to take votes from the answer columns. If `lenient`, any answers may be classes."""
+def inferred(layout: Layout, reserved: Iterable[str], request: Request) -> Questions:
+    """The one way to take votes from the answer columns, or among several the earlier batch's."""
     sheet = layout.sheet
     taken = set(reserved)
     offered = [column for column in layout.answers if column not in taken]
@@ -58,11 +58,13 @@ def inferred(layout: Layout, reserved: Iterable[str], lenient: bool) -> Question
         raise sheet.lacks("column of labels", "label")
     columns = _narrowed(sheet, offered)
     readings = _readings(layout, columns)
+    readings = [each for each in readings if each.options == request.earlier_label] or readings
     if len(readings) == 1:
         return readings[0]
     readings = [each for each in readings if not _is_constant(sheet, each)] or readings
     if len(readings) == 1:
         return readings[0]
+    lenient = request.classes or request.answers
     usable = [each for each in readings if lenient or not labels.is_free_text(_stacked(sheet, each))]
     shown = listed(each.options[0] for each in readings)
     if not usable:
@@ -101,6 +103,7 @@ def _readings(layout: Layout, columns: Sequence[str]) -> list[Questions]:
     families |= {name: family for name, family in series.items() if alike(sheet, list(family.values()))}
     found = [Questions((name,), family) for name, family in families.items()]
     found += [Questions((column,), {"": column}) for column in _outside(columns, families)]
+    found.sort(key=lambda each: columns.index(next(iter(each.columns.values()))))
     return [each for each in found if _stacked(sheet, each).filled.any()] or found[:1]
 
 

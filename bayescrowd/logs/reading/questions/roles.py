@@ -98,19 +98,12 @@ def _votes(layout: Layout, request: Request, controls: Collection[str]) -> choic
     inputs = [name for name in request.label if layout.find(name) in set(layout.inputs.values()) - {name}]
     if inputs and "label" in request.inherited:
         raise NoColumnError(f"{layout.sheet.name}: {listed(inputs)} is an input here, and holds no votes")
-    # Among several questions, the one that an earlier batch had alone.
-    earlier = [column for name in request.earlier_label for column in layout.matching(name).values()]
-    again = (
-        request.earlier_label
-        if earlier and set(earlier) <= set(layout.answers) and not layout.settled
-        else ()
-    )
-    if label := request.label or names(layout.label) or again:
+    if label := request.label or names(layout.label):
         return choice.named(layout, label, "label", reserved)
     if layout.settled:
         columns = {column: column for column in layout.answers if column not in reserved}
         return choice.Questions(tuple(columns), columns)
-    return choice.inferred(layout, reserved, lenient=bool(request.classes or request.answers))
+    return choice.inferred(layout, reserved, request)
 
 
 def _tasks(layout: Layout, votes: choice.Questions) -> ByQuestion[tuple[Source, ...]]:
