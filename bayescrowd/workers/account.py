@@ -54,9 +54,8 @@ class Account:
         favourite = Favourite.of(log)
         pattern = patterns(log) * np.where(favourite.contested, PATTERN, 1)
         peers, belief = settled(hearing, to_voices(haste(log) * pattern * controls.suspicion, 1))
-        return cls(
-            hearing, controls, favourite, peers, belief, pattern, hearing.agree(peers, belief.evidence.sums)
-        )
+        agree = hearing.agree(to_voices(~favourite.constant, True), peers, belief.evidence.sums)
+        return cls(hearing, controls, favourite, peers, belief, pattern, agree)
 
     def _of_workers(self, values: Floats) -> Floats:
         return values[self.hearing.reading.voice]

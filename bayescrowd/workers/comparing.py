@@ -13,6 +13,7 @@ import numpy as np
 
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.kernels import inlined, kernel
+from bayescrowd.numerics.prefetch import prefetch
 from bayescrowd.workers.voices import Voices
 
 # Each of her means starts with this many answers at the log's.
@@ -88,7 +89,8 @@ class Peers(NamedTuple):
 
 
 def habits_in(count: int, voices: Voices) -> Habits:
-    return Habits(*_habits(voices, count))
+    sums = _habits(voices, count)
+    return Habits(sums[:, 0], *np.hsplit(sums[:, 1:], 3))
 
 
 def compared(peers: Peers, habits: Habits, hers: Habits, unit: Ints, voices: Voices, given: Voices) -> Sums:
@@ -99,7 +101,7 @@ def compared(peers: Peers, habits: Habits, hers: Habits, unit: Ints, voices: Voi
     rows = np.column_stack([weight, weight * peers.skill, share, habits.bias, hers.given, peers.others])
     met = np.column_stack([peers.standing, peers.standing * peers.slope])
     lead = np.zeros(voices.taste.shape[1])
-    sums = _compared(voices, given, unit, rows, met, lead).T
+    sums = _compared(voices, given, unit, np.ascontiguousarray(rows), met, lead).T
     tastes = _from_tastes(voices.taste, lead, unit, len(met))
     return Sums(Line(*sums[:5]), Line(*sums[5:10]), *sums[10:18], tastes=tastes, others=sums[18:].T)  # type: ignore[misc]
 
@@ -113,60 +115,64 @@ def _from_tastes(taste: Ints, lead: Floats, unit: Ints, units: int) -> Floats:
 
 
 @inlined
-def _task_mean(mean: Floats, voices: Voices, task: int) -> None:
-    first = voices.starts[task]
-    last = voices.starts[task + 1]
+def _task_mean(mean: Floats, table: Floats, row: Ints, first: int, last: int) -> None:
     for k in range(len(mean)):
         total = 0.0
         for answer in range(first, last):
-            total += voices.table[voices.row[answer], k]
+            total += table[row[answer], k]
         mean[k] = total / (last - first)
 
 
 @kernel
-def _habits(voices: Voices, count: int) -> tuple[Floats, Floats, Floats, Floats]:
-    features = voices.table.shape[1]
-    answers = np.zeros(count)
-    given = np.zeros((count, features))
-    bias = np.zeros((count, features))
-    others = np.zeros((count, features))
+def _habits(voices: Voices, count: int) -> Floats:
+    """(voice, column): the `Habits`, side by side."""
+    starts, voice_of, row, swapped, _, _, table = voices
+    features = table.shape[1]
+    sums = np.zeros((count, 1 + 3 * features))
     mean = np.empty(features)
-    for task in range(len(voices.starts) - 1):
-        peers = voices.starts[task + 1] - voices.starts[task] - 1
+    for task in range(len(starts) - 1):
+        peers = starts[task + 1] - starts[task] - 1
         if peers < 1:
             continue
-        _task_mean(mean, voices, task)
-        for answer in range(voices.starts[task], voices.starts[task + 1]):
-            voice = voices.voice[answer]
-            answers[voice] += 1
+        _task_mean(mean, table, row, starts[task], starts[task + 1])
+        for answer in range(starts[task], starts[task + 1]):
+            prefetch(sums, voice_of, answer)
+            voice = voice_of[answer]
+            sums[voice, 0] += 1
             for k in range(features):
-                seen = features - 1 - k if voices.swapped[answer] else k
-                value = voices.table[voices.row[answer], k]
-                given[voice, seen] += value
-                bias[voice, seen] += value - mean[k]
-                others[voice, seen] += mean[k] + (mean[k] - value) / peers
-    return answers, given, bias, others
+                seen = features - 1 - k if swapped[answer] else k
+                value = table[row[answer], k]
+                sums[voice, 1 + seen] += value
+                sums[voice, 1 + features + seen] += value - mean[k]
+                sums[voice, 1 + 2 * features + seen] += mean[k] + (mean[k] - value) / peers
+    return sums
 
 
 @kernel
 def _compared(voices: Voices, given: Voices, unit: Ints, rows: Floats, met: Floats, lead: Floats) -> Floats:
-    features = voices.table.shape[1]
+    starts, voice_of, row, swapped, _, _, table = voices
+    given_row = given.row
+    given_table = given.table
+    features = table.shape[1]
     sums = np.zeros((len(met), 18 + features))
-    most = np.diff(voices.starts).max() if len(voices.voice) else 0
+    most = np.diff(starts).max() if len(voice_of) else 0
     unbiased = np.empty((most, features))
     mean = np.empty(features)
     # Over a task's voices, for each feature: of an answer and of its square, by the weight and by its square.
     totals = np.empty((4, features))
-    for task in range(len(voices.starts) - 1):
-        first = voices.starts[task]
-        last = voices.starts[task + 1]
+    for task in range(len(starts) - 1):
+        first = starts[task]
+        last = starts[task + 1]
         if last - first < 2:
             continue
-        _task_mean(mean, voices, task)
+        _task_mean(mean, table, row, first, last)
         totals[:] = 0
         weights = weights2 = weights4 = known = known2 = standing = slopes = 0.0
         for answer in range(first, last):
-            voice = voices.voice[answer]
+            prefetch(rows, voice_of, answer)
+            prefetch(sums, unit, answer)
+            prefetch(met, unit, answer)
+            voice = voice_of[answer]
             weight = rows[voice, 0]
             weights += weight
             weights2 += weight**2
@@ -176,8 +182,8 @@ def _compared(voices: Voices, given: Voices, unit: Ints, rows: Floats, met: Floa
             standing += met[unit[answer], 0]
             slopes += met[unit[answer], 1]
             for k in range(features):
-                seen = features - 1 - k if voices.swapped[answer] else k
-                value = voices.table[voices.row[answer], k]
+                seen = features - 1 - k if swapped[answer] else k
+                value = table[row[answer], k]
                 value -= (rows[voice, 3 + seen] - value + mean[k]) * rows[voice, 2]
                 unbiased[answer - first, k] = value
                 totals[0, k] += weight * value
@@ -185,20 +191,21 @@ def _compared(voices: Voices, given: Voices, unit: Ints, rows: Floats, met: Floa
                 totals[2, k] += weight**2 * value
                 totals[3, k] += weight**2 * value**2
         for answer in range(first, last):
-            voice = voices.voice[answer]
+            voice = voice_of[answer]
             own = unit[answer]
             weight = rows[voice, 0]
             share = rows[voice, 2]
             rest = weights - weight
+            per_weight = 1 / rest
             rest2 = weights2 - weight**2
             signal = known - rows[voice, 1]
             product = square = together = spread = others_spread = 0.0
             for k in range(features):
-                seen = features - 1 - k if voices.swapped[answer] else k
+                seen = features - 1 - k if swapped[answer] else k
                 value = unbiased[answer - first, k]
-                theirs = (totals[0, k] - weight * value) / rest
+                theirs = (totals[0, k] - weight * value) * per_weight
                 usual = (rows[voice, 3 + 2 * features + seen] - theirs) * share
-                hers = given.table[given.row[answer], k]
+                hers = given_table[given_row[answer], k]
                 hers -= (rows[voice, 3 + features + seen] - hers) * share
                 consensus = rest * (theirs - usual)
                 alone = totals[3, k] - 2 * usual * totals[2, k] - weight**2 * value * (value - 2 * usual)
@@ -206,7 +213,9 @@ def _compared(voices: Voices, given: Voices, unit: Ints, rows: Floats, met: Floa
                 square += consensus**2
                 together += consensus**2 - alone - rest2 * usual**2
                 spread += hers**2
-                others_spread += (totals[1, k] - weight * value**2) / rest + usual * (usual - 2 * theirs)
+                others_spread += (totals[1, k] - weight * value**2) * per_weight + usual * (
+                    usual - 2 * theirs
+                )
                 sums[own, 18 + seen] += theirs
                 if len(lead) and k == 0:
                     lead[answer] = consensus / (1 + signal)
