@@ -193,6 +193,6 @@ class Belief:
     def skill(self) -> Floats:
         """The chance that she is trying, times her skill if she is."""
         crowd = self.evidence.crowd
-        # The prior ends at 1, so its mean is under the middle worker's skill. Tasks that tell nothing must not cost that.
+        # The prior ends at 1, so its mean is under the middle worker's. Tasks that tell nothing must not cost that.
         shortfall = self.evidence.untold * (crowd.middle - crowd.if_trying @ SKILLS)
         return np.asarray(self.trying * (self.if_trying @ SKILLS + shortfall).clip(0, 1))

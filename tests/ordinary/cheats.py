@@ -81,9 +81,10 @@ def did_as_well(crowd):
 
 def with_cheat(crowd, cheat, rng):
     """The cheating accounts' rows of `outcomes`, or None if the crowd has too few tasks for them."""
-    if crowd.votes["task"].nunique() < VOTES:
+    honest = crowd.votes[~crowd.votes["worker"].isin(crowd.guessers)]
+    if honest["task"].nunique() < VOTES:
         return None
-    added = cheat(crowd.votes[~crowd.votes["worker"].isin(crowd.guessers)], rng)
+    added = cheat(honest, rng)
     votes = pd.concat([crowd.votes, added]).drop_duplicates(["task", "worker"], keep="last")
     return outcomes(replace(crowd, votes=votes)).loc[added["worker"].unique()] if len(added) else None
 
