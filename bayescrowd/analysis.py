@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bayescrowd import bonuses, estimates, inference, money, processes, rewards
+from bayescrowd.estimates.accepting import check_max_error
 from bayescrowd.files.results import DECISIONS, Result
 from bayescrowd.files.storage import Files
 from bayescrowd.inference import Fitted, FormFit
@@ -124,6 +125,7 @@ def analyze(
     session: int | None = None,
     assume_randomised: bool = False,
     paying: Mapping[str, Any] | None = None,
+    max_error: float | None = None,
     seed: int = 0,
     prior_predictive: bool = False,
 ) -> Analysis | FormAnalysis:
@@ -146,6 +148,8 @@ def analyze(
         Plan bonuses even though the offers do not look random.
     paying : mapping, optional
         Further arguments of `rewards.compute`.
+    max_error : float, optional
+        Mark the most labels of which at most this share is wrong, as `estimate` does.
     seed : int
     prior_predictive : bool
         Add the groups `prior` and `prior_predictive` to the posteriors of the fit and of the worker states. A fit
@@ -161,14 +165,18 @@ def analyze(
     Decimal('50.00')
     """
     check_amounts(vote_cost, error_cost, value_high, bonus_cost)
+    check_max_error(max_error)
     # An analysis needs the whole log at once, so a folder of Parquet files is read into memory.
     log = read(log) if isinstance(log, str | Path) else log
     fit = _fit_of(log, seed, prior_predictive)
     if isinstance(fit, FormFit):
-        found = {name: estimates.estimate(each, seed=seed) for name, each in fit.fits.items()}
+        found = {
+            name: estimates.estimate(each, max_error=max_error, seed=seed) for name, each in fit.fits.items()
+        }
         return FormAnalysis(fit, found, _rewards(fit, budget, paying or {}))
     # A slip in the options must stop the run; only what the log or the model lacks may leave a part out.
     processes.Costs.of(fit.whole.outline, vote_cost, error_cost)
+    estimated = estimates.estimate(fit, max_error=max_error, seed=seed)
     paid = _rewards(fit, budget, paying or {})
     states = (
         UNPAID
@@ -194,7 +202,7 @@ def analyze(
         plan = bonuses.plan(states, tasks=states.session if session is None else session, seed=seed, **terms)
     return Analysis(
         fit,
-        estimates.estimate(fit, seed=seed),
+        estimated,
         paid,
         states,
         plan,
@@ -234,9 +242,9 @@ def check_amounts(vote_cost: Any, error_cost: Any, value_high: Any, bonus_cost: 
         raise InputError(f"a bonus schedule needs both {option('value_high')} and {option('bonus_cost')}")
 
 
-def _if_supported[T](work: Callable[[], T], lacking: type[InputError] = InputError) -> T | Missing:
+def _if_supported[T](work: Callable[[], T]) -> T | Missing:
     try:
         return work()
-    except lacking as error:
+    except InputError as error:
         words = str(error)
         return Missing(f"{words[0].upper()}{words[1:].rstrip('.')}.")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.answers.inputs import task_table
-from bayescrowd.answers.interface import Answers, ranks
+from bayescrowd.answers.interface import Answers, by_name, ranks
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import CLASSES
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
@@ -62,6 +62,14 @@ class Classes(Answers):
 
     def matches(self, log: VoteLog, belief: Floats) -> Bools:
         return np.asarray(log.label == likeliest(belief)[log.task])
+
+    def quantities(self, log: VoteLog, features: Floats) -> pd.DataFrame:
+        return by_name(self.names, features)
+
+    def credit(self, belief: Floats, truth: Floats) -> Floats:
+        """Where people tie, each of their answers gets its share."""
+        top = truth >= truth.max(axis=1, keepdims=True) - 1e-9
+        return np.asarray(top[np.arange(len(top)), likeliest(belief)] / top.sum(axis=1))
 
     def opposite(self, label: Ints) -> Ints:
         return np.asarray((label + 1) % len(self.names))

@@ -11,6 +11,10 @@ import pandas as pd
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import CLASSES, NO_GOLD
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
+from bayescrowd.numerics.probability import normalised
+
+# No prediction makes an answer less likely than this.
+LEAST_CHANCE = 0.01
 
 
 class Labelled(NamedTuple):
@@ -80,6 +84,29 @@ class Answers(ABC):
         """(vote,): whether it is what the belief about its task says."""
         return np.asarray(self.score(log.label, belief[log.task]) >= 0.5)
 
+    @abstractmethod
+    def credit(self, belief: Floats, truth: Floats) -> Floats:
+        """(task,): how far the result of each belief is right, from 0 to 1. `truth` is the mean features of answers."""
+
+    @abstractmethod
+    def quantities(self, log: VoteLog, features: Floats) -> pd.DataFrame:
+        """`task, class, value`: what each task's mean features add to the estimates of those names."""
+
+    def with_prediction(
+        self, belief: Floats, seen: Bools, mean: Floats, variance: float, usual: Floats
+    ) -> Floats:
+        """A belief from people's votes on the `seen` tasks, joined with a prediction of their mean features.
+
+        `variance` is that of the prediction's error. `usual` has the mean and the variance of the features of all
+        tasks, which the belief took as its prior.
+        """
+        chance, prior = (each.clip(LEAST_CHANCE, 1 - LEAST_CHANCE) for each in (mean, usual[0]))
+        return self._with_odds(np.where(seen[:, None], belief, prior), chance, prior)
+
+    def _with_odds(self, belief: Floats, chance: Floats, prior: Floats) -> Floats:
+        """With the prior replaced by the chance."""
+        return normalised(belief * chance / prior)
+
     def opposite(self, label: Ints) -> Ints | None:
         """Other answers that follow from these and are wrong, if there are such."""
         return None
@@ -124,3 +151,9 @@ def as_classes(log: VoteLog, coarse: Ints, count: int) -> VoteLog:
 def ranks(given: Ints) -> Floats:
     """(label,): the middle rank of each, from the votes for labels that are in rising order."""
     return np.asarray(given.cumsum() - given / 2)
+
+
+def by_name(names: tuple[str, ...], features: Floats) -> pd.DataFrame:
+    """`Answers.quantities`, where each feature is one."""
+    task, column = np.indices(features.shape).reshape(2, -1)
+    return pd.DataFrame({"task": task, "class": pd.Index(names).take(column), "value": features.ravel()})

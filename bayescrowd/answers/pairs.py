@@ -29,6 +29,14 @@ class Pairs(Classes):
     def opposite(self, label: Ints) -> Ints:
         return np.asarray(2 - label)
 
+    def quantities(self, log: VoteLog, features: Floats) -> pd.DataFrame:
+        """Each item's share of the wins. A tie is half a win."""
+        won = features @ [1, 0.5, 0]
+        task = np.tile(np.arange(len(won)), 2)
+        return pd.DataFrame(
+            {"task": task, "class": log.items.take(log.sides.ravel()), "value": np.r_[won, 1 - won]}
+        )
+
     def things(self, log: VoteLog) -> Ints:
         return log.sides
 

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from bayescrowd.answers.inputs import task_table
-from bayescrowd.answers.interface import Answers, as_classes, ranks
+from bayescrowd.answers.interface import Answers, as_classes, by_name, ranks
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import RATINGS
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
@@ -137,6 +137,23 @@ class Ratings(Answers):
         error = self.numbers[given] - reference[:, 0]
         sd = reference[:, 1] + 1e-12
         return np.asarray(ndtr((error + self.tolerance) / sd) - ndtr((error - self.tolerance) / sd))
+
+    def quantities(self, log: VoteLog, features: Floats) -> pd.DataFrame:
+        return by_name(("",), features)
+
+    def credit(self, belief: Floats, truth: Floats) -> Floats:
+        return np.asarray(abs(belief[:, 0] - truth[:, 0]) <= self.tolerance, float)
+
+    def with_prediction(
+        self, belief: Floats, seen: Bools, mean: Floats, variance: float, usual: Floats
+    ) -> Floats:
+        (centre,), (spread,) = usual
+        own = 1 / (belief[:, 1] ** 2 + 1e-12)
+        # What her votes add to the prior. A belief that is wider than the prior has none of it to take out.
+        prior = np.minimum(1 / spread, own / 2)
+        precision = seen * (own - prior) + 1 / variance
+        score = (seen * (own * belief[:, 0] - prior * centre) + mean[:, 0] / variance) / precision
+        return np.column_stack([score.clip(*self.ends), precision**-0.5])
 
     @cached_property
     def _edges(self) -> Floats:

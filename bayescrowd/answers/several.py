@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from bayescrowd.answers.classes import TIE
 from bayescrowd.answers.inputs import task_table
-from bayescrowd.answers.interface import Answers, as_classes
+from bayescrowd.answers.interface import Answers, as_classes, by_name
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.reading.kinds.several import MAX_BLANKS, unticked
 from bayescrowd.logs.votelog import JOINT, NOTHING, SEVERAL
@@ -75,6 +76,15 @@ class Several(Answers):
         ticked = self.ticks[given]
         overlap = 2 * (ticked * reference).sum(axis=1) / np.maximum((ticked + reference).sum(axis=1), 1)
         return np.where(ticked.any(axis=1), overlap, (1 - reference).prod(axis=1))
+
+    def quantities(self, log: VoteLog, features: Floats) -> pd.DataFrame:
+        return by_name(self.boxes, features)
+
+    def credit(self, belief: Floats, truth: Floats) -> Floats:
+        return np.asarray(np.where(truth == 0.5, 0.5, (belief > 0.5) == (truth > 0.5)).prod(axis=1))
+
+    def _with_odds(self, belief: Floats, chance: Floats, prior: Floats) -> Floats:
+        return np.asarray(expit(logit(belief) + logit(chance) - logit(prior)))
 
     @cached_property
     def _commonest(self) -> Ints:

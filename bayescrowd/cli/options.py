@@ -30,6 +30,10 @@ FOLDER = Parameter(validator=_writable_folder)
 TABLE = Parameter(validator=_writable_table)
 Out = Annotated[Path, FOLDER, Parameter(help="The folder to write to.")]
 OutFile = Annotated[Path, TABLE, Parameter(help="The file to write.")]
+MaxError = Annotated[
+    float | None,
+    Parameter(help="Mark as `accepted` in labels.csv the most labels of which at most this share is wrong."),
+]
 Seed = Annotated[
     int, Parameter(help="The same seed gives the same result.", validator=validators.Number(gte=0))
 ]

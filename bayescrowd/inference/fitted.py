@@ -1,7 +1,7 @@
 """What every fit is, whatever its kind of answer and however its log is stored."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
@@ -12,9 +12,12 @@ import pandas as pd
 from bayescrowd.answers import Answers, Labelled, answers_of
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
+from bayescrowd.inference.checks.caveats import on_selection
 from bayescrowd.inference.earlier import joined
 from bayescrowd.inference.measures import Measure
 from bayescrowd.inference.posterior.groups import plain_group
+from bayescrowd.inference.proxies.regression import Proxy, has_both
+from bayescrowd.inference.proxies.standing import judges_table
 from bayescrowd.inference.review import Tabled, check_table, keeping_answers, review_table
 from bayescrowd.logs import VoteLog, read, store
 from bayescrowd.logs.whole import WholeLog
@@ -57,6 +60,10 @@ class Fitted(Result):
     @abstractmethod
     def measures(self) -> Sequence[Measure]:
         """What can be estimated over the tasks."""
+
+    @abstractmethod
+    def measures_of_people(self, proxy: Proxy) -> Sequence[Measure]:
+        """The same, as people would have them."""
 
     @abstractmethod
     def gold_check(self) -> dict[str, float] | None: ...
@@ -225,6 +232,28 @@ class Fitted(Result):
         return self.verdicts.decision
 
     @cached_property
+    def proxy(self) -> Proxy | None:
+        """How judges predict the people who are trying, if the log has enough of both."""
+        people = ~self.own_votes.judge & ~self.not_trying
+        return Proxy.of(self.whole, people) if has_both(self.whole, people) else None
+
+    @property
+    def estimated(self) -> Sequence[Measure]:
+        """`measures`, which are about people's answers if there are judges and no check."""
+        return (
+            self.measures_of_people(self.proxy) if self.proxy and not len(self.sample.gold) else self.measures
+        )
+
+    @cached_property
+    def judges(self) -> pd.DataFrame | None:
+        """Whether each judge can stand in for a person, or None without judges."""
+        return judges_table(self.whole.outline, self.proxy, self.sample) if self.whole.judge.any() else None
+
+    def _on_people(self) -> Iterator[Caveat]:
+        if self.proxy and self.proxy.selection.picked and not len(self.sample.gold):
+            yield on_selection(self.proxy.selection.unseen)
+
+    @cached_property
     def panel_worth(self) -> float | None:
         """How many independent votes the judges of a task are worth, or None without judges."""
         return panel_worth(self.on_votes_scale) if self.whole.judge.any() else None
@@ -249,6 +278,7 @@ class Fitted(Result):
         return {
             **self._votes_and_labels(),
             "workers.csv": self.workers,
+            "judges.csv": self.judges,
             "review.csv": partial(keeping_answers, self.whole, self.review),
             "check.csv": partial(keeping_answers, self.whole, check_table(self.whole)),
             "posterior.nc": self.posterior,

@@ -26,6 +26,8 @@ class TaskValues(NamedTuple):
     """(task, quantity): what the labeller thinks of its own error."""
     counted: Bools
     """(task,): those that have the quantities. Control questions never do."""
+    known: Bools | None = None
+    """(task,): those whose value is no prediction. By default, those with gold."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,12 @@ class Measure:
     """Whether differences between groups are of interest."""
     like_these: bool = False
     """Whether `mean` is about tasks like these, and not about these alone."""
+    basis: str = "gold"
+    """What the sample's truths are."""
+    weight: Floats | None = None
+    """(sampled task,). By default, the sampling weights of the gold."""
+    doubt: Floats | float = 0.0
+    """(quantity,): the sd of a further error in every mean."""
 
     @cached_property
     def overall(self) -> Quantities:
@@ -55,7 +63,8 @@ class Measure:
     def among(self, groups: Callable[[VoteLog], Sequence[Bools]]) -> list[Quantities]:
         """For each group, which `groups` marks among the tasks of any log."""
         found = zip(self.tasks.total(partial(_totals, groups)), groups(self.sample), strict=True)
-        return [Quantities(totals, self.residual[own], self.sample.check[own]) for totals, own in found]
+        weight = self.sample.check if self.weight is None else self.weight
+        return [Quantities(totals, self.residual[own], weight[own]) for totals, own in found]
 
 
 def share_of(tasks: Quantities, rng: np.random.Generator, width: float = SHARE_WIDTH) -> Mean:
@@ -72,5 +81,6 @@ def _everything(log: VoteLog) -> list[Bools]:
 
 
 def _totals(groups: Callable[[VoteLog], Sequence[Bools]], tasks: TaskValues) -> tuple[Totals, ...]:
-    log, value, variance, counted = tasks
-    return tuple(Totals.of(value, variance, log.has_gold, counted & own) for own in groups(log))
+    log, value, variance, counted, known = tasks
+    known = log.has_gold if known is None else known
+    return tuple(Totals.of(value, variance, known, counted & own) for own in groups(log))

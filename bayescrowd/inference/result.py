@@ -21,6 +21,9 @@ from bayescrowd.inference.fitted import Fitted
 from bayescrowd.inference.labeller.labeller import Labeller
 from bayescrowd.inference.labeller.storing import labeller_files
 from bayescrowd.inference.measures import SHARE_WIDTH, Measure, TaskValues, share_of
+from bayescrowd.inference.proxies.measures import of_people
+from bayescrowd.inference.proxies.regression import Proxy
+from bayescrowd.inference.proxies.votes import said
 from bayescrowd.inference.review import Confidences
 from bayescrowd.inference.storage import stored
 from bayescrowd.logs import VoteLog, store
@@ -31,9 +34,12 @@ from bayescrowd.models import Confusion, GoldModel, Spammer, WorkerModel
 from bayescrowd.models.votes import MAX_MATRIX_CELLS, coded, vote_shares
 from bayescrowd.numerics.arrays import Bools, Floats
 from bayescrowd.numerics.means import Mean, Quantities
+from bayescrowd.numerics.probability import Z90
 
 AUTO = "auto"
 EARLIER = "earlier"
+# People are never taken for worse than this, in correcting their shares for slips.
+LEAST_SKILL = 0.5
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,8 @@ class Fit(Fitted):
     workers : pandas.DataFrame
         `worker, votes`, `accuracy` and `skill` with `_low` and `_high`, and
         `flag, kind, gold_votes, gold_right, seconds, recent_skill, copies, trying`.
+    judges : pandas.DataFrame, or None without judges
+        `judge, tasks, agreement` with `_low` and `_high`, `people_agreement, verdict, more_tasks`.
     review : pandas.DataFrame
         The least sure tasks: `task, gold, suggested, confidence, votes` and the inputs.
     probabilities : array (task, class)
@@ -160,6 +168,16 @@ class Fit(Fitted):
             Measure("accuracy", ("",), self.labelled.map(_right), sample, right, accuracy_of, compared=False),
         )
 
+    def measures_of_people(self, proxy: Proxy) -> tuple[Measure, Measure]:
+        """People's slips fall on every class, and how often they agree shows how many those are."""
+        shares, accuracy = self.measures
+        people = said(proxy.sample, proxy.people)
+        even = 1 / len(self.whole.classes)
+        skill = np.sqrt(np.clip(1 - proxy.regression.noise / (1 - even), LEAST_SKILL**2, 1))
+        # If they differ because tasks are ambiguous, their votes need no such correction.
+        doubt = abs(people.mean.mean(axis=0) - even) * (1 / skill - 1) / Z90
+        return of_people(shares, self.whole, proxy, partial(_without_slips, skill), doubt), accuracy
+
     @cached_property
     def accuracy(self) -> Mean:
         """The share of `labels` that is right, gold tasks included and control questions aside."""
@@ -184,6 +202,7 @@ class Fit(Fitted):
         return (
             *caveats.on_the_log(self.all_votes, self.beyond_chance),
             *on_picked_gold(self.posterior),
+            *self._on_people(),
             *caveats.on_majorities(self.labelled.total(caveats.against_majority), self.whole.classes),
             *(caveats.on_reused_ids(self.log, self.earlier) if self.earlier else ()),
             *self._on_the_labeller(),
@@ -285,6 +304,10 @@ def _spammers(means: Any) -> Floats:
     if habit.size * classes > MAX_MATRIX_CELLS:
         raise InputError(f"this needs each worker's matrix, and {classes:,} classes are too many for that")
     return np.asarray(Spammer().expected_rows(means["proficiency"].values[:, None], habit, classes))
+
+
+def _without_slips(skill: float, log: VoteLog, shares: Floats) -> tuple[Floats, Bools]:
+    return (shares - (1 - skill) / len(log.classes)) / skill, np.ones(len(shares), bool)
 
 
 def _shares(labelled: Labelled) -> TaskValues:

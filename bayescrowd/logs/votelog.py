@@ -125,9 +125,17 @@ class VoteLog:
             SEVERAL: lambda: f"as ticks in {len(self.options)} boxes",
         }[self.answers]()
         return (
-            f"{counted(len(self.task), 'vote')} by {counted(len(self.workers), 'worker')} "
+            f"{counted(len(self.task), 'vote')} by {self.voters_in_words} "
             f"on {counted(len(self.tasks), 'task')}, {kind}"
         )
+
+    @property
+    def voters_in_words(self) -> str:
+        """How many workers there are. Judges are counted apart, each with all its samples."""
+        people = int((~self.judge).sum())
+        judges = len(np.unique(self.source[self.judge]))
+        counts = [counted(count, noun) for count, noun in ((people, "worker"), (judges, "judge")) if count]
+        return " and ".join(counts) or counted(0, "worker")
 
     @property
     def _rated(self) -> Floats:

@@ -9,6 +9,10 @@ import pandas as pd
 from bayescrowd.files.results import Result, records
 from bayescrowd.files.storage import Files
 from bayescrowd.inference.kinds.result import KindFit
+from bayescrowd.inference.proxies.regression import MIN_TASKS
+from bayescrowd.inference.proxies.votes import people_alone
+from bayescrowd.messages.errors import InputError
+from bayescrowd.messages.options import option
 from bayescrowd.processes.choice.costs import Costs
 
 VOTES = np.array([*range(1, 11), 12, 15, 20, 30])
@@ -21,7 +25,8 @@ class Precision(Result):
     Attributes
     ----------
     table : pandas.DataFrame
-        `votes, cost, error`, and with a cost of an error `total`. Costs are for one task.
+        `votes, cost, error`, and with a cost of an error `total`. Costs are for one task. If people
+        have shown what the log's judges are worth, `judges` says whether those vote too.
     best : int or None
         The votes with the least total, if the cost of an error is known.
     basis : str
@@ -44,23 +49,50 @@ class Precision(Result):
     def best(self) -> int | None:
         return int(self.table["votes"][self.table["total"].idxmin()]) if "total" in self.table else None
 
+    @property
+    def best_has_judges(self) -> bool:
+        """Whether the judges vote too in the row with the least total."""
+        return "total" in self.table and bool(
+            self.table.loc[self.table["total"].idxmin()].get("judges", False)
+        )
+
     def files(self) -> Files:
         return {"processes.csv": self.table}
 
     def summary(self) -> dict[str, Any]:
         return {
             "best_votes": self.best,
+            "best_has_judges": self.best_has_judges,
             "error": self.error,
             "basis": self.basis,
             "precision": records(self.table),
         }
 
 
-def precision(fit: KindFit, costs: Costs, seed: int) -> Precision:
+def precision(fit: KindFit, costs: Costs, judges_priced: bool, seed: int) -> Precision:
     rng = np.random.default_rng(seed)
     errors = np.minimum.accumulate([fit.error_with(int(votes), rng) for votes in VOTES])
     table = pd.DataFrame({"votes": VOTES, "cost": VOTES * costs.vote, "error": errors})
+    if fit.error_with_judges(0, rng) is not None:
+        table = pd.concat([table.assign(judges=False), _with_judges(fit, costs, rng)], ignore_index=True)
+    elif judges_priced:
+        raise InputError(
+            f"{option('judge_cost')} needs ratings or pairs on which people saw at least {MIN_TASKS} of the judges' "
+            "tasks, to show what the judges are worth"
+        )
     if costs.error is not None:
         table["total"] = table["cost"] + costs.error * fit.errors_a_task * table["error"]
     basis = "gold" if fit.error_is_checked else "votes"
-    return Precision(table, fit.error_name, costs, basis, float(fit.log.task_votes.mean()))
+    log = people_alone(fit.log) if fit.of_people else fit.log
+    return Precision(table, fit.error_name, costs, basis, float(log.task_votes.mean()))
+
+
+def _with_judges(fit: KindFit, costs: Costs, rng: np.random.Generator) -> pd.DataFrame:
+    """The same judges, asked as often as in the log, and from none to many people."""
+    log = fit.log
+    votes = np.append(0, VOTES)
+    errors = np.minimum.accumulate(
+        np.array([fit.error_with_judges(int(count), rng) for count in votes], float)
+    )
+    price = sum(costs.judges.get(name, 0) for name in log.workers[log.source[log.judge]])
+    return pd.DataFrame({"votes": votes, "cost": votes * costs.vote + price, "error": errors, "judges": True})

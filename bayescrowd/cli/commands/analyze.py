@@ -6,7 +6,7 @@ from cyclopts import App, Parameter
 
 from bayescrowd.cli.commands.fit import FITTING, Fitting
 from bayescrowd.cli.commands.reward import PAYING, Paying
-from bayescrowd.cli.options import COMPUTING, Computing, Flag, Out, Report, Seed
+from bayescrowd.cli.options import COMPUTING, Computing, Flag, MaxError, Out, Report, Seed
 from bayescrowd.cli.output import publish
 from bayescrowd.cli.reading import READING, Logs, Reading
 
@@ -39,6 +39,7 @@ def analyze(
     /,
     *,
     out: Out,
+    max_error: MaxError = None,
     seed: Seed = 0,
     report: Report = True,
     paying: Paying = PAYING,
@@ -49,16 +50,19 @@ def analyze(
 ) -> None:
     """Labels, workers, rewards, a bonus schedule and the next process, in one report."""
     from bayescrowd import analysis
+    from bayescrowd.estimates.accepting import check_max_error
     from bayescrowd.report.analysis import sections
 
     terms = paying.options()
     analysis.check_amounts(planning.vote_cost, planning.error_cost, planning.value_high, planning.bonus_cost)
+    check_max_error(max_error)
     with computing.executor():
         fit = fitting.run(logs, reading, seed)
         result = analysis.analyze(
             fit,
             terms.pop("budget"),
             paying=terms,
+            max_error=max_error,
             seed=seed,
             prior_predictive=fitting.prior_predictive,
             **asdict(planning),

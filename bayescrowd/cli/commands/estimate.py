@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from bayescrowd.cli.options import COMPUTING, Computing, Flag, Out, Report, Seed
+from bayescrowd.cli.options import COMPUTING, Computing, Flag, MaxError, Out, Report, Seed
 from bayescrowd.cli.output import publish
 from bayescrowd.cli.reading import READING, FitOrLogs, Reading
 
@@ -23,6 +23,7 @@ def estimate(
     ordered: Annotated[
         Flag, Parameter(help="The classes lie on a scale, in the order of `--classes`.")
     ] = False,
+    max_error: MaxError = None,
     seed: Seed = 0,
     report: Report = True,
     reading: Reading = READING,
@@ -30,8 +31,12 @@ def estimate(
 ) -> None:
     """Estimate shares, means or win rates, the labels' accuracy, differences between groups, and agreement."""
     from bayescrowd import estimates
+    from bayescrowd.estimates.accepting import check_max_error
     from bayescrowd.report.fit import of_estimates
 
+    check_max_error(max_error)
     with computing.executor():
-        found = estimates.estimate(reading.fit(fit, seed), by, ordered=ordered, seed=seed)
+        found = estimates.estimate(
+            reading.fit(fit, seed), by, ordered=ordered, max_error=max_error, seed=seed
+        )
         publish(found, of_estimates, "Estimates", out, report)

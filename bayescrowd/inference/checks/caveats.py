@@ -122,6 +122,17 @@ def on_reused_ids(log: VoteLog, earlier: VoteLog) -> Iterator[Caveat]:
         )
 
 
+def on_selection(unseen: float) -> Caveat:
+    rest = (
+        f" People saw hardly any like {unseen:.0%} of the tasks, so nothing shows how the judges do on those."
+    )
+    return Caveat(
+        "people-not-random",
+        "The tasks that people saw are no random sample, so estimates weigh them to match the rest."
+        f"{rest * (unseen >= 0.01)} Have people vote on some random tasks too.",
+    )
+
+
 def on_one_model(name: str) -> Caveat:
     return Caveat(
         "too-sure",

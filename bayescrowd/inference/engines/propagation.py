@@ -77,10 +77,15 @@ def solve(model: KindModel[Any], log: VoteLog, known: Parameters | None = None) 
     start = known or Parameters(Crowd.typical(model.traits, len(log.workers)), model.first_guess(log))
     votes = model.shard(log, start.job)
     passes = int(np.clip(MAX_VOTES_VISITED // max(len(log.task), 1), MIN_PASSES, MAX_PASSES))
-    steps = _Steps(model, votes, log.worker_votes, None if known else ~Account.of(log).not_trying)
+    steps = _Steps(model, votes, log.worker_votes, None if known else _heeded(log))
     last, _ = iterate(steps, _Estimate(start, None), [votes], passes - 1)
     found, _ = iterate(steps, last, [votes], 1)
     assert last.state is not None and found.state is not None
     # The noise of very precise workers can shrink for long after the truths have settled.
     converged = bool(np.mean((found.state["mean"] - last.state["mean"]) ** 2) < SETTLED**2)
     return Solution(model, found.parameters, votes, found.state, converged)
+
+
+def _heeded(log: VoteLog) -> Bools:
+    """A judge whose votes were left out is none of the crowd."""
+    return np.asarray(~Account.of(log).not_trying & ~(log.judge & (log.worker_votes == 0)))

@@ -21,6 +21,8 @@ from bayescrowd.inference.kinds.result import KindFit
 from bayescrowd.inference.kinds.sampling import approximated, by_nuts
 from bayescrowd.inference.kinds.ticks import TickFit
 from bayescrowd.inference.posterior.groups import Sampling, tree_of
+from bayescrowd.inference.proxies.regression import has_both
+from bayescrowd.inference.proxies.votes import people_alone
 from bayescrowd.inference.storage import stored
 from bayescrowd.logs import VoteLog, store
 from bayescrowd.logs.whole import WholeLog
@@ -46,26 +48,23 @@ def fit_kind(log: VoteLog, model: KindModel[Any], sampling: Sampling, nuts: bool
     fit_type.check(log)
     whole = WholeLog.of(log)
     copies = copies_in(whole)
-    votes = with_copies(whole, copies.original).in_memory
+    everyone = with_copies(whole, copies.original)
+    of_people = has_both(everyone, ~everyone.judge)
+    votes = people_alone(everyone.in_memory) if of_people else everyone.in_memory
     with progress.bar("Learning the workers"):
         found = solve(model, votes)
-    checked = log.check > 0
-    fold = np.full(len(log.tasks), -1)
-    fold[checked] = dealt(FOLDS, *found.belief[checked].T)
-    held = [fold == number for number in range(fold.max() + 1)]
-    unseen = _without_own_gold(found, votes, held)
     fit = fit_type(
         whole=whole,
-        posterior=None,
+        posterior=tree_of(copies_group(copies)),
         worker_model=model,
         parameters=found.parameters,
-        calibration=fit_type.calibration_from(log.keep_tasks(checked), unseen[checked])
-        if held
-        else np.zeros(0),
-        from_votes=unseen,
-        validated=_validated(fit_type, log, unseen, held)[checked],
+        calibration=np.zeros(0),
+        from_votes=found.belief,
+        validated=found.belief[:0],
         converged=found.converged,
+        of_people=of_people,
     )
+    fit = _checked(fit, found, votes)
     with progress.bar("Drawing intervals"):
         if nuts:
             groups, convergence = by_nuts(fit, found, model.build(votes), sampling)
@@ -74,6 +73,23 @@ def fit_kind(log: VoteLog, model: KindModel[Any], sampling: Sampling, nuts: bool
         if sampling.prior_predictive:
             groups |= prior_groups(fit, groups["posterior"], sampling.seed)
     return replace(fit, posterior=tree_of(groups | copies_group(copies)), convergence=convergence)
+
+
+def _checked(fit: KindFit, found: Solution, votes: VoteLog) -> KindFit:
+    """With the judges' predictions, and then with what a check corrects."""
+    log = fit.log
+    checked = log.check > 0
+    fold = np.full(len(log.tasks), -1)
+    fold[checked] = dealt(FOLDS, *found.belief[checked].T)
+    held = [fold == number for number in range(fold.max() + 1)]
+    unseen = fit.with_judges(_without_own_gold(found, votes, held), fit.all_votes.in_memory)
+    return replace(
+        fit,
+        known_account=fit.verdicts.account,
+        calibration=fit.calibration_from(log.keep_tasks(checked), unseen[checked]) if held else np.zeros(0),
+        from_votes=unseen,
+        validated=_validated(type(fit), log, unseen, held)[checked],
+    )
 
 
 def _without_own_gold(found: Solution, log: VoteLog, held: list[Bools]) -> Floats:
@@ -109,6 +125,7 @@ class _Description:
     priors: dict[str, float]
     converged: bool
     convergence: Convergence | None = None
+    of_people: bool = False
 
     def __post_init__(self) -> None:
         self.model()
@@ -141,5 +158,6 @@ def load_kind(folder: Path) -> KindFit:
         parameters=parameters,
         converged=held.converged,
         convergence=held.convergence,
+        of_people=held.of_people,
         **own,
     )

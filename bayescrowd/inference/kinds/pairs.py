@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,9 @@ from bayescrowd.inference.kinds.result import KindFit
 from bayescrowd.inference.kinds.tempering import tempered, tempering
 from bayescrowd.inference.measures import Measure, TaskValues
 from bayescrowd.inference.posterior.groups import Variables
+from bayescrowd.inference.proxies.measures import of_people
+from bayescrowd.inference.proxies.ranking import ByJudges
+from bayescrowd.inference.proxies.regression import Proxy
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.errors import InputError
@@ -66,8 +69,29 @@ class PairFit(KindFit):
         return super().numbers_a_draw(found) + sum(found.votes.graph.incidence.shape)
 
     def truths(self, found: Solution, count: int, rng: np.random.Generator) -> dict[str, Variables]:
-        draws = self.worker_model.scores(found.parameters, found.votes, found.state, count, rng)
-        return _scores(found.votes.graph, found.state["items"].mean, draws)
+        model = self.worker_model
+        if not self.predicted:
+            draws = model.scores(found.parameters, found.votes, found.state, count, rng)
+            return _scores(found.votes.graph, found.state["items"].mean, draws)
+        ranking = self._by_judges(found)
+        draws = ranking.draws(count, rng)
+        if self.of_people:
+            draws = model.of_these_workers(found.parameters, found.votes, found.state, draws, rng)
+        return _scores(ranking.graph, ranking.score, ranking.graph.centred(draws))
+
+    def _by_judges(self, found: Solution) -> ByJudges:
+        people = found.votes.voters.total(found.state["sites"]) * self.of_people
+        return ByJudges.of(self.all_votes.in_memory, people + found.votes.gold)
+
+    @cached_property
+    def _favour_sd(self) -> float:
+        return self._by_judges(self.people_solution).favour_sd
+
+    def error_with_judges(self, votes: int, rng: np.random.Generator) -> float | None:
+        if not self.of_people:
+            return None
+        by_judges = np.sqrt(2 / np.pi) * self._favour_sd
+        return float((by_judges**-2 + self.error_with(votes, rng) ** -2) ** -0.5 if votes else by_judges)
 
     def sampled_truths(
         self, found: Solution, draws: Values, rng: np.random.Generator
@@ -120,6 +144,9 @@ class PairFit(KindFit):
         return [
             self._wins(self.log.items[item], left == item, right == item) for item in busiest if tasks[item]
         ]
+
+    def measures_of_people(self, proxy: Proxy) -> list[Measure]:
+        return [of_people(each, self.whole, proxy, partial(_won, *each.names)) for each in self.measures]
 
     @property
     def checked_measures(self) -> list[Measure]:
@@ -203,6 +230,12 @@ class PairFit(KindFit):
             "next_pairs.csv": self.next_pairs,
         }
         return {**ranked, **super().files()}
+
+
+def _won(item: str, log: VoteLog, outcomes: Floats) -> tuple[Floats, Bools]:
+    left, right = (np.asarray(log.inputs[side] == item) for side in ("left", "right"))
+    lead = outcomes @ [[0.5], [0], [-0.5]]
+    return 0.5 + np.where(left[:, None], lead, -lead), left | right
 
 
 def _scores(graph: Laplacian, mean: Floats, draws: Floats) -> dict[str, Variables]:

@@ -15,6 +15,8 @@ from bayescrowd.inference.engines.propagation import Solution
 from bayescrowd.inference.kinds.result import MIN_GOLD, TASKS_DRAWN, KindFit
 from bayescrowd.inference.measures import Measure, TaskValues
 from bayescrowd.inference.posterior.groups import Variables
+from bayescrowd.inference.proxies.measures import of_people
+from bayescrowd.inference.proxies.regression import Proxy
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.caveats import Caveat
@@ -75,14 +77,15 @@ class RatingFit(KindFit):
 
     def truths(self, found: Solution, count: int, rng: np.random.Generator) -> dict[str, Variables]:
         noise = rng.standard_normal((count, min(len(self.log.tasks), TASKS_DRAWN)))
-        beliefs = {"posterior": found.belief} | (
+        beliefs = {"posterior": self.with_judges(found.belief, self.all_votes.in_memory)} | (
             {"corrected": self.settled} if self.log.has_gold.any() else {}
         )
         drawn: dict[str, Variables] = {
             group: {"score": (("task",), belief[:TASKS_DRAWN, 0] + belief[:TASKS_DRAWN, 1] * noise)}
             for group, belief in beliefs.items()
         }
-        return drawn | {"posterior_mean": {"slips": (("slip",), np.flatnonzero(found.state["slip"]))}}
+        modelled = np.flatnonzero(~(self.all_votes.judge & self.of_people)[self.log.worker])
+        return drawn | {"posterior_mean": {"slips": (("slip",), modelled[found.state["slip"]])}}
 
     def sampled_truths(
         self, found: Solution, draws: Values, rng: np.random.Generator
@@ -118,6 +121,16 @@ class RatingFit(KindFit):
     def error_with(self, votes: int, rng: np.random.Generator) -> float:
         return float(np.sqrt(2 / np.pi) * self.calibrated(self._with_votes(votes, rng))[:, 1].mean())
 
+    def error_with_judges(self, votes: int, rng: np.random.Generator) -> float | None:
+        if not self.of_people or self.proxy is None:
+            return None
+        belief = self._with_votes(max(votes, 1), rng)
+        seen = np.full(len(belief), votes > 0)
+        both = self.answers.with_prediction(
+            belief, seen, belief[:, :1], self.proxy.regression.error, self.proxy.usual
+        )
+        return float(np.sqrt(2 / np.pi) * self.calibrated(both)[:, 1].mean())
+
     @property
     def error_is_checked(self) -> bool:
         return bool(len(self.calibration))
@@ -135,6 +148,14 @@ class RatingFit(KindFit):
         tasks = InMemory([TaskValues(self.log, mean / unit, variance / unit**2, ~self.log.control)])
         residual = (self.answers.features[self.sample.gold] - self.validated[:, :1]) / unit
         return (Measure("mean", ("",), tasks, self.sample, residual, self._mean, unit, bounded=False),)
+
+    def measures_of_people(self, proxy: Proxy) -> tuple[Measure]:
+        unit = self._unit
+        return (
+            of_people(
+                self.measures[0], self.whole, proxy, lambda _, mean: (mean / unit, np.ones(len(mean), bool))
+            ),
+        )
 
     def _mean(self, tasks: Quantities, rng: np.random.Generator) -> Mean:
         if len(tasks.weight):

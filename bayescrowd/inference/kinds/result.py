@@ -17,6 +17,7 @@ from bayescrowd.inference.checks.sample import on_picked_gold
 from bayescrowd.inference.engines.propagation import Solution, solve
 from bayescrowd.inference.fitted import Fitted
 from bayescrowd.inference.posterior.groups import Variables, plain_group, tree_of
+from bayescrowd.inference.proxies.votes import people_alone
 from bayescrowd.inference.storage import stored
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.caveats import Caveat
@@ -67,6 +68,8 @@ class KindFit(Fitted):
     converged: bool
     convergence: Convergence | None = None
     """That of NUTS, if it sampled the posterior."""
+    of_people: bool = False
+    """Whether the model was learned from people alone, so that judges only predict them."""
 
     error_name: ClassVar[str]
     """What `error_with` measures, in words."""
@@ -136,7 +139,34 @@ class KindFit(Fitted):
 
     def belief_about(self, log: VoteLog) -> Floats:
         known = self.parameters.among(self.log.workers.get_indexer(log.workers))
-        return self.calibrated(solve(self.worker_model, log, known).belief)
+        found = solve(self.worker_model, people_alone(log) if self.of_people else log, known)
+        return self.calibrated(self.with_judges(found.belief, log))
+
+    @property
+    def predicted(self) -> bool:
+        """Whether the log has judges, and people or a check to hold them to."""
+        return self.of_people or bool(self.log.judge.any() and len(self.sample.gold) >= MIN_GOLD)
+
+    def with_judges(self, belief: Floats, log: VoteLog) -> Floats:
+        """A belief from people's votes alone, joined with what the judges predict."""
+        if not self.of_people or self.proxy is None:
+            return belief
+        regression = self.proxy.regression
+        seen = np.bincount(log.task, ~log.judge[log.worker], len(log.tasks)) > 0
+        return self.answers.with_prediction(
+            belief, seen, regression.predict(log), regression.error, self.proxy.usual
+        )
+
+    @cached_property
+    def people_solution(self) -> Solution:
+        """As `solution`, without the votes of judges that only predict."""
+        if not self.of_people:
+            return self.solution
+        return solve(self.worker_model, people_alone(self.all_votes.in_memory), self.parameters)
+
+    def error_with_judges(self, votes: int, rng: np.random.Generator) -> float | None:
+        """As `error_with`, with the judges' votes too. None if that cannot be told."""
+        return None
 
     @cached_property
     def solution(self) -> Solution:
@@ -155,7 +185,7 @@ class KindFit(Fitted):
         return np.where(log.has_gold[log.task, None], self.settled[log.task], self.without_vote)
 
     def _with_votes(self, votes: int, rng: np.random.Generator) -> Floats:
-        found = self.solution
+        found = self.people_solution
         return self.worker_model.with_votes(found.parameters, found.votes, found.state, votes, rng)
 
     @property
@@ -164,13 +194,17 @@ class KindFit(Fitted):
 
     @cached_property
     def workers(self) -> pd.DataFrame:
-        return super().workers.assign(**self.traits)
+        modelled = ~(self.log.judge & self.of_people)
+        return super().workers.assign(
+            **{name: np.where(modelled, each, np.nan) for name, each in self.traits.items()}
+        )
 
     @cached_property
     def warnings(self) -> tuple[Caveat, ...]:
         return (
             *caveats.on_the_log(self.whole, self.beyond_chance),
             *on_picked_gold(self.posterior),
+            *self._on_people(),
             *self._on_gold(),
             *self._own_warnings(),
             *caveats.on_em(self.converged),
@@ -215,6 +249,7 @@ class KindFit(Fitted):
             "answers": self.log.answers,
             "priors": asdict(model),
             "converged": self.converged,
+            "of_people": self.of_people,
             "convergence": self.convergence and asdict(self.convergence),
         }
         return {

@@ -8,6 +8,7 @@ import numpy as np
 from bayescrowd.inference.checks.diagnostics import WORKERS_CHECKED, Convergence, worst
 from bayescrowd.inference.engines import nuts
 from bayescrowd.inference.engines.propagation import Solution
+from bayescrowd.inference.kinds.judges import with_judges_skill
 from bayescrowd.inference.kinds.result import KindFit
 from bayescrowd.inference.posterior.groups import Sampling, Variables, drawn_group, plain_group
 from bayescrowd.numerics.arrays import Floats
@@ -39,7 +40,8 @@ def by_nuts(
         list(traits.reshape(len(traits), sampling.chains, sampling.draws, -1)[..., :WORKERS_CHECKED])
     )
     traits[0] *= rng.random(traits[0].shape) < draws.get("care", 1)
-    truths = fit.truths(found, count, rng) | fit.sampled_truths(found, draws, rng)
+    # The statement has no judges that only predict.
+    truths = fit.truths(found, count, rng) | ({} if fit.predicted else fit.sampled_truths(found, draws, rng))
     groups = _groups(fit, found, traits, truths, sampling.chains)
     return groups, replace(checks, divergences=nuts.divergences(tree))
 
@@ -49,7 +51,7 @@ def _groups(
 ) -> dict[str, Any]:
     """`traits` is (trait, draw, worker)."""
     model = found.model
-    by_worker = {"skill": model.skill(found.parameters, traits, found.state)}
+    by_worker = {"skill": with_judges_skill(fit, model.skill(found.parameters, traits, found.state))}
     by_worker |= {trait.name: values for trait, values in zip(model.traits, traits, strict=True)}
     workers = {name: (("worker",), each) for name, each in by_worker.items()}
     drawn = truths | {"posterior": workers | dict(truths["posterior"])}

@@ -12,6 +12,8 @@ from bayescrowd.inference.kinds.result import TASKS_DRAWN, KindFit
 from bayescrowd.inference.kinds.tempering import tempered, tempering
 from bayescrowd.inference.measures import Measure, TaskValues, share_of
 from bayescrowd.inference.posterior.groups import Variables
+from bayescrowd.inference.proxies.measures import of_people
+from bayescrowd.inference.proxies.regression import Proxy
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.errors import InputError
 from bayescrowd.models.kinds.interface import Values
@@ -44,7 +46,7 @@ class TickFit(KindFit):
 
     def truths(self, found: Solution, count: int, rng: np.random.Generator) -> dict[str, Variables]:
         chances = rng.random((count, *found.belief[:TASKS_DRAWN].shape), np.float32)
-        beliefs = {"posterior": found.belief} | (
+        beliefs = {"posterior": self.with_judges(found.belief, self.all_votes.in_memory)} | (
             {"corrected": self.settled} if self.log.has_gold.any() else {}
         )
         return {
@@ -69,6 +71,13 @@ class TickFit(KindFit):
         tasks = InMemory([TaskValues(self.log, *self.answers.moments(self.settled), ~self.log.control)])
         residual = self.answers.features[self.sample.gold] - self.validated
         return (Measure("share", self.log.options, tasks, self.sample, residual, share_of),)
+
+    def measures_of_people(self, proxy: Proxy) -> tuple[Measure]:
+        return (
+            of_people(
+                self.measures[0], self.whole, proxy, lambda _, ticks: (ticks, np.ones(len(ticks), bool))
+            ),
+        )
 
     def _gold_scores(self, truth: Floats, mean: Floats, variance: Floats) -> Mapping[str, Any]:
         ticked = mean > 0.5

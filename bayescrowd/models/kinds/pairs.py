@@ -246,19 +246,28 @@ class PairModel:
 
     def scores(self, parameters: Parameters, votes: PairVotes, state: Values, count: int, rng: Any) -> Floats:
         """(draw, item), with a mean of 0 in each group."""
-        crowd = parameters.crowd
         freedom = GUESS_COUNT + (_determined(parameters.job, votes, state) ** 2).sum()
         ratios = freedom / chdtri(freedom, (np.arange(SPREADS_DRAWN) + 0.5) / SPREADS_DRAWN)
         jobs = [{**parameters.job, "task_sd": parameters.job["task_sd"] * np.sqrt(ratio)} for ratio in ratios]
         each = -(-count // SPREADS_DRAWN)
         drawn = np.concatenate([_drawn(job, votes, state, each, rng) for job in jobs])
-        drawn = drawn[rng.permutation(len(drawn))[:count]]
+        return self.of_these_workers(
+            parameters, votes, state, drawn[rng.permutation(len(drawn))[:count]], rng
+        )
+
+    def of_these_workers(
+        self, parameters: Parameters, votes: PairVotes, state: Values, drawn: Floats, rng: Any
+    ) -> Floats:
+        """(draw, item) scores, with the doubts that more votes by the same workers would not remove."""
+        crowd = parameters.crowd
+        count = len(drawn)
         # A lone worker, such as an arena's `anonymous`, is the whole crowd.
-        if len(crowd.care) > 1:
-            drawn += _from_tastes(parameters, votes, state, count, rng)
+        tastes = _from_tastes(parameters, votes, state, count, rng) if len(crowd.care) > 1 else 0
         # Only differences are known, and their unit rests on the mean slope of these few workers.
         unit_sd = np.sqrt(UNIT_SD**2 + crowd.spread[0] ** 2 / (1 + crowd.care.sum()))
-        return votes.graph.centred(drawn + state["items"].mean * unit_sd * rng.standard_normal((count, 1)))
+        return votes.graph.centred(
+            drawn + tastes + drawn.mean(axis=0) * unit_sd * rng.standard_normal((count, 1))
+        )
 
 
 def _determined(job: Values, votes: PairVotes, state: Values) -> Floats:

@@ -25,12 +25,13 @@ class Tastes:
     worker: Ints
     item: Ints
     """(taste,), like `worker`."""
+    items: int
 
     @classmethod
     def of(cls, log: VoteLog) -> Self:
         items = len(log.items)
         ends, keys = pd.factorize((log.worker.astype(np.int64) * items + log.sides[:, log.task]).ravel())
-        return cls(Laplacian.of(ends.reshape(2, -1), len(keys)), keys // items, keys % items)
+        return cls(Laplacian.of(ends.reshape(2, -1), len(keys)), keys // items, keys % items, items)
 
     def _sums(self, values: Floats) -> Floats:
         """(taste,), from (vote,)."""
@@ -73,5 +74,7 @@ class Tastes:
     def doubt(self, sites: Floats, sd: float) -> Floats:
         """(item,): the variance that tastes add to its score. More votes by the same workers do not remove it."""
         information = self._sums(sites[:, 0]) + 1e-9
-        with_tastes = np.bincount(self.item, information / (1 + sd**2 * information))
-        return np.asarray((1 / with_tastes - 1 / np.bincount(self.item, information)).clip(0, sd**2))
+        with_tastes = np.bincount(self.item, information / (1 + sd**2 * information), self.items) + 1e-12
+        return np.asarray(
+            (1 / with_tastes - 1 / (np.bincount(self.item, information, self.items) + 1e-12)).clip(0, sd**2)
+        )

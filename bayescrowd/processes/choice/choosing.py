@@ -311,17 +311,16 @@ def choose(
             "accuracy": accuracy,
             "rounds": rounds,
             "tasks": tasks,
-            "judge_cost": judge_cost,
             "expert_cost": expert_cost,
             "new_workers": new_workers,
         }
         for keyword in (keyword for keyword, value in terms.items() if value):
             check_classes(fit.log, option(keyword))
         if candidates is STANDARD:
-            costs = priced(fit.log, vote_cost, error_cost, None, None, (fee, fee_per_vote))
+            costs = priced(fit.log, vote_cost, error_cost, judge_cost, None, (fee, fee_per_vote))
             if costs.classes:
                 check_classes(fit.log, "a cost for each class")
-            return precision(fit, costs, seed)
+            return precision(fit, costs, bool(judge_cost), seed)
     fit = class_fit(fit, "a space of processes")
     log = fit.log
     goal = Goal.of(accuracy, rounds, tasks)

@@ -20,6 +20,52 @@ from bayescrowd.messages.words import counted, listed
 from bayescrowd.numerics.arrays import Bools, Ints
 
 JUDGE_WORDS = ("llm", "model", "judge")
+_MODELS = frozenset(
+    [
+        "claude",
+        "command",
+        "deepseek",
+        "falcon",
+        "gemini",
+        "gemma",
+        "glm",
+        "gpt",
+        "grok",
+        "kimi",
+        "llama",
+        "mistral",
+        "mixtral",
+        "nova",
+        "palm",
+        "phi",
+        "qwen",
+    ]
+)
+# Those who serve or make models, whose names often come before the model's.
+_GATEWAYS = frozenset(
+    [
+        "accounts",
+        "ai",
+        "anthropic",
+        "azure",
+        "bedrock",
+        "cohere",
+        "fireworks",
+        "google",
+        "groq",
+        "hf",
+        "huggingface",
+        "litellm",
+        "meta",
+        "models",
+        "ollama",
+        "openai",
+        "openrouter",
+        "together",
+        "vertex",
+        "vllm",
+    ]
+)
 _SAMPLE = re.compile(r"#\d+$")
 
 
@@ -149,10 +195,15 @@ def panel(workers: pd.Index, judges: Sequence[Judge]) -> Panel:
 
 
 def family_name(judge: str) -> str:
-    """The leading word of a judge's name.
+    """The first word of a judge's name that names a family of models, and not a gateway or a maker.
 
-    >>> [family_name(name) for name in ("gpt-4o/prompt-2", "GPT-3.5", "ChatGPT", "7#2")]
-    ['gpt', 'gpt', 'gpt', '7']
+    >>> [family_name(name) for name in ("gpt-4o/prompt-2", "openai/GPT-3.5", "ChatGPT", "o3-mini", "7#2")]
+    ['gpt', 'gpt', 'gpt', 'gpt', '7']
+    >>> [family_name(name) for name in ("openrouter/anthropic/claude", "us.meta.llama3", "ollama/mine")]
+    ['claude', 'llama', 'mine']
     """
-    word = re.search(r"[^\W\d_]+", judge.casefold().replace("chatgpt", "gpt"))
-    return word[0] if word else _SAMPLE.sub("", judge)
+    name = re.sub(r"chatgpt|\bo[1-9]\b", "gpt", judge.casefold())
+    words = re.findall(r"[^\W\d_]+", name)
+    known = [word for word in words if word in _MODELS]
+    own = [word for word in words if word not in _GATEWAYS]
+    return str((known or own or words or [_SAMPLE.sub("", judge)])[0])

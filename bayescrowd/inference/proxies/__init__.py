@@ -1,0 +1,1 @@
+"""Judges as stand-ins for people: what they predict, and how well."""
