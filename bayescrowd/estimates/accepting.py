@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import betainc
 
 from bayescrowd.answers import answers_of
-from bayescrowd.inference import Fitted
+from bayescrowd.inference import Fit, Fitted, KindFit
 from bayescrowd.inference.proxies.measures import PEOPLE
 from bayescrowd.inference.proxies.regression import Proxy
 from bayescrowd.inference.proxies.votes import said, seen_by
@@ -77,6 +77,7 @@ def check_max_error(max_error: float | None) -> None:
 def accepted(fit: Fitted, max_error: float) -> Accepted:
     known = fit.log.has_gold
     if len(fit.sample.gold):
+        assert isinstance(fit, Fit | KindFit)
         basis = "gold"
         sample = _sample(fit.sample, fit.validated, fit.answers.features[fit.sample.gold], fit.sample.check)
     elif fit.proxy:

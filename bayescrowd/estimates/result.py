@@ -123,7 +123,8 @@ def estimate(
     check_max_error(max_error)
     fit = fit_of(fit)
     groups = None if by is None else Groups.of(fit.whole, by)
-    rows = [row for measure in fit.estimated for row in _rows(measure, groups, fit.whole.judge.any(), seed)]
+    has_judges = bool(fit.whole.judge.any())
+    rows = [row for measure in fit.estimated for row in _rows(measure, groups, has_judges, seed)]
     table = pd.DataFrame(sorted(rows, key=lambda row: row[0] == "difference"), columns=COLUMNS)
     margin = margin_after(fit.checked_measures, CHECK_TASKS)
     unknown = fit.checked_measures[0].overall.totals.unknown

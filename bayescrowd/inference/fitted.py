@@ -247,7 +247,9 @@ class Fitted(Result):
     @cached_property
     def judges(self) -> pd.DataFrame | None:
         """Whether each judge can stand in for a person, or None without judges."""
-        return judges_table(self.whole.outline, self.proxy, self.sample) if self.whole.judge.any() else None
+        if not self.whole.judge.any():
+            return None
+        return judges_table(self.whole.outline, self.proxy, self.sample)
 
     def _on_people(self) -> Iterator[Caveat]:
         if self.proxy and self.proxy.selection.picked and not len(self.sample.gold):
@@ -278,7 +280,7 @@ class Fitted(Result):
         return {
             **self._votes_and_labels(),
             "workers.csv": self.workers,
-            "judges.csv": self.judges,
+            **({} if self.judges is None else {"judges.csv": self.judges}),
             "review.csv": partial(keeping_answers, self.whole, self.review),
             "check.csv": partial(keeping_answers, self.whole, check_table(self.whole)),
             "posterior.nc": self.posterior,

@@ -15,6 +15,7 @@ from bayescrowd.report.page import Block, Section, Text, table
 
 MAX_CLASSES_DRAWN = 12
 CLASSES_NAMED = 4
+BY_PEOPLE = "These figures are what people would say of all the tasks, with the judges' votes as a guide."
 _INTERVAL = {"estimate": "Estimate", "low": "At least", "high": "At most"}
 _STATISTICS = {
     "krippendorff_alpha": "Krippendorff's alpha",
@@ -30,9 +31,15 @@ def sections(estimates: Estimates) -> list[Section]:
     return [labels, shares(estimates), *differences(estimates), *agreement(estimates)]
 
 
+def of_people(estimates: Estimates) -> bool:
+    return bool((estimates.table["basis"] == "people").any())
+
+
 def basis(estimates: Estimates) -> str:
     if estimates.checked:
         return f"These figures are corrected by {counted(estimates.checked, 'gold task')}, taken as a random sample."
+    if of_people(estimates):
+        return f"{BY_PEOPLE} They cannot show an error that people share: the fit's `check.csv` would."
     buys = (
         f"The {CHECK_TASKS} tasks in the fit's `check.csv` would measure accuracy and shares to within about "
         f"{counted(np.ceil(100 * estimates.margin_after_check), 'point')}"
@@ -71,11 +78,11 @@ def shares(estimates: Estimates) -> Section:
     ]
     rest = f", and {len(whole) - len(named)} rarer classes" if len(whole) > len(named) else ""
     classes = whole["class"].head(MAX_CLASSES_DRAWN).tolist()
-    caption = (
-        "Bars are 90% intervals, corrected by the gold."
-        if estimates.checked
-        else "Bars are 90% intervals, as wide as the biases of real crowds that agree this much."
-    )
+    caption = {
+        "gold": "Bars are 90% intervals, corrected by the gold.",
+        "people": "Bars are 90% intervals, for what people would say.",
+        "votes": "Bars are 90% intervals, as wide as the biases of real crowds that agree this much.",
+    }[whole["basis"].iloc[0]]
     blocks: list[Block] = [
         Text(
             "Counting labels would give other shares, since every doubtful task would go wholly to one class."

@@ -7,7 +7,7 @@ from functools import singledispatch
 from bayescrowd.estimates import Estimates, estimate
 from bayescrowd.inference import Fit, Fitted, FormFit, KindFit
 from bayescrowd.messages.words import counted, shorten
-from bayescrowd.report import basis, estimates, judges, labels, workers
+from bayescrowd.report import basis, estimates, judges, labels, standing, workers
 from bayescrowd.report.kinds import estimates as kind_estimates
 from bayescrowd.report.kinds import results
 from bayescrowd.report.page import Section, Text, table
@@ -16,9 +16,11 @@ from bayescrowd.report.page import Section, Text, table
 def sections(fit: Fitted | FormFit, found: Estimates | None = None) -> list[Section]:
     if isinstance(fit, FormFit):
         return of_form(fit)
-    *first, last = _results_and_basis(fit, found or estimate(fit))
+    found = found or estimate(fit)
+    *first, last = _results_and_basis(fit, found)
     return [
         *first,
+        *standing.sections(found),
         *([] if fit.whole.judge.all() else [workers.section(fit)]),
         *([judges.section(fit)] if fit.whole.judge.any() else []),
         last,
@@ -84,4 +86,5 @@ def of_form(form: FormFit, found: Mapping[str, Estimates] | None = None) -> list
 
 
 def of_estimates(found: Estimates) -> list[Section]:
-    return estimates.sections(found) if "accuracy" in found.quantities else kind_estimates.sections(found)
+    own = estimates.sections(found) if "accuracy" in found.quantities else kind_estimates.sections(found)
+    return [*own, *standing.sections(found)]

@@ -56,8 +56,8 @@ def section(fit: Fitted) -> Section:
     drawn = judges.head(MAX_JUDGES_DRAWN)
     blocks: list[Block] = [
         Text(
-            "Models share their errors, so all the judges of a task count as one voter, whose reliability comes from "
-            "people's votes and from gold. Judges are neither paid nor invited."
+            "Models share their errors, so the judges of a task count together, and only as far as people's votes "
+            "or gold bear them out. Judges are neither paid nor invited."
         ),
         chart(f"Each judge's {name}", caption, partial(_draw, drawn, name, people), 1.1 + 0.24 * len(drawn)),
     ]

@@ -18,6 +18,7 @@ from bayescrowd.inference.posterior.groups import Variables
 from bayescrowd.inference.proxies.measures import of_people
 from bayescrowd.inference.proxies.ranking import ByJudges
 from bayescrowd.inference.proxies.regression import Proxy
+from bayescrowd.inference.proxies.votes import judge_codes
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.errors import InputError
@@ -145,8 +146,21 @@ class PairFit(KindFit):
             self._wins(self.log.items[item], left == item, right == item) for item in busiest if tasks[item]
         ]
 
+    @cached_property
+    def judges(self) -> pd.DataFrame | None:
+        """With `picks_left`: each one's share of the wins that went to the side which it saw on the left."""
+        table = super().judges
+        if table is None:
+            return None
+        log = self.log
+        judged = log.judge[log.worker]
+        won = pd.Series(1 - log.seen(log.label)[judged] / 2)
+        shares = won.groupby(log.source[log.worker[judged]]).mean().reindex(judge_codes(log))
+        # The panel's row, if there is one, comes after the judges'.
+        return table.assign(picks_left=np.append(shares, won.mean())[: len(table)])
+
     def measures_of_people(self, proxy: Proxy) -> list[Measure]:
-        return [of_people(each, self.whole, proxy, partial(_won, *each.names)) for each in self.measures]
+        return [of_people(each, self.whole, proxy, partial(_won, each.names[0])) for each in self.measures]
 
     @property
     def checked_measures(self) -> list[Measure]:

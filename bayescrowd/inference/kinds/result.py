@@ -139,8 +139,11 @@ class KindFit(Fitted):
 
     def belief_about(self, log: VoteLog) -> Floats:
         known = self.parameters.among(self.log.workers.get_indexer(log.workers))
-        found = solve(self.worker_model, people_alone(log) if self.of_people else log, known)
-        return self.calibrated(self.with_judges(found.belief, log))
+        votes = people_alone(log) if self.of_people else log
+        # `with_judges` reads no belief about a task that people did not see.
+        unread = np.ones((len(log.tasks), self.from_votes.shape[1]))
+        belief = solve(self.worker_model, votes, known).belief if len(votes.task) else unread
+        return self.calibrated(self.with_judges(belief, log))
 
     @property
     def predicted(self) -> bool:

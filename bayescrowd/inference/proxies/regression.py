@@ -32,13 +32,17 @@ LEAST_ERROR = 0.05
 
 
 def has_both(log: WholeLog, people: Bools) -> bool:
-    """Whether judges voted, and those people saw enough tasks to hold them to."""
+    """Whether those people saw enough of the judges' tasks to hold the judges to."""
     judged = log.census.worker_votes[log.judge].any()
     return bool(judged and people.any() and log.total(partial(_count_seen, people)) >= MIN_TASKS)
 
 
 def _count_seen(people: Bools, log: VoteLog) -> int:
-    return int(seen_by(people, log).sum())
+    return int(_seen_by_both(people, log).sum())
+
+
+def _seen_by_both(people: Bools, log: VoteLog) -> Bools:
+    return np.asarray(seen_by(people, log) & seen_by(log.judge, log))
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +77,7 @@ def _departure(log: VoteLog, name: str, centre: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Proxy:
-    """The regression, with the people's tasks that it was learned from."""
+    """The regression, with the tasks that both people and judges saw, from which it was learned."""
 
     regression: Regression
     people: Bools
@@ -89,7 +93,7 @@ class Proxy:
         most = min(MAX_TASKS, MAX_CELLS / (len(judges) * answers_of(log.outline).features.shape[1]))
         sample = log.gathered(partial(_some_seen, people, most / log.total(partial(_count_seen, people))))
         everything = log.sample(MAX_TASKS / log.census.tasks)
-        everything = everything.keep_tasks(~everything.control)
+        everything = everything.keep_tasks(seen_by(log.judge, everything))
         centre = np.array([_centre(_by_judge(everything, name)) for name in judges])
         departures = np.stack(
             [_departure(sample, *each) for each in zip(judges, centre, strict=True)], axis=2
@@ -109,11 +113,11 @@ class Proxy:
 
 
 def _some_seen(people: Bools, share: float, log: VoteLog) -> VoteLog:
-    return log.keep_tasks(seen_by(people, log) & (task_chances(log) < share))
+    return log.keep_tasks(_seen_by_both(people, log) & (task_chances(log) < share))
 
 
 def _centre(judge: Said) -> Floats:
-    return np.asarray(judge.mean.sum(axis=0) / max(np.count_nonzero(judge.votes), 1))
+    return np.asarray(judge.mean.sum(axis=0) / max(int(np.count_nonzero(judge.votes)), 1))
 
 
 def _regressed(departures: Floats, people: Said) -> tuple[Floats, Floats, float, float, Floats]:

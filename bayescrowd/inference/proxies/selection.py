@@ -27,7 +27,7 @@ class Selection(NamedTuple):
 
 def selection_of(sample: VoteLog, everything: VoteLog) -> Selection:
     """Tasks are sorted by what the judges said, and by how far they differed."""
-    own, usual = (np.bincount(sort, minlength=1 + 3 * 3) for sort in _sorts(sample, everything))
+    own, usual = (np.bincount(sort, minlength=3 * 3) for sort in _sorts(sample, everything))
     shares = usual / usual.sum()
     expected = shares * own.sum()
     surprise = ((own - expected) ** 2 / (expected + 1)).sum()
@@ -39,12 +39,9 @@ def selection_of(sample: VoteLog, everything: VoteLog) -> Selection:
 
 
 def _sorts(sample: VoteLog, everything: VoteLog) -> list[Ints]:
-    """For the tasks of each log. Those that no judge saw are of sort 0."""
+    """For the tasks of each log."""
     panels = by_the_panel(sample), by_the_panel(everything)
     feature = panels[1].mean.var(axis=0).argmax()
     values = [np.c_[each.mean[:, feature], each.squares / (each.votes + 1e-12)].round(9) for each in panels]
     edges = np.quantile(values[1], _THIRDS, axis=0)
-    return [
-        (1 + (each[:, None] > edges).sum(axis=1) @ [3, 1]) * (panel.votes > 0)
-        for each, panel in zip(values, panels, strict=True)
-    ]
+    return [(each[:, None] > edges).sum(axis=1) @ [3, 1] for each in values]

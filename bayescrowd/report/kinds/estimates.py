@@ -11,11 +11,13 @@ from bayescrowd.inference.review import CHECK_TASKS
 from bayescrowd.messages.words import counted, shorten
 from bayescrowd.report.charts import BLUE, chart
 from bayescrowd.report.estimates import (
+    BY_PEOPLE,
     CLASSES_NAMED,
     MAX_CLASSES_DRAWN,
     agreement,
     differences,
     number_format,
+    of_people,
     percent_range,
     share_chart,
 )
@@ -62,6 +64,8 @@ def overall(estimates: Estimates) -> Section:
 def _basis(estimates: Estimates) -> str:
     if estimates.checked:
         return f"This is corrected by {counted(estimates.checked, 'gold task')}, taken as a random sample."
+    if of_people(estimates):
+        return BY_PEOPLE
     if estimates.unknown <= CHECK_TASKS:
         return "This is the crowd's view; the fit's `check.csv` would settle the truth."
     margin = estimates.margin_after_check

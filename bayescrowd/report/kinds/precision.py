@@ -18,7 +18,8 @@ def sections(found: Precision) -> list[Section]:
         f"{error[10]:.2g} as the {found.error}."
     )
     if len(judged := _rows(found, judges=True)):
-        decision += f" The judges alone give {judged['error'].iloc[0]:.2g}, and with one vote {judged['error'].iloc[1]:.2g}."
+        alone, with_one = judged["error"][:2]
+        decision += f" The judges alone give {alone:.2g}, and with one vote {with_one:.2g}."
         decision += (
             "" if any(found.costs.judges.values()) else " Their votes count as free: see `--judge-cost`."
         )

@@ -20,51 +20,13 @@ from bayescrowd.messages.words import counted, listed
 from bayescrowd.numerics.arrays import Bools, Ints
 
 JUDGE_WORDS = ("llm", "model", "judge")
-_MODELS = frozenset(
-    [
-        "claude",
-        "command",
-        "deepseek",
-        "falcon",
-        "gemini",
-        "gemma",
-        "glm",
-        "gpt",
-        "grok",
-        "kimi",
-        "llama",
-        "mistral",
-        "mixtral",
-        "nova",
-        "palm",
-        "phi",
-        "qwen",
-    ]
+_MODELS = re.compile(
+    "claude|command|deepseek|falcon|gemini|gemma|glm|gpt|grok|kimi|llama|mistral|mixtral|nova|palm|phi|qwen"
 )
 # Those who serve or make models, whose names often come before the model's.
-_GATEWAYS = frozenset(
-    [
-        "accounts",
-        "ai",
-        "anthropic",
-        "azure",
-        "bedrock",
-        "cohere",
-        "fireworks",
-        "google",
-        "groq",
-        "hf",
-        "huggingface",
-        "litellm",
-        "meta",
-        "models",
-        "ollama",
-        "openai",
-        "openrouter",
-        "together",
-        "vertex",
-        "vllm",
-    ]
+_GATEWAYS = re.compile(
+    "accounts|ai|anthropic|azure|bedrock|cohere|fireworks|google|groq|hf|huggingface|litellm|meta|models|ollama"
+    "|openai|openrouter|together|vertex|vllm"
 )
 _SAMPLE = re.compile(r"#\d+$")
 
@@ -165,7 +127,8 @@ def among(votes: AnswerRows, notes: list[Note]) -> list[Judge]:
 
 def _judges(judges: list[Judge]) -> str:
     families = _families(judges)
-    names = Coded.of(pd.Series(list(families))).in_order().index()
+    everyone = Coded.of(pd.Series(list(families))).in_order().index()
+    names = [name for name in everyone if not (_SAMPLE.search(name) and _SAMPLE.sub("", name) in families)]
     return (
         f"Took {counted(len(names), 'worker')} as {'a judge' if len(names) == 1 else 'judges'}, "
         f"by family {listed(dict.fromkeys(families[name] for name in names))}: {listed(names, 4)}."
@@ -204,6 +167,6 @@ def family_name(judge: str) -> str:
     """
     name = re.sub(r"chatgpt|\bo[1-9]\b", "gpt", judge.casefold())
     words = re.findall(r"[^\W\d_]+", name)
-    known = [word for word in words if word in _MODELS]
-    own = [word for word in words if word not in _GATEWAYS]
+    known = [word for word in words if _MODELS.fullmatch(word)]
+    own = [word for word in words if not _GATEWAYS.fullmatch(word)]
     return str((known or own or words or [_SAMPLE.sub("", judge)])[0])
