@@ -21,7 +21,7 @@ def sections(roster: Roster) -> list[Section]:
     if counts["review"]:
         decision += f" Look at {counts['review']:,} yourself."
     if counts["keep"]:
-        decision += f" The other {counts['keep']:,} are neither clearly good nor clearly poor."
+        decision += f" That leaves {counts['keep']:,} whose work is neither clearly good nor clearly poor."
     blocks: list[Block] = [
         Text(
             "Each list has one id a line, to paste into an allow list or a block list. `roster.csv` has the reasons."

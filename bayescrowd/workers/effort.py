@@ -18,6 +18,9 @@ from bayescrowd.workers.comparing import USUAL_ANSWERS, Line, Sums
 SKILLS = np.linspace(0, 1, 31)
 # How far her tasks may be from as telling as expected: usually, and if they are a batch of their own.
 TELLING_SD = np.array([0.1, 0.6])
+# Likewise, the sd of the log of her peers' variance on her tasks, and what chance adds to that with one answer.
+VARIED_SD = np.array([0.15, 0.8])
+VARIED_BY_CHANCE = 2.0
 # The prior share of workers with such a batch, and how many workers it counts as.
 OWN_BATCH = 0.03
 PRIOR_WORKERS = 10.0
@@ -101,12 +104,29 @@ class Evidence:
         return np.asarray((found + prior * self.crowd.slope) / (self.precision + prior))
 
     @cached_property
+    def _varied(self) -> tuple[Floats, Floats]:
+        """(batch, unit): how telling her tasks can be, given how far her peers' answers vary; and its likelihood."""
+        sums = self.sums
+        answers = sums.answers + USUAL_ANSWERS
+        whole = np.average(
+            self._variance + ((sums.others / answers[:, None]) ** 2).sum(axis=1), weights=sums.answers + 1e-9
+        )
+        ratio = self._variance / whole
+        # Their noise is the same everywhere, so any variance that is missing was the truth's.
+        truth = (1 - (1 - ratio) / self.crowd.middle**2).clip(0, 1)
+        doubt = VARIED_SD[:, None] ** 2 + VARIED_BY_CHANCE**2 / answers
+        likelihood = np.exp(-(np.log(ratio).clip(-3, 3) ** 2) / doubt / 2) / np.sqrt(doubt)
+        return np.stack([np.ones(len(ratio)), truth / ratio.clip(max=1)]), likelihood
+
+    @cached_property
     def _on_her_tasks(self) -> tuple[Floats, Floats, Floats]:
         """(batch, unit): the mean and variance of the middle worker's slope there, and the chance of each batch."""
         sums = self.sums
         usual = self.crowd.slope
         # If those whom she met all did poorly, so may the middle worker have.
         expected = np.minimum((sums.met_slope + 1e-9 * usual) / (sums.met + 1e-9), usual).clip(0)
+        telling, likelihood = self._varied
+        expected = expected * telling
         line = sums.middle
         slope = line.y / (line.x + 1e-12)
         # A few answers that happen to be alike must not look exact.
@@ -117,8 +137,8 @@ class Evidence:
         shown = (self.crowd.middle * slope).clip(-usual, 2 * usual)
         prior = (TELLING_SD[:, None] * usual) ** 2
         kept = prior / (prior + variance)
-        likelihood = np.sqrt(kept / kept[1] * prior[1] / prior)
-        likelihood *= np.exp(-((shown - expected) ** 2) * (kept / prior - kept[1] / prior[1]) / 2)
+        logs = (np.log(kept / prior) - (shown - expected) ** 2 * kept / prior) / 2
+        likelihood = likelihood * np.exp(logs - logs.max(axis=0))
         return (
             (expected + kept * (shown - expected)).clip(0),
             kept * variance,

@@ -32,6 +32,16 @@ class TestProposals:
         assert "60 votes by 1 worker on 60 tasks" in str(raised.value)
         assert "task '0|0', worker 'm': '0'" in str(raised.value)
 
+    def test_a_row_of_averages_is_no_task(self, offered):
+        marks = pd.DataFrame({f"rater{at}": [*ROWS % 5, 2.03] for at in range(3)})
+        table = marks.assign(task=[*map(str, ROWS), "Average"])
+        assert offered(table) == [{"where": ["task!=Average"]}]
+
+    def test_scores_that_are_close_but_seldom_equal_are_workers(self):
+        noise = np.random.default_rng(0).normal(0, 1.5, (4, 60))
+        scores = pd.DataFrame(dict(zip(["JB", "KL", "MN", "OP"], (ROWS / 6 + noise).round(1), strict=True)))
+        assert counts(read(scores.assign(task=ROWS))) == (240, 4, 60)
+
     def test_a_table_of_something_else_gets_no_proposal(self):
         with pytest.raises(InputError) as raised:
             read(

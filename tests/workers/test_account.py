@@ -56,6 +56,20 @@ def test_a_team_whose_tasks_show_nothing_is_paid_as_the_crowd_is(batch, votes):
     assert account.score()[20:].min() > 0.6 * np.median(account.score()[:20])
 
 
+@pytest.mark.parametrize(("team", "every"), [(2, 1), (4, 1), (3, 5)])
+def test_a_lead_who_works_across_teams_of_one_class_each_condemns_none_of_them(team, every):
+    rng = np.random.default_rng(0)
+    tasks = np.arange(300)
+    task = np.r_[tasks.repeat(team), tasks[::every]]
+    worker = np.r_[
+        (tasks // 100 * team).repeat(team) + np.tile(np.arange(team), 300), 0 * tasks[::every] + 3 * team
+    ]
+    label = (task // 100 + (rng.random(len(task)) < 0.12) * rng.integers(1, 3, len(task))) % 3
+    account = Account.of(from_codes(task, worker, label, (300, 3 * team + 1, 3)))
+    assert not account.not_trying.any()
+    assert account.score().min() > 0.4 * np.median(account.score())
+
+
 def test_a_few_answers_that_are_all_alike_condemn_nobody():
     simulation = simulate([coin(0.95)] * 8, 800, 2, [0.7, 0.3])
     plain = simulation.log.tasks[simulation.truth == 0]

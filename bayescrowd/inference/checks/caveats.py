@@ -154,8 +154,8 @@ def on_sampling(checks: Convergence) -> Iterator[Caveat]:
     if checks.r_hat > MAX_R_HAT:
         yield Caveat(
             "chains-disagree",
-            f"Independent runs of the sampler disagree (R-hat {checks.r_hat:.2f}, where 1.05 is the limit): the "
-            "votes allow more than one account of the workers, so their intervals are rough. Gold or more "
+            f"Separate runs of the sampler gave different answers (R-hat {checks.r_hat:.3f}, which should be "
+            "under 1.05), so the workers' intervals are rough. Gold or more "
             f"votes a task would settle it, and more {option('draws')} may.",
         )
     elif checks.ess < MIN_ESS:

@@ -12,7 +12,7 @@ from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.sheet import Layout, Sheet, joint_name
 from bayescrowd.logs.reading.notes import Note, sentences
 from bayescrowd.logs.reading.questions.melt import melt, unclaimed
-from bayescrowd.logs.reading.questions.preamble import check_first_rows
+from bayescrowd.logs.reading.questions.preamble import check_first_rows, check_last_rows
 from bayescrowd.logs.reading.questions.roles import ColumnRoles, Question, column_roles
 from bayescrowd.logs.reading.reading import NONE, Reading, names
 from bayescrowd.logs.reading.request import NoVotesError, Request
@@ -50,6 +50,7 @@ def _part(layout: Layout, request: Request, notes: list[Note]) -> Gathered:
     layout, prepared = kinds.prepared(layout, request)
     roles = column_roles(layout, prepared)
     check_first_rows(layout, roles.questions, request)
+    check_last_rows(layout, roles.questions, request)
     rated = roles.questions[0].label in layout.rated and not request.classes
     notes.extend(roles.notes)
     answers = melt(layout, roles.questions, request, notes)

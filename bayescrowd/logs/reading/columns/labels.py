@@ -9,6 +9,7 @@ from decimal import Decimal
 from enum import Enum
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from bayescrowd.files.tables.cells import cell_text
@@ -165,6 +166,12 @@ def kappa(label: Ints, task: Ints) -> float:
     if (together := int(votes @ (votes - 1))) < 20 or chance == 1:
         return np.nan
     return float((alike @ (alike - 1) / together - chance) / (1 - chance))
+
+
+def are_close(label: Coded, task: Ints) -> bool:
+    """Whether the answers are numbers that differ much less within tasks than over all."""
+    values = pd.Series(pd.to_numeric(label.index(), errors="coerce").to_numpy(float)[label.codes])
+    return bool(values.notna().mean() > 0.8 and values.groupby(task).var().mean() < 0.7 * values.var())
 
 
 def spellings(labels: Coded) -> dict[Key, list[str]]:

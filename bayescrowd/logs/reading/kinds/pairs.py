@@ -39,7 +39,10 @@ _WORKER = "(anonymous)"
 _WINNER = "(winner)"
 _WINNERS = "winner", "preferred", "preference", "chosen", "better", "selected", *LABEL_NAMES
 _ENDINGS = ("left", "right"), ("a", "b"), ("1", "2"), ("first", "second"), ("x", "y")
-_TIES = "tie", "tie (bothbad)", "both_bad", "both bad", "draw", "equal", "same", "both", "neither", "=", "a=b"
+_TIES = (
+    "tie", "tie (bothbad)", "both_bad", "both bad", "draw", "equal", "same", "both", "neither", "=", "a=b",
+    "no preference", "no difference",
+)  # fmt: skip
 _ITEMS = re.compile("left|model|system|item")
 _STEMS = "", *(word + gap for word in ("model", "item", "system", "response", "option") for gap in "_ ")
 _WORDS = *((stem + a, stem + b) for stem in _STEMS for a, b in _ENDINGS[:4]), ("a>b", "b>a"), ("a>>b", "b>>a")
@@ -239,8 +242,8 @@ def _read(label: Coded, left: Coded, right: Coded, source: str, sides: Sequence[
             f"{source} has {listed(label[strange].counts(), 4)}, but the answer to a pair is one of its two items, "
             "left, right or tie",
             [{"sides": class_list([*each, *set(given).difference(each)])} for each in orders],
-            f"name the answers for left, right and a tie with {option('sides')}, or one that is no vote with "
-            f"{option('missing')}",
+            f"give your words for left, right and a tie, as in {option('sides', 'left,right,Unsure')}, or name an "
+            f"answer that is no vote with {option('missing')}",
         )
     return outcome
 

@@ -1,4 +1,4 @@
-"""Rows under a table's header that instruct or give an example, and hold nobody's votes."""
+"""Rows that hold nobody's votes: an instruction or an example under a table's header, and totals at its foot."""
 
 import re
 from collections.abc import Sequence
@@ -19,6 +19,21 @@ _COLUMNS = 20
 _TOP = 3
 _FEW_ROWS = 10
 _EXAMPLE = re.compile(r"example|instruction|\be\.g\.", re.IGNORECASE)
+_SUMMARY = re.compile(r"(grand )?(total|sum|average|avg|mean|median)s?:?", re.IGNORECASE)
+
+
+def check_last_rows(layout: Layout, questions: Sequence[Question], request: Request) -> None:
+    """Ask about last rows that are named as a spreadsheet's totals are."""
+    keys = [each for each in (*questions[0].task, questions[0].worker) if isinstance(each, str)]
+    if layout.clicked or layout.long or request.classes or len(keys) != 1:
+        return
+    ids = layout.sheet[keys[0]][-_TOP:].series().tolist()
+    if odd := list(takewhile(_SUMMARY.fullmatch, reversed(ids))):
+        raise ChoiceError(
+            f"{layout.sheet.name} ends with {listed(odd)} in {keys[0]!r}, which may sum up the other rows",
+            [{"where": [f"{keys[0]}!={name}" for name in odd]}],
+            "move the row further up if it is real",
+        )
 
 
 def check_first_rows(layout: Layout, questions: Sequence[Question], request: Request) -> None:

@@ -58,11 +58,13 @@ def check_agreement(found: Gathered, votes: AnswerRows, request: Request) -> Non
         and len(task.names) >= _AMPLE
         and not request.classes
         and labels.kappa(label.codes, task.codes) < 0.1
+        and not labels.are_close(label, task.codes)
     ):
         raise ChoiceError(
             f"the workers in {found.name} would agree no more than by chance, so they may be different questions",
             [{"label": name} for name in votes.text["worker"].counts()],
-            f"name the workers' columns with {option('label')}, or one question with it and its {option('worker')}",
+            f"if each column is a worker's, list them all with {option('label')}; if not, name one question with "
+            f"{option('label')} and the workers' column with {option('worker')}",
         )
 
 
