@@ -145,7 +145,7 @@ def of_limits(folder, draws):
 def of_verdicts(draws):
     """Simulated judges beside three people who are each 80% right."""
     rows = [
-        {"People's tasks": seen, "judge": row.judge, "verdict": row.verdict}
+        {"People's tasks": str(seen), "judge": row.judge, "verdict": row.verdict}
         for seen in (50, 300)
         for seed in range(draws)
         for row in _simulated(seen, seed).itertuples()

@@ -7,7 +7,7 @@ predictions, with a spread that the groups themselves show. So a group with few 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, logit, softmax
 
 from bayescrowd.numerics.arrays import Floats
 from bayescrowd.numerics.means import DRAWS, UNSEEN, Mean, Quantities
@@ -18,7 +18,10 @@ STRETCH_SD = 0.5
 SPREAD = 0.5
 _SPREADS = SPREAD * np.tan(np.pi / 2 * (np.arange(20) + 0.5) / 20)
 # The variance of a group's errors starts with this many tasks at that of all.
-USUAL_TASKS = 5.0
+USUAL_TASKS = 30.0
+# Judges may be far off on one system. So this share of the groups have this many times the spread.
+ODD_SHARE = 0.1
+ODD_SPREAD = 3.0
 
 
 def pooled(groups: Sequence[Quantities], basis: str, rng: np.random.Generator) -> list[Mean]:
@@ -67,10 +70,24 @@ def _errors(
     chances = softmax(
         (fit - np.log1p(between * precision).sum(axis=1) - np.linalg.slogdet(information)[1]) / 2
     )
-    kept = between * weight
-    expected = chances @ (kept * bias + (1 - kept) * (line @ design.T))
+    odd = _chance_of_odd(bias - line @ design.T, precision, between)
+    kept = [each * precision / (1 + each * precision) for each in (between, ODD_SPREAD**2 * between)]
+    usually = (1 - odd) * kept[0] + odd * kept[1]
+    expected = chances @ (usually * bias + (1 - usually) * (line @ design.T))
+
     spread = rng.choice(len(chances), DRAWS, p=chances)
     root = np.linalg.cholesky(np.linalg.inv(information))[spread]
     lines = line[spread] + (root @ rng.standard_normal((DRAWS, 2, 1)))[..., 0]
-    own = np.sqrt(between * (1 - kept))[spread] * rng.standard_normal((DRAWS, len(bias)))
-    return expected, kept[spread] * bias + (1 - kept[spread]) * (lines @ design.T) + own
+    variance = between[spread] * np.where(rng.random((DRAWS, len(bias))) < odd[spread], ODD_SPREAD**2, 1)
+    left = 1 / (1 + variance * precision)
+    own = np.sqrt(variance * left) * rng.standard_normal(left.shape)
+    return expected, (1 - left) * bias + left * (lines @ design.T) + own
+
+
+def _chance_of_odd(gap: Floats, precision: Floats, between: Floats) -> Floats:
+    """(spread, group), from the `gap` between its sample's mean error and the line."""
+    usual, odd = (
+        -(gap**2 * precision / (1 + each * precision) + np.log1p(each * precision)) / 2
+        for each in (between, ODD_SPREAD**2 * between)
+    )
+    return np.asarray(expit(logit(ODD_SHARE) + odd - usual))
