@@ -69,7 +69,8 @@ def _favoured(found: Estimates) -> tuple[str, list[Block]]:
         return "", blocks
     words = (
         f" The judges most favour {shorten(row['name'], 40)!r}: they give it {row.judges:{spec}}, against "
-        f"{row.estimate:{spec}} ({row.low:{spec}} to {row.high:{spec}}) by {truth.lower()}."
+        f"{row.estimate:{spec}} ({row.low:{spec}} to {row.high:{spec}}) by {truth.lower()}. So do not "
+        "report the judges' own figures."
     )
     return words, blocks
 
@@ -84,8 +85,7 @@ def _accepted(found: Accepted) -> Section:
             f"in `labels.csv`. By {sample}, we are 90% sure that at most {limit} of those are wrong."
         )
     else:
-        decision = (
-            f"No label can be accepted: {sample} cannot show that at most {limit} of the surest are wrong. That "
-            f"takes at least {counted(found.least_sample, 'task')} without an error."
-        )
+        decision = f"No label can be accepted: by {sample}, over {limit} of even the surest may be wrong."
+        if found.tested < found.least_sample:
+            decision += f" Showing so few errors takes at least {counted(found.least_sample, 'task')}."
     return Section("Accepted labels", decision)
