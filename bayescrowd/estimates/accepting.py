@@ -76,6 +76,7 @@ def check_max_error(max_error: float | None) -> None:
 
 def accepted(fit: Fitted, max_error: float) -> Accepted:
     known = fit.log.has_gold
+    refused = np.zeros(len(known), bool)
     if len(fit.sample.gold):
         assert isinstance(fit, Fit | KindFit)
         basis = "gold"
@@ -83,13 +84,15 @@ def accepted(fit: Fitted, max_error: float) -> Accepted:
     elif fit.proxy:
         basis = PEOPLE
         sample = _by_people(fit, fit.proxy)
-        known = known | seen_by(fit.proxy.people, fit.log)
+        seen = seen_by(fit.proxy.people, fit.log) & ~known
+        refused = seen & (fit.answers.credit(fit.belief, said(fit.log, fit.proxy.people).mean) < 1)
+        known = known | (seen & ~refused)
     else:
         raise InputError(
             f"{option('max_error')} needs a measure of the errors: fill in `check.csv` and give it as "
             f"{option('gold')}, or have people vote on a random part of the judges' tasks"
         )
-    passed = (_sureness(fit.log, fit.labels) >= _threshold(sample, max_error)) & ~known
+    passed = (_sureness(fit.log, fit.labels) >= _threshold(sample, max_error)) & ~known & ~refused
     labels = fit.labels.rename(columns={"accepted": "input_accepted"}).assign(accepted=passed | known)
     return Accepted(labels, max_error, basis, len(sample.sure), int((~known).sum()), int(passed.sum()))
 

@@ -21,6 +21,7 @@ from bayescrowd.inference.measures import Measure
 from bayescrowd.inference.proxies.regression import MIN_TASKS
 from bayescrowd.inference.review import CHECK_TASKS
 from bayescrowd.logs.whole import WholeLog
+from bayescrowd.messages.caveats import Caveat
 from bayescrowd.numerics.means import Mean, Quantities, beyond_these_tasks
 from bayescrowd.numerics.pooling import pooled
 from bayescrowd.numerics.probability import interval
@@ -66,6 +67,7 @@ class Estimates(Result):
     judged: pd.DataFrame
     """The rows of `table` that people or gold corrected, with the judges' own figure as `judges`."""
     judges: pd.DataFrame | None
+    warnings: tuple[Caveat, ...]
 
     @property
     def quantities(self) -> set[str]:
@@ -131,7 +133,17 @@ def estimate(
     marked = None if max_error is None else accepted(fit, max_error)
     judged = by_judges(fit, groups, table)
     return Estimates(
-        table, len(fit.sample.gold), margin, by, unknown, fit.as_meant, ordered, marked, judged, fit.judges
+        table,
+        len(fit.sample.gold),
+        margin,
+        by,
+        unknown,
+        fit.as_meant,
+        ordered,
+        marked,
+        judged,
+        fit.judges,
+        tuple(fit.on_people()),
     )
 
 

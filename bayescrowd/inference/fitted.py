@@ -251,7 +251,7 @@ class Fitted(Result):
             return None
         return judges_table(self.whole.outline, self.proxy, self.sample)
 
-    def _on_people(self) -> Iterator[Caveat]:
+    def on_people(self) -> Iterator[Caveat]:
         if self.proxy and self.proxy.selection.picked and not len(self.sample.gold):
             yield on_selection(self.proxy.selection.unseen)
 

@@ -176,6 +176,8 @@ class Fit(Fitted):
         skill = np.sqrt(np.clip(1 - proxy.regression.noise / (1 - even), LEAST_SKILL**2, 1))
         # If they differ because tasks are ambiguous, their votes need no such correction.
         doubt = abs(people.mean.mean(axis=0) - even) * (1 / skill - 1) / Z90
+        # Where the judges' own answers stand in, those have none of people's slips.
+        skill += (1 - skill) * proxy.unseen
         return of_people(shares, self.whole, proxy, partial(_without_slips, skill), doubt), accuracy
 
     @cached_property
@@ -202,7 +204,7 @@ class Fit(Fitted):
         return (
             *caveats.on_the_log(self.all_votes, self.beyond_chance),
             *on_picked_gold(self.posterior),
-            *self._on_people(),
+            *self.on_people(),
             *caveats.on_majorities(self.labelled.total(caveats.against_majority), self.whole.classes),
             *(caveats.on_reused_ids(self.log, self.earlier) if self.earlier else ()),
             *self._on_the_labeller(),

@@ -77,8 +77,8 @@ def precision(fit: KindFit, costs: Costs, judges_priced: bool, seed: int) -> Pre
         table = pd.concat([table.assign(judges=False), _with_judges(fit, costs, rng)], ignore_index=True)
     elif judges_priced:
         raise InputError(
-            f"{option('judge_cost')} needs ratings or pairs on which people saw at least {MIN_TASKS} of the judges' "
-            "tasks, to show what the judges are worth"
+            f"{option('judge_cost')} is not for several labels, and needs people's votes on {MIN_TASKS} of the "
+            "judges' tasks, to show what the judges are worth"
         )
     if costs.error is not None:
         table["total"] = table["cost"] + costs.error * fit.errors_a_task * table["error"]

@@ -87,4 +87,5 @@ def of_form(form: FormFit, found: Mapping[str, Estimates] | None = None) -> list
 
 def of_estimates(found: Estimates) -> list[Section]:
     own = estimates.sections(found) if "accuracy" in found.quantities else kind_estimates.sections(found)
+    own[0] = replace(own[0], decision=" ".join([own[0].decision, *map(str, found.warnings)]))
     return [*own, *standing.sections(found)]

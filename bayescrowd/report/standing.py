@@ -55,7 +55,7 @@ def _favoured(found: Estimates) -> tuple[str, list[Block]]:
     if len(rows) < 2:
         return "", []
     rows = rows.assign(
-        name=(rows["group"] + " " + rows["class"]).str.strip(),
+        name=(rows["class"] + " in " + rows["group"]).str.removeprefix(" in ").str.removesuffix(" in "),
         rank=rows["estimate"].rank(ascending=False, method="min").astype(int),
         judges_rank=rows["judges"].rank(ascending=False, method="min").astype(int),
     ).sort_values("rank")
@@ -85,7 +85,10 @@ def _accepted(found: Accepted) -> Section:
             f"in `labels.csv`. By {sample}, we are 90% sure that at most {limit} of those are wrong."
         )
     else:
-        decision = f"No label can be accepted: by {sample}, over {limit} of even the surest may be wrong."
+        decision = (
+            f"Only labels whose answer is known are accepted: by {sample}, over {limit} of the surest others "
+            "may be wrong."
+        )
         if found.tested < found.least_sample:
             decision += f" Showing so few errors takes at least {counted(found.least_sample, 'task')}."
     return Section("Accepted labels", decision)

@@ -84,6 +84,22 @@ def test_a_better_judge_can_stand_in_and_a_worse_one_cannot(cli, tmp_path):
     assert "3 workers and 2 judges" in done.out
 
 
+def test_a_poor_judge_does_not_overrule_one_person_a_task():
+    votes, _ = classes({"poor": 0.6}, TASKS, np.random.default_rng(0))
+    people = votes[votes["worker"] == "p0"].assign(worker=lambda rows: "p" + (rows["task"] % 10).astype(str))
+    fit = bc.fit(pd.concat([votes[votes["kind"] == "llm"], people]), engine="map")
+    assert list(fit.labels["label"]) == list(people["label"])
+
+
+def test_people_who_saw_only_disputes_do_not_move_the_share_of_the_rest():
+    votes, truth = classes({"claude": 0.9, "gemini": 0.9, "llama": 0.9}, TASKS, np.random.default_rng(0))
+    judged = votes["kind"] == "llm"
+    disputed = votes["task"].map(votes[judged].groupby("task")["label"].nunique() > 1)
+    found = bc.estimate(bc.fit(votes[judged | disputed], engine="map"))
+    assert found.table["estimate"][1] == pytest.approx((truth == "yes").mean(), abs=0.06)
+    assert [each.code for each in found.warnings] == ["people-not-random"]
+
+
 def test_a_few_tasks_give_no_verdict_but_say_how_many_would():
     votes, _ = classes({"level": 0.8}, 15, np.random.default_rng(0))
     (row,) = bc.fit(votes, engine="map").judges.itertuples()

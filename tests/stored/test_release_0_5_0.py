@@ -15,7 +15,7 @@ def stored(tmp_path):
     return shutil.copytree(Path(__file__).parent / "release-0.5.0", tmp_path / "stored")
 
 
-@pytest.mark.parametrize("folder", ["alike", "pairs"])
+@pytest.mark.parametrize("folder", ["alike", "pairs", "judged"])
 def test_a_fit_has_its_labels(stored, folder):
     assert json.loads((stored / folder / "fit.json").read_text())["format"] == 5
     assert_as_written(bc.load(stored / folder).labels, stored / folder / "labels.csv")
@@ -30,3 +30,9 @@ def test_pairs_have_their_tastes_and_what_nuts_sampled(stored):
     assert_as_written(fit.items, stored / "pairs" / "items.csv")
     assert fit.parameters.job["taste_sd"] > 0.1
     assert fit.summary()["engine"] == "nuts"
+
+
+def test_judges_that_only_predict_people_stay_so(stored):
+    fit = bc.load(stored / "judged")
+    assert fit.of_people
+    assert set(bc.estimate(fit).table["basis"]) == {"people"}

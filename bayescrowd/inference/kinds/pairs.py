@@ -18,7 +18,7 @@ from bayescrowd.inference.posterior.groups import Variables
 from bayescrowd.inference.proxies.measures import of_people
 from bayescrowd.inference.proxies.ranking import ByJudges
 from bayescrowd.inference.proxies.regression import Proxy
-from bayescrowd.inference.proxies.votes import judge_codes
+from bayescrowd.inference.proxies.votes import judge_codes, people_alone
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.errors import InputError
@@ -219,10 +219,11 @@ class PairFit(KindFit):
                 f"The items fall into {counted(groups, 'group')} that were never compared, so scores and ranks hold "
                 "only within a group. `next_pairs.csv` starts with pairs that would join them.",
             )
-        if np.mean(self.log.task_votes > 1) < 0.1:
+        votes = (people_alone(self.log) if self.of_people else self.log).task_votes
+        if np.mean(votes[votes > 0] > 1) < 0.1:
             yield Caveat(
                 "one-vote-a-pair",
-                "Nearly every task has one vote. That is enough for the ranking and the win rates, but a single "
+                "Few tasks have two workers' votes. That is enough for the ranking and the win rates, but a single "
                 "task's label and confidence then mostly repeat the ranking.",
             )
         sides = self.log.sides[:, self.log.task]

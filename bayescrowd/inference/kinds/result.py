@@ -207,7 +207,7 @@ class KindFit(Fitted):
         return (
             *caveats.on_the_log(self.whole, self.beyond_chance),
             *on_picked_gold(self.posterior),
-            *self._on_people(),
+            *self.on_people(),
             *self._on_gold(),
             *self._own_warnings(),
             *caveats.on_em(self.converged),

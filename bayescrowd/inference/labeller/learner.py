@@ -20,6 +20,9 @@ from bayescrowd.models import Confusion, GoldModel, WorkerModel
 from bayescrowd.numerics.arrays import Floats
 from bayescrowd.workers.account import Account
 
+# People show how good they are by meeting on this many tasks.
+LEAST_SHARED = 20
+
 
 @dataclass(frozen=True, eq=False)
 class Learned:
@@ -72,7 +75,9 @@ class Learner:
         whole = WholeLog.of(log)
         judged = whole.judge.any() and whole.census.worker_votes[whole.judge].any()
         reading = Reading.of(whole, self.matrices, self.recipe) if judged else None
-        as_voters = partial(_as_voters, reading)
+        # One person against the judges cannot show which of them erred. She is then believed, and they are held to her.
+        believed = judged and _work_alone(whole)
+        as_voters = _people_as_voters if believed else partial(_as_voters, reading)
         voters = whole.map(as_voters)
         account = Account.of(whole)
         silenced = account.not_trying & ~whole.judge & (not self.alone)
@@ -83,7 +88,7 @@ class Learner:
         if whole.judge.any() or not is_original(whole.outline).all():
             # The accounts of a ring share its evidence, and judges speak through the panel.
             people = people.of_rows(ring_of(whole.outline), ring_shares(whole) * ~whole.judge)
-        model = part_of(point).weighted(~silenced)
+        model = part_of(point).weighted(~silenced & ~(whole.judge & believed))
         panel = reading.panel(whole, model, people, self.recipe.misled) if reading else None
         labeller = Labeller(whole.classes, whole.workers, self, people, model.prior, correlation, panel)
         return Learned(labeller, as_voters, point, account)
@@ -98,12 +103,27 @@ class Learner:
         return blend_of(training, self.model, point, correlation, self.recipe)
 
 
+def _work_alone(log: WholeLog) -> bool:
+    """Whether people voted, but hardly ever two of them on one task."""
+    seen, shared = log.total(_people_on_tasks)
+    return bool(shared < min(LEAST_SHARED, seen / 2))
+
+
+def _people_on_tasks(log: VoteLog) -> tuple[int, int]:
+    people = log.keep_votes(~log.judge[log.worker])
+    return int((people.task_votes > 0).sum()), int(((people.task_votes > 0) & people.checkable).sum())
+
+
 def _with_controls_alone(log: VoteLog) -> VoteLog:
     return log.keep_gold(log.control) if (log.has_gold & ~log.control).any() else log
 
 
 def _as_voters(reading: Reading | None, log: VoteLog) -> VoteLog:
     return merged_rings(reading.as_one_voter(log) if reading else log)
+
+
+def _people_as_voters(log: VoteLog) -> VoteLog:
+    return merged_rings(log.keep_votes(~log.judge[log.worker]))
 
 
 def _activity(labeller: Labeller, log: VoteLog) -> gold.Activity:

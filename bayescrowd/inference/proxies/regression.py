@@ -29,6 +29,10 @@ TOTAL_SLOPE = 0.6, 0.5
 OWN_SLOPES = 0.3
 # The judges' error is taken to be at least this share of the variance of what people say.
 LEAST_ERROR = 0.05
+# Before people show it, that error is half of their variance, which counts as this many tasks.
+GUESSED_TASKS = 5
+# On sorts of task that people never saw, they are expected to follow the judges with this slope.
+UNSEEN_SLOPE = 0.8
 
 
 def has_both(log: WholeLog, people: Bools) -> bool:
@@ -84,8 +88,13 @@ class Proxy:
     """(worker,): those whose answers are predicted."""
     sample: VoteLog
     residual: Floats
-    """(task of the sample, feature): what people said, less what a regression without that task expects."""
+    """(task of the sample, feature): what people said, less what a regression without that task expects.
+
+    It is scaled down as far as those tasks are unlike the rest.
+    """
     selection: Selection
+    unseen: float
+    """The share of the tasks without people that are unlike any which they saw."""
 
     @classmethod
     def of(cls, log: WholeLog, people: Bools) -> Self:
@@ -99,8 +108,17 @@ class Proxy:
             [_departure(sample, *each) for each in zip(judges, centre, strict=True)], axis=2
         )
         slopes, level, error, noise, residual = _regressed(departures, said(sample, people))
+        own = centre.mean(axis=0)
+        # A few tasks show the judges' offset only roughly, so a small one is mostly chance.
+        doubt = 2 * (residual**2).sum(axis=1).mean() / len(residual)
+        dropped = (level - own) * doubt / (doubt + ((level - own) ** 2).sum() + 1e-12)
+        selection = selection_of(sample, everything)
+        # What people's tasks show does not reach sorts of task that they never saw.
+        unseen = min(selection.unseen / max(1 - seen_by(people, everything).mean(), 1e-9), 1)
+        slopes = (1 - unseen) * slopes + unseen * UNSEEN_SLOPE / len(judges)
+        level = (1 - unseen) * (level - dropped) + unseen * own
         regression = Regression(judges, centre, slopes, level, error, noise)
-        return cls(regression, people, sample, residual, selection_of(sample, everything))
+        return cls(regression, people, sample, (1 - unseen) * (residual + dropped), selection, unseen)
 
     @cached_property
     def usual(self) -> Floats:
@@ -140,4 +158,5 @@ def _regressed(departures: Floats, people: Said) -> tuple[Floats, Floats, float,
         leverage = (weighted @ covariance * centred).sum(axis=(1, 2)) / features + 1 / tasks
         residual = (people.mean - level - centred @ slopes) / (1 - leverage.clip(max=0.9))[:, None]
         error = max(float(np.mean((residual**2).sum(axis=1) - noise / votes)), LEAST_ERROR * total)
+    error = (tasks * error + GUESSED_TASKS * total / 2) / (tasks + GUESSED_TASKS)
     return slopes, level - usual @ slopes, error, noise, residual

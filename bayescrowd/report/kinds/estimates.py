@@ -34,7 +34,7 @@ def overall(estimates: Estimates) -> Section:
     basis = _basis(estimates)
     if "mean" in estimates.quantities:
         row = whole.iloc[0]
-        groups = rows[rows["group"] != ""]
+        groups = rows[rows["group"] != ""].sort_values("estimate", ascending=False)
         spec = number_format(row.high - row.low)
         decision = f"The mean is {row.estimate:{spec}} ({row.low:{spec}} to {row.high:{spec}}). {basis}"
         means = partial(_draw_means, groups)

@@ -19,14 +19,14 @@ def sections(found: Precision) -> list[Section]:
     )
     if len(judged := _rows(found, judges=True)):
         alone, with_one = judged["error"][:2]
-        decision += f" The judges alone give {alone:.2g}, and with one vote {with_one:.2g}."
+        decision += f" With the judges alone expect {alone:.2g}, and with them and one person {with_one:.2g}."
         decision += (
             "" if any(found.costs.judges.values()) else " Their votes count as free: see `--judge-cost`."
         )
     if found.best is not None:
         decision = f"{_advice(found, found.best, error.index[-1])} {decision}"
     else:
-        decision += " Give `--error-cost`, what one unit of that costs you, for the best number."
+        decision += " Give `--error-cost`, what one unit of error costs you, for the best number."
     if found.basis == "votes":
         decision += " An error that the workers share would come on top, and more votes would not remove it."
     columns = {"votes": ("Votes", ","), "cost": ("Cost a task", ",.3g"), "error": ("Error", ".3g")}
