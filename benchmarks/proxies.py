@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from ppi_py import ppi_mean_ci, ppi_mean_pointestimate
 from scipy.stats import t
 
 import bayescrowd as bc
@@ -67,6 +66,8 @@ def alone(tasks):
 
 
 def by_ppi(tasks):
+    from ppi_py import ppi_mean_ci, ppi_mean_pointestimate
+
     seen = tasks["people"].notna()
     given = [
         each.to_numpy() for each in (tasks["people"][seen], tasks["judges"][seen], tasks["judges"][~seen])

@@ -65,6 +65,7 @@ def test_a_cluster_gives_the_result_of_one_machine_even_if_a_worker_dies(cluster
     pd.testing.assert_frame_equal(found.labels, expected.labels, check_exact=True)
 
 
+@pytest.mark.slow
 def test_the_scheduler_option_changes_no_file(cluster, cli, project, tmp_path):
     command = ["analyze", project / "data" / "sample_batch.csv", "--budget", 5, "--no-report"]
     command += ["--value-high", 0.15, "--bonus-cost", 0.05, "--session", 5]

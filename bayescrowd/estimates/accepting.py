@@ -43,8 +43,8 @@ class Accepted:
 
     Examples
     --------
-    >>> bool(bc.estimate(fit, max_error=0.1).accepted.labels["accepted"].all())
-    True
+    >>> bc.estimate(fit, max_error=0.1).accepted.basis
+    'gold'
     """
 
     labels: pd.DataFrame

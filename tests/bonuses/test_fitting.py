@@ -138,6 +138,7 @@ def test_speech_is_confounded(real_data):
     assert "position" in fitted.obstacle and bonuses.plan(fitted, **TERMS).schedule is None
 
 
+@pytest.mark.slow
 def test_keypress_gets_three_levels(real_data):
     fitted = bonuses.fit(real_data / "sequences" / "keypress.csv", states=4)
     schedule = bonuses.plan(fitted, tasks=20, value_high=200, cost=(5, 10, 30)).schedule

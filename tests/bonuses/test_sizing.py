@@ -14,6 +14,7 @@ def test_like_workers_need_the_textbook_number_of_answers():
     assert size.workers_needed == pytest.approx(2.4865**2 * (0.24 + 0.2356) / 0.02**2 / 5, rel=0.04)
 
 
+@pytest.mark.slow
 def test_the_workers_needed_find_the_effect_four_times_in_five():
     workers = bonuses.size_pilot(10, 5, effect=0.2, quality=0.6).workers_needed
     found = []

@@ -65,7 +65,14 @@ def test_an_engine_declines_a_model_that_it_cannot_honour(log, model, engine):
         bc.fit(log, model, engine)
 
 
-@pytest.mark.parametrize("model", [*BUILT_IN.values(), NearMiss()], ids=lambda model: type(model).__name__)
+OTHERS = [
+    pytest.param(model, marks=pytest.mark.slow) for name, model in BUILT_IN.items() if name != "confusion"
+]
+
+
+@pytest.mark.parametrize(
+    "model", [BUILT_IN["confusion"], NearMiss(), *OTHERS], ids=lambda model: type(model).__name__
+)
 def test_gibbs_matches_nuts(log, model):
     gibbs, nuts = (bc.fit(log, model, engine, chains=2, draws=500) for engine in ("gibbs", "nuts"))
     for variable in ("prevalence", "accuracy", "skill", "confusion", "crowd", "spread"):

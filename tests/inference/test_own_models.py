@@ -181,6 +181,7 @@ def test_probabilities_that_do_not_sum_to_one_predict_nothing():
         bc.fit(simulate([coin(0.8)] * 3, 20, 3).log, tempered, prior_predictive=True)
 
 
+@pytest.mark.slow
 def test_the_work_time_model_finds_who_hurries(project, cli, tmp_path):
     sample = project / "data" / "sample_batch.csv"
     model = project / "models" / "work_time.py"
@@ -193,6 +194,7 @@ def test_the_work_time_model_finds_who_hurries(project, cli, tmp_path):
     assert bc.rewards.compute(fit, "10.00").total == Decimal("10.00")
 
 
+@pytest.mark.slow
 def test_the_model_of_hard_tasks_finds_them(project):
     simulation = simulate([np.eye(4) * 0.88 + 0.03] * 8, 120, 6)
     log = simulation.log

@@ -40,6 +40,7 @@ def test_the_prior_is_that_of_the_statement():
     assert tree["prior_predictive"]["agreement"][..., 0].mean() == pytest.approx(agreeing.mean(), abs=0.015)
 
 
+@pytest.mark.slow
 def test_without_matrices_the_prior_is_the_spammer_models():
     log = simulate([coin(0.8, 30)] * 6, 60, 4).log
     tree = bc.fit(log, prior_predictive=True).posterior

@@ -15,7 +15,11 @@ AWKWARD = {
 }
 
 
-@pytest.mark.parametrize("kind", AWKWARD, ids=lambda kind: kind.__name__)
+@pytest.mark.parametrize(
+    "kind",
+    [pairs, *(pytest.param(kind, marks=pytest.mark.slow) for kind in (ratings, several))],
+    ids=lambda kind: kind.__name__,
+)
 def test_the_default_is_near_nuts_which_changes_no_label(kind, tmp_path):
     rng = np.random.default_rng(0)
     made = kind(Design.drawn(AWKWARD[kind], 120, rng), rng)

@@ -38,8 +38,8 @@ class TestProposals:
         assert offered(table) == [{"where": ["task!=Average"]}]
 
     def test_scores_that_are_close_but_seldom_equal_are_workers(self):
-        noise = np.random.default_rng(0).normal(0, 1.5, (4, 60))
-        scores = pd.DataFrame(dict(zip(["JB", "KL", "MN", "OP"], (ROWS / 6 + noise).round(1), strict=True)))
+        noise = np.random.default_rng(0).normal(0, 2, (4, 60))
+        scores = pd.DataFrame(dict(zip(["JB", "KL", "MN", "OP"], (ROWS / 6 + noise).round(), strict=True)))
         assert counts(read(scores.assign(task=ROWS))) == (240, 4, 60)
 
     def test_a_table_of_something_else_gets_no_proposal(self):

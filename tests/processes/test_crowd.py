@@ -25,6 +25,7 @@ def moments(values):
     return values.mean(axis=(0, 1)), array_stats.mcse(values, chain_axis=0, draw_axis=1)
 
 
+@pytest.mark.slow
 def test_the_sampler_matches_nuts():
     rng = np.random.default_rng(0)
     task, worker = np.indices((40, 6)).reshape(2, -1)
