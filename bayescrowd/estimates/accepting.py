@@ -16,6 +16,7 @@ from bayescrowd.inference.proxies.measures import PEOPLE
 from bayescrowd.inference.proxies.regression import Proxy
 from bayescrowd.inference.proxies.votes import said, seen_by
 from bayescrowd.logs import VoteLog
+from bayescrowd.logs.voters import judges_alone
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
 from bayescrowd.numerics.arrays import Bools, Floats
@@ -105,7 +106,7 @@ def _by_people(fit: Fitted, proxy: Proxy) -> _Sample:
             f"the tasks that people saw are no random sample, so {option('max_error')} cannot be held to them: fill "
             f"in `check.csv` and give it as {option('gold')}"
         )
-    belief = fit.belief_about(log.keep_votes(log.judge[log.worker]))
+    belief = fit.belief_about(judges_alone(log))
     return _sample(log, belief, said(log, proxy.people).mean, proxy.selection.weight)
 
 

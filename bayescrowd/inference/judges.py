@@ -19,7 +19,7 @@ from bayescrowd.inference.labeller.labeller import Labeller
 from bayescrowd.inference.labeller.parts import Part
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import label_counts
-from bayescrowd.logs.voters import merged_rings
+from bayescrowd.logs.voters import judges_alone, merged_rings, people_alone
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.models.votes import coded, vote_shares
 from bayescrowd.numerics.arrays import Floats, Ints
@@ -79,10 +79,10 @@ def judges_of(log: WholeLog, labeller: Labeller, people: Part, panel: Floats, se
 
 
 def _votes(labeller: Labeller, people: Part, log: VoteLog) -> _Votes:
-    theirs = log.keep_votes(log.judge[log.worker])
+    theirs = judges_alone(log)
     given = theirs.task, theirs.label
     expected = normalised(labeller.label(theirs).clip(1e-6))
-    likelihood = normalised(people.label(merged_rings(log.keep_votes(~log.judge[log.worker]))) / people.prior)
+    likelihood = normalised(people.label(merged_rings(people_alone(log))) / people.prior)
     belief = normalised(expected * answers_of(log).settled(log, likelihood) + 1e-12)
     judge = (np.cumsum(log.judge) - 1)[theirs.worker]
     quarter = (vote_shares(coded(theirs))[given] * QUARTERS).astype(int)

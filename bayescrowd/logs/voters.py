@@ -28,6 +28,14 @@ def is_original(log: VoteLog) -> Bools:
     return np.asarray(log.source == np.arange(len(log.source)))
 
 
+def people_alone(log: VoteLog) -> VoteLog:
+    return log.keep_votes(~log.judge[log.worker])
+
+
+def judges_alone(log: VoteLog) -> VoteLog:
+    return log.keep_votes(log.judge[log.worker])
+
+
 def family_weights(log: VoteLog) -> Floats:
     """(worker,): the weight of a judge with all its samples, and 1 for a person."""
     sizes = np.bincount(log.family + 1, is_original(log))

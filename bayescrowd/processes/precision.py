@@ -10,7 +10,7 @@ from bayescrowd.files.results import Result, records
 from bayescrowd.files.storage import Files
 from bayescrowd.inference.kinds.result import KindFit
 from bayescrowd.inference.proxies.regression import MIN_TASKS
-from bayescrowd.inference.proxies.votes import people_alone
+from bayescrowd.logs.voters import people_alone
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
 from bayescrowd.processes.choice.costs import Costs

@@ -22,9 +22,9 @@ from bayescrowd.inference.kinds.sampling import approximated, by_nuts
 from bayescrowd.inference.kinds.ticks import TickFit
 from bayescrowd.inference.posterior.groups import Sampling, tree_of
 from bayescrowd.inference.proxies.regression import has_both
-from bayescrowd.inference.proxies.votes import people_alone
 from bayescrowd.inference.storage import stored
 from bayescrowd.logs import VoteLog, store
+from bayescrowd.logs.voters import people_alone
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.errors import InputError
 from bayescrowd.models import KIND_MODELS, PairModel, RatingModel, TickModel

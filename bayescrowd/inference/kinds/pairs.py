@@ -18,8 +18,9 @@ from bayescrowd.inference.posterior.groups import Variables
 from bayescrowd.inference.proxies.measures import of_people
 from bayescrowd.inference.proxies.ranking import ByJudges
 from bayescrowd.inference.proxies.regression import Proxy
-from bayescrowd.inference.proxies.votes import judge_codes, people_alone
+from bayescrowd.inference.proxies.votes import judge_codes
 from bayescrowd.logs import VoteLog
+from bayescrowd.logs.voters import people_alone
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.words import counted, listed

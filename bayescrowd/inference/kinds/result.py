@@ -17,9 +17,9 @@ from bayescrowd.inference.checks.sample import on_picked_gold
 from bayescrowd.inference.engines.propagation import Solution, solve
 from bayescrowd.inference.fitted import Fitted
 from bayescrowd.inference.posterior.groups import Variables, plain_group, tree_of
-from bayescrowd.inference.proxies.votes import people_alone
 from bayescrowd.inference.storage import stored
 from bayescrowd.logs import VoteLog
+from bayescrowd.logs.voters import people_alone
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.models.kinds.interface import KindModel, Parameters, Values
 from bayescrowd.numerics.arrays import Floats

@@ -14,7 +14,7 @@ from bayescrowd.inference.labeller.labeller import Labeller
 from bayescrowd.inference.labeller.panel import Reading
 from bayescrowd.inference.labeller.parts import Blend
 from bayescrowd.logs import VoteLog
-from bayescrowd.logs.voters import is_original, merged_rings, ring_of, ring_shares
+from bayescrowd.logs.voters import is_original, merged_rings, people_alone, ring_of, ring_shares
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.models import Confusion, GoldModel, WorkerModel
 from bayescrowd.numerics.arrays import Floats
@@ -110,7 +110,7 @@ def _work_alone(log: WholeLog) -> bool:
 
 
 def _people_on_tasks(log: VoteLog) -> tuple[int, int]:
-    people = log.keep_votes(~log.judge[log.worker])
+    people = people_alone(log)
     return int((people.task_votes > 0).sum()), int(((people.task_votes > 0) & people.checkable).sum())
 
 
@@ -123,7 +123,7 @@ def _as_voters(reading: Reading | None, log: VoteLog) -> VoteLog:
 
 
 def _people_as_voters(log: VoteLog) -> VoteLog:
-    return merged_rings(log.keep_votes(~log.judge[log.worker]))
+    return merged_rings(people_alone(log))
 
 
 def _activity(labeller: Labeller, log: VoteLog) -> gold.Activity:

@@ -17,7 +17,7 @@ from bayescrowd.inference.labeller.blend import Recipe, Training, part_of
 from bayescrowd.inference.labeller.evidence import Evidence, counting
 from bayescrowd.inference.labeller.parts import Blend, Part
 from bayescrowd.logs import VoteLog
-from bayescrowd.logs.voters import account_weights, is_original, merged_rings
+from bayescrowd.logs.voters import account_weights, is_original, judges_alone, merged_rings
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.models import Confusion
 from bayescrowd.models.votes import coded, vote_shares
@@ -114,7 +114,7 @@ class Reading:
 
     def _counts(self, part: Part, log: VoteLog) -> _Counts:
         classes = len(log.classes)
-        theirs = log.keep_votes(log.judge[log.worker])
+        theirs = judges_alone(log)
         unanimous = vote_shares(coded(theirs)).max(axis=1) == 1
         voters = merged_rings(self.as_one_voter(log))
         by_panel = log.judge[voters.worker]

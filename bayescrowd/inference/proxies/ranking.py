@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import chdtri
 
 from bayescrowd.inference.proxies.votes import by_the_panel
 from bayescrowd.logs import VoteLog
-from bayescrowd.models.kinds.traits import learned_sd
+from bayescrowd.models.kinds.traits import learned_sd, over_spreads
 from bayescrowd.numerics.arrays import Floats
 from bayescrowd.numerics.laplacian import Laplacian, Nodes
 
@@ -26,7 +25,6 @@ ERROR_SD = 1.0
 # Each guess counts as this many items or tasks.
 GUESS_COUNT = 3.0
 PASSES = 12
-SPREADS_DRAWN = 8
 
 
 class _Solved(NamedTuple):
@@ -99,11 +97,11 @@ class ByJudges:
 
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
         """(draw, item), with the doubt about the sd of favour."""
-        freedom = GUESS_COUNT + self.freedom
-        ratios = freedom / chdtri(freedom, (np.arange(SPREADS_DRAWN) + 0.5) / SPREADS_DRAWN)
-        each = -(-count // SPREADS_DRAWN)
-        drawn = np.concatenate([self._drawn(self.favour_sd * np.sqrt(ratio), each, rng) for ratio in ratios])
-        return np.asarray(drawn[rng.permutation(len(drawn))[:count]])
+
+        def draw(factor: float, count: int) -> Floats:
+            return self._drawn(self.favour_sd * factor, count, rng)
+
+        return over_spreads(draw, GUESS_COUNT + self.freedom, count, rng)
 
     def _drawn(self, favour_sd: float, count: int, rng: np.random.Generator) -> Floats:
         found = self._solved(favour_sd)

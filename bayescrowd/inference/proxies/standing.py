@@ -10,6 +10,7 @@ from bayescrowd.answers import answers_of
 from bayescrowd.inference.proxies.regression import Proxy
 from bayescrowd.inference.proxies.votes import by_the_panel, judge_codes
 from bayescrowd.logs import VoteLog
+from bayescrowd.logs.voters import judges_alone
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.probability import Z90
 
@@ -53,7 +54,7 @@ def _answers(outline: VoteLog, log: VoteLog) -> list[tuple[Any, Ints, Ints]]:
 
 def _nearest_to_the_mean(log: VoteLog) -> tuple[Ints, Ints]:
     """The judges' votes that are nearest to their task's mean: for classes, the majority's."""
-    theirs = log.keep_votes(log.judge[log.worker])
+    theirs = judges_alone(log)
     gap = answers_of(log).features[theirs.label] - by_the_panel(log).mean[theirs.task]
     distance = pd.Series((gap**2).sum(axis=1).round(9))
     nearest = np.asarray(distance == distance.groupby(theirs.task).transform("min"))

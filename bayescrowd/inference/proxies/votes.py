@@ -36,10 +36,6 @@ def by_the_panel(log: VoteLog) -> Said:
     return said(log, log.judge * account_weights(log))
 
 
-def people_alone(log: VoteLog) -> VoteLog:
-    return log.keep_votes(~log.judge[log.worker])
-
-
 def judge_codes(log: VoteLog) -> Ints:
     """Those that are no further sample of another."""
     return np.unique(log.source[log.judge])

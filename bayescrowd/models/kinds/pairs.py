@@ -15,7 +15,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtri, expit, ndtr
+from scipy.special import expit, ndtr
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import OUTCOMES, PAIRS
@@ -30,7 +30,7 @@ from bayescrowd.models.kinds.interface import (
     simulated_log,
 )
 from bayescrowd.models.kinds.tastes import Tastes
-from bayescrowd.models.kinds.traits import DAMPING, Trait, learned_sd
+from bayescrowd.models.kinds.traits import DAMPING, Trait, learned_sd, over_spreads
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.kernels import inlined, kernel
 from bayescrowd.numerics.laplacian import Laplacian, Nodes
@@ -44,8 +44,6 @@ LEAN_SD = 0.5
 # this many tastes.
 GUESS_COUNT = 2.0
 TASTE_SD = 0.4
-# The scores are drawn at this many quantiles of the tasks' spread.
-SPREADS_DRAWN = 8
 # The unit of the scores rests on the shape of the curve, and is known no better than to this share.
 UNIT_SD = 0.1
 DRAWN_ITEMS = 2000
@@ -246,14 +244,13 @@ class PairModel:
 
     def scores(self, parameters: Parameters, votes: PairVotes, state: Values, count: int, rng: Any) -> Floats:
         """(draw, item), with a mean of 0 in each group."""
-        freedom = GUESS_COUNT + (_determined(parameters.job, votes, state) ** 2).sum()
-        ratios = freedom / chdtri(freedom, (np.arange(SPREADS_DRAWN) + 0.5) / SPREADS_DRAWN)
-        jobs = [{**parameters.job, "task_sd": parameters.job["task_sd"] * np.sqrt(ratio)} for ratio in ratios]
-        each = -(-count // SPREADS_DRAWN)
-        drawn = np.concatenate([_drawn(job, votes, state, each, rng) for job in jobs])
-        return self.of_these_workers(
-            parameters, votes, state, drawn[rng.permutation(len(drawn))[:count]], rng
-        )
+        freedom = GUESS_COUNT + float((_determined(parameters.job, votes, state) ** 2).sum())
+
+        def draw(factor: float, count: int) -> Floats:
+            job = {**parameters.job, "task_sd": parameters.job["task_sd"] * factor}
+            return _drawn(job, votes, state, count, rng)
+
+        return self.of_these_workers(parameters, votes, state, over_spreads(draw, freedom, count, rng), rng)
 
     def of_these_workers(
         self, parameters: Parameters, votes: PairVotes, state: Values, drawn: Floats, rng: Any

@@ -5,12 +5,13 @@ worker has a slope of 0. Each model says what the other traits mean, and gives t
 information of each worker's votes, held against what the *other* workers say. The rest is done here.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import chdtri, expit, logit
 
 from bayescrowd.logs import VoteLog
 from bayescrowd.numerics.arrays import Floats, Ints
@@ -20,6 +21,8 @@ CAREFUL = 18.0
 CARELESS = 2.0
 # A prior guess at a variance counts as this many observations of it.
 PRIOR_COUNT = 6.0
+# The doubt about a learned sd is drawn at this many of its quantiles.
+SPREADS_DRAWN = 8
 # All workers move at once, each against the others as they were, so a whole step would overshoot.
 DAMPING = 0.6
 
@@ -124,6 +127,14 @@ def damped(old: Any, new: Any) -> Any:
 def learned_sd(guess: Any, squares: Any, freedom: Any, count: float = PRIOR_COUNT) -> Any:
     """From the squares of some posterior means, and how many of them the data determine (MacKay's update)."""
     return np.sqrt((count * guess**2 + squares) / (count + freedom))
+
+
+def over_spreads(draw: Callable[[float, int], Floats], freedom: float, count: int, rng: Any) -> Floats:
+    """Draws that allow for the doubt about a `learned_sd`. `draw` takes a factor on that sd, and a count."""
+    ratios = freedom / chdtri(freedom, (np.arange(SPREADS_DRAWN) + 0.5) / SPREADS_DRAWN)
+    each = -(-count // SPREADS_DRAWN)
+    drawn = np.concatenate([draw(np.sqrt(ratio), each) for ratio in ratios])
+    return np.asarray(drawn[rng.permutation(len(drawn))[:count]])
 
 
 def state_sd(name: str, guess: float, count: float = PRIOR_COUNT) -> Any:

@@ -16,6 +16,7 @@ import numpy as np
 from bayescrowd import jobs
 from bayescrowd.inference import Fit, Labeller
 from bayescrowd.logs import NO_GOLD, VoteLog
+from bayescrowd.logs.voters import people_alone
 from bayescrowd.models.crowd import CrowdModel
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.processes.choice.completion import Completed, completed
@@ -137,7 +138,7 @@ def replay(fit: Fit, steps: int, seed: int, stakes: tuple[float, ...] = ()) -> R
     sample, fold = _sampled(fit.log, rng)
     used = fold >= 0
     log = fit.log.keep_gold(fit.log.check > 0).keep_tasks(used)
-    people = log.keep_votes(~log.judge[log.worker])
+    people = people_alone(log)
     model = CrowdModel.of(people)
     truth = Truth.of(fit, used, DRAWS)
     imputed = [truth.imputed(draw, np.arange(len(log.tasks)), rng) for draw in range(DRAWS)]
