@@ -57,9 +57,9 @@ def with_check(log, size, seed):
     return log.keep_gold(np.isin(np.arange(len(log.tasks)), given))
 
 
-def few_votes(log, votes=3):
+def few_votes(log, votes=3, seed=0):
     """The log cut down to a random few votes a task, as most batches have."""
-    order = np.lexsort((np.random.default_rng(0).random(len(log.task)), log.task))
+    order = np.lexsort((np.random.default_rng(seed).random(len(log.task)), log.task))
     keep = np.empty(len(order), bool)
     keep[order] = np.arange(len(order)) - log.starts[log.task] < votes
     return log.keep_votes(keep)

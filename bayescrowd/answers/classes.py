@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescrowd.answers.families import Categorical
 from bayescrowd.answers.inputs import task_table
 from bayescrowd.answers.interface import Answers, by_name, ranks
 from bayescrowd.logs import VoteLog
@@ -86,6 +87,9 @@ class Classes(Answers):
 
     def certain(self, label: Ints) -> Floats:
         return np.asarray(label[:, None] == np.arange(len(self.names)), float)
+
+    def family(self, belief: Floats) -> Categorical:
+        return Categorical()
 
     def drawn(self, belief: Floats, chances: Callable[[int], Floats]) -> Floats:
         return self.certain(chosen(belief, chances(0)))

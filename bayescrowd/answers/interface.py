@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayescrowd.answers.families import Family
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.votelog import CLASSES, NO_GOLD
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
@@ -54,6 +55,10 @@ class Answers(ABC):
     def moments(self, belief: Floats) -> tuple[Floats, Floats]:
         """Two (row, feature) arrays: the mean and the variance of the truth's features."""
         return belief, belief * (1 - belief)
+
+    @abstractmethod
+    def family(self, belief: Floats) -> Family:
+        """That of such beliefs."""
 
     @abstractmethod
     def drawn(self, belief: Floats, chances: Callable[[int], Floats]) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from bayescrowd.answers.families import Normal
 from bayescrowd.answers.inputs import task_table
 from bayescrowd.answers.interface import Answers, as_classes, by_name, ranks
 from bayescrowd.logs import VoteLog
@@ -88,6 +89,10 @@ class Ratings(Answers):
         low, high = self._usual_ends
         return np.asarray(((self.numbers < 2 * low - high) | (self.numbers > 2 * high - low)) & (high > low))
 
+    def family(self, belief: Floats) -> Normal:
+        mean, sd = belief.T
+        return Normal(float(mean.mean()), float(np.sqrt(mean.var() + np.mean(sd**2))) or 1.0)
+
     def drawn(self, belief: Floats, chances: Callable[[int], Floats]) -> Floats:
         return np.asarray(belief[:, :1] + belief[:, 1:] * ndtri(chances(0))[:, None])
 
@@ -121,6 +126,7 @@ class Ratings(Answers):
     def table(self, log: VoteLog, belief: Floats) -> pd.DataFrame:
         belief = self.settled(log, belief)
         mean, sd = belief.T
+        mean = np.where(sd > 0, mean.clip(*self.ends), mean)
         columns = {"score": mean} | {
             f"score_{name}": np.where(sd > 0, (mean + sign * Z90 * sd).clip(*self.ends), mean)
             for name, sign in (("low", -1), ("high", 1))

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from bayescrowd.answers.classes import TIE
+from bayescrowd.answers.families import Bernoulli
 from bayescrowd.answers.inputs import task_table
 from bayescrowd.answers.interface import Answers, as_classes, by_name
 from bayescrowd.logs import VoteLog
@@ -35,6 +36,9 @@ class Several(Answers):
 
     def certain(self, label: Ints) -> Floats:
         return self.features[label]
+
+    def family(self, belief: Floats) -> Bernoulli:
+        return Bernoulli()
 
     def drawn(self, belief: Floats, chances: Callable[[int], Floats]) -> Floats:
         return np.column_stack([chances(box) < column for box, column in enumerate(belief.T)]).astype(float)

@@ -33,6 +33,7 @@ def sequences_of(fit: Fitted) -> Sequences:
     >>> len(bc.bonuses.sequences_of(fit).workers)
     40
     """
+    fit = fit.by_votes
     log = fit.log
     offered = log.details["bonus"].fillna(0) if "bonus" in log.details else np.zeros(len(log.task))
     levels, bonus = np.unique(np.asarray(offered, float), return_inverse=True)

@@ -63,6 +63,10 @@ class Reading:
     """The answers that name each side of a pair, and a tie, as `LEFT,RIGHT[,TIE]`."""
     items: str | None = None
     """The two columns that hold a pair's items, as `COL,COL`; they may hold a `*`."""
+    inputs: Path | None = None
+    """A table with a `task` column and the tasks' own columns. Tasks that have no vote may be in it."""
+    content: list[str] | None = None
+    """An input to use as evidence, text or numbers; it may hold a `*`, and be repeated."""
     reading: Path | None = None
     """Read as the `reading.json` of an earlier result says; `none` reads anew where a fit's would be used."""
     question: list[str] | None = None

@@ -131,14 +131,14 @@ def estimate(
     margin = margin_after(fit.checked_measures, CHECK_TASKS)
     unknown = fit.checked_measures[0].overall.totals.unknown
     marked = None if max_error is None else accepted(fit, max_error)
-    judged = by_judges(fit, groups, table)
+    judged = by_judges(fit.by_votes, groups, table)
     return Estimates(
         table,
         len(fit.sample.gold),
         margin,
         by,
         unknown,
-        fit.as_meant,
+        fit.by_votes.as_meant,
         ordered,
         marked,
         judged,

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayescrowd import progress
 from bayescrowd.inference.engines.em import Point, SparsePoint
-from bayescrowd.inference.fitted import copies_group, with_earlier
+from bayescrowd.inference.fitted import content_group, copies_group, with_earlier
 from bayescrowd.inference.judges import judges_of
 from bayescrowd.inference.labeller.blend import Training, part_of
 from bayescrowd.inference.labeller.gold import teaching
@@ -85,7 +85,8 @@ def fit_classes(
     engine: str,
     sampling: Sampling,
 ) -> Fit:
-    both = with_earlier(whole, earlier)
+    voted = whole.votes_alone
+    both = with_earlier(voted, earlier).votes_alone
     copies = copies_in(both)
     votes = with_copies(both, copies.original)
     with progress.bar("Learning the labeller"):
@@ -101,18 +102,22 @@ def fit_classes(
     if misleading.any() or (engine == "map" and learned.validated is not None):
         # The posterior is of every worker, and knows all the gold.
         point = Training(voters, ~misleading).estimate(learner.model, learner.matrices)
-    own = everyone if earlier is None else everyone.map(partial(_first_tasks, whole.census.tasks))
+    own = everyone if earlier is None else everyone.map(partial(_first_tasks, voted.census.tasks))
     recorded = engines.in_order(engines.recorded_tasks(own), voters.order)
     sampled = _sampled(voters, recorded, learned, point, engine, sampling)
     if sampling.prior_predictive:
         sampled = with_prior(sampled, learner, recorded, sampling.seed)
     groups = sampled.of_workers(voters.rank[voter_of(votes.outline)][: len(whole.workers)], whole.workers)
-    groups |= _corrections(groups, whole, votes, learned, sampling.seed)
+    groups |= _corrections(groups, voted, votes, learned, sampling.seed)
+    groups |= _validation(voted, votes, learned) | copies_group(copies)
+    learned = learner.with_content(learned, with_earlier(whole, earlier))
+    if learned.with_content is not None:
+        groups |= content_group(learned.with_content[: np.count_nonzero(whole.gold_tasks.check)])
     made: dict[str, Any] = {
         "whole": whole,
         "earlier": earlier,
         "known_account": learned.account,
-        "posterior": tree_of(groups | _validation(whole, votes, learned) | copies_group(copies)),
+        "posterior": tree_of(groups),
         "learned": learned.labeller,
         "model": name,
         "engine": engine,

@@ -70,6 +70,7 @@ def joined(log: VoteLog, earlier: VoteLog | None) -> VoteLog:
         ),
         control=np.concatenate([log.control, earlier.control]),
         details=_details(log, earlier),
+        content=_content(log, earlier),
         sampling_weight=np.concatenate([log.sampling_weight, earlier.sampling_weight]),
         judge=np.concatenate([log.judge, earlier.judge[gone]]),
         family=np.concatenate(
@@ -88,6 +89,16 @@ def _details(log: VoteLog, earlier: VoteLog) -> pd.DataFrame:
         index=range(len(earlier.task)), columns=names.intersection(earlier.details)
     )
     return pd.concat([log.details[names], theirs], ignore_index=True)
+
+
+def _content(log: VoteLog, earlier: VoteLog) -> pd.DataFrame:
+    """The log's columns, which are blank where the earlier batch has none of that name and type."""
+    if not log.content.size:
+        return log.content
+    same = [name for name in earlier.content if log.content.dtypes.get(name) == earlier.content.dtypes[name]]
+    theirs = earlier.content[same].reindex(range(len(earlier.tasks)))
+    both = pd.concat([log.content, theirs], ignore_index=True)
+    return both.fillna(dict.fromkeys(both.select_dtypes(exclude="number"), ""))
 
 
 def _repeated(earlier: VoteLog, log: VoteLog) -> Bools:

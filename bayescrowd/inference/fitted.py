@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -12,7 +12,9 @@ import pandas as pd
 from bayescrowd.answers import Answers, Labelled, answers_of
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
-from bayescrowd.inference.checks.caveats import on_selection
+from bayescrowd.inference.checks.caveats import on_selection, on_unused_content
+from bayescrowd.inference.content.effect import ContentEffect
+from bayescrowd.inference.content.prior import ContentPrior
 from bayescrowd.inference.earlier import joined
 from bayescrowd.inference.measures import Measure
 from bayescrowd.inference.posterior.groups import plain_group
@@ -20,9 +22,11 @@ from bayescrowd.inference.proxies.regression import Proxy, has_both
 from bayescrowd.inference.proxies.standing import judges_table
 from bayescrowd.inference.review import Tabled, check_table, keeping_answers, review_table
 from bayescrowd.logs import VoteLog, read, store
+from bayescrowd.logs.reading.content import unvoted_log
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.errors import InputError
+from bayescrowd.messages.options import option
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.shards import InMemory, Shards
 from bayescrowd.workers.account import Account
@@ -30,6 +34,8 @@ from bayescrowd.workers.copies import Copies, settling_tasks, with_copies
 from bayescrowd.workers.judges import panel_worth
 from bayescrowd.workers.table import worker_table
 from bayescrowd.workers.verdicts import Verdicts
+
+CONTENT = "content"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -54,7 +60,20 @@ class Fitted(Result):
 
     @property
     @abstractmethod
-    def warnings(self) -> tuple[Caveat, ...]: ...
+    def content(self) -> ContentPrior | None:
+        """What gives each task its own prior, if the fit uses content."""
+
+    @property
+    @abstractmethod
+    def validated_by_votes(self) -> Floats:
+        """As `validated`, without content."""
+
+    @abstractmethod
+    def _of_votes(self, votes: WholeLog) -> Self:
+        """`by_votes`, whose log is that one."""
+
+    @abstractmethod
+    def _caveats(self) -> Iterator[Caveat]: ...
 
     @property
     @abstractmethod
@@ -75,6 +94,40 @@ class Fitted(Result):
     @property
     def log(self) -> VoteLog:
         return self.whole.in_memory
+
+    @cached_property
+    def by_votes(self) -> Self:
+        """The fit without content, and of only the tasks that have votes.
+
+        Pay, verdicts and shares rest on this. Content is a prediction: to copy it must not pay, and a chance gap
+        between groups must not feed itself.
+        """
+        votes = self.whole.votes_alone
+        return self if votes is self.whole else self._of_votes(votes)
+
+    @cached_property
+    def validated(self) -> Floats:
+        """The belief about each task of `sample`, from a fit that did not see its gold."""
+        return (
+            np.asarray(self.posterior[CONTENT]["validated"].values)
+            if self.content
+            else self.validated_by_votes
+        )
+
+    @cached_property
+    def content_effect(self) -> ContentEffect | None:
+        """What content did to the labels, or None if the fit uses none."""
+        if self.content is None:
+            return None
+        own = self.by_votes
+        checked = Labelled(own.sample, self.validated[self.sample.voted]), own.validated
+        voted = Labelled(self.log.keep_tasks(self.log.voted), own.belief)
+        return ContentEffect.of(self.content, self.answers, voted, int((~self.log.voted).sum()), checked)
+
+    @cached_property
+    def warnings(self) -> tuple[Caveat, ...]:
+        unused = self.whole.outline.content.size and self.content is None
+        return (*self.by_votes._caveats(), *([on_unused_content()] if unused else []))
 
     @property
     def size(self) -> str:
@@ -97,7 +150,7 @@ class Fitted(Result):
     @property
     def checked_measures(self) -> Sequence[Measure]:
         """What the size of a check is chosen for."""
-        return self.measures
+        return (*self.by_votes.measures, *self.label_measures)
 
     @cached_property
     def answers(self) -> Answers:
@@ -108,12 +161,13 @@ class Fitted(Result):
         """The options of `read` for further votes on this job."""
         return self.answers.reading | {"like": self.whole.outline.reading}
 
-    def label(self, votes: Any, **reading: Any) -> pd.DataFrame:
+    def label(self, votes: Any = None, **reading: Any) -> pd.DataFrame:
         """Label or score new votes, from known and new workers, without refitting.
 
         Parameters
         ----------
         votes : VoteLog, or anything that `read` takes
+            A fit with content needs none, and then labels the table of tasks that is given as `inputs`.
         **reading
             Options of `read`.
 
@@ -126,10 +180,20 @@ class Fitted(Result):
         >>> len(fit.label("data/sample_batch.csv"))
         300
         """
-        log = votes if isinstance(votes, VoteLog) else read(votes, **self.reading | reading)
+        log = self._tasks_alone(**reading) if votes is None else votes
+        log = log if isinstance(log, VoteLog) else read(log, **self.reading | reading)
         if not self.answers.admits(answers_of(log)):
             raise InputError(f"the fit is of {self.size}, but these are {log}")
         return self.answers.table(log, self.belief_about(log))
+
+    def _tasks_alone(self, inputs: Any = None, content: Any = None) -> VoteLog:
+        if self.content is None or inputs is None:
+            raise InputError(
+                f"give the votes to label. Only a fit with {option('content')} labels a table of {option('inputs')} "
+                "without any"
+            )
+        reading = self.log.reading
+        return unvoted_log(self.log, inputs, reading.content if content is None and reading else content)
 
     def knows(self, workers: pd.Index) -> Bools:
         """Whether the fit has learned about each."""
@@ -158,7 +222,10 @@ class Fitted(Result):
 
     @cached_property
     def review(self) -> pd.DataFrame:
-        return review_table(self.tabled, settling_tasks(with_earlier(self.whole, self.earlier), self.copies))
+        first = settling_tasks(with_earlier(self.whole.votes_alone, self.earlier), self.copies)
+        return review_table(
+            self.tabled, [*first, *(self.content_effect.contradicted if self.content_effect else ())]
+        )
 
     @cached_property
     def sample(self) -> VoteLog:
@@ -173,8 +240,10 @@ class Fitted(Result):
 
     @cached_property
     def all_votes(self) -> WholeLog:
-        """The log followed by any earlier batches, with each copy as a further sample of her original."""
-        return with_copies(with_earlier(self.whole, self.earlier), self.copies.original)
+        """The votes followed by any earlier batch's, with each copy as a further sample of her original."""
+        return with_copies(
+            with_earlier(self.whole.votes_alone, self.earlier).votes_alone, self.copies.original
+        )
 
     @cached_property
     def own_votes(self) -> WholeLog:
@@ -182,7 +251,7 @@ class Fitted(Result):
         return (
             self.all_votes
             if self.earlier is None
-            else with_copies(self.whole, _among(self.copies, self.whole))
+            else with_copies(self.whole.votes_alone, _among(self.copies, self.whole))
         )
 
     @property
@@ -235,21 +304,29 @@ class Fitted(Result):
     def proxy(self) -> Proxy | None:
         """How judges predict the people who are trying, if the log has enough of both."""
         people = ~self.own_votes.judge & ~self.not_trying
-        return Proxy.of(self.whole, people) if has_both(self.whole, people) else None
+        votes = self.whole.votes_alone
+        return Proxy.of(votes, people) if has_both(votes, people) else None
 
     @property
     def estimated(self) -> Sequence[Measure]:
         """`measures`, which are about people's answers if there are judges and no check."""
-        return (
-            self.measures_of_people(self.proxy) if self.proxy and not len(self.sample.gold) else self.measures
+        own = self.by_votes
+        of_tasks = (
+            own.measures_of_people(own.proxy) if own.proxy and not len(own.sample.gold) else own.measures
         )
+        return (*of_tasks, *self.label_measures)
+
+    @property
+    def label_measures(self) -> Sequence[Measure]:
+        """What can be estimated about the labels themselves."""
+        return ()
 
     @cached_property
     def judges(self) -> pd.DataFrame | None:
         """Whether each judge can stand in for a person, or None without judges."""
         if not self.whole.judge.any():
             return None
-        return judges_table(self.whole.outline, self.proxy, self.sample)
+        return judges_table(self.whole.outline, self.proxy, self.by_votes.sample)
 
     def on_people(self) -> Iterator[Caveat]:
         if self.proxy and self.proxy.selection.picked and not len(self.sample.gold):
@@ -258,7 +335,7 @@ class Fitted(Result):
     @cached_property
     def panel_worth(self) -> float | None:
         """How many independent votes the judges of a task are worth, or None without judges."""
-        return panel_worth(self.on_votes_scale) if self.whole.judge.any() else None
+        return panel_worth(self.by_votes.on_votes_scale) if self.whole.judge.any() else None
 
     def summary(self) -> dict[str, Any]:
         log = self.whole
@@ -273,6 +350,7 @@ class Fitted(Result):
             "approximate_intervals": self.approximate,
             "basis": "gold" if len(self.sample.gold) else "votes",
             "gold": self.gold_check(),
+            **({"content": asdict(self.content_effect)} if self.content_effect else {}),
             "warnings": list(self.warnings),
         }
 
@@ -298,6 +376,11 @@ def copies_group(copies: Copies) -> dict[str, Any]:
     """The group of the posterior from which `Fitted.copies` is read."""
     variables = {name: (("account",), each) for name, each in copies._asdict().items()}
     return {"constant_data": plain_group(variables, {})}
+
+
+def content_group(validated: Floats) -> dict[str, Any]:
+    """Likewise, for `Fitted.validated`."""
+    return {CONTENT: plain_group({"validated": (("checked_task", "belief"), validated)}, {})}
 
 
 def _among(copies: Copies, log: WholeLog) -> Ints:

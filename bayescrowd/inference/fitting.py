@@ -17,6 +17,7 @@ from bayescrowd.inference.posterior.groups import Sampling
 from bayescrowd.inference.result import AUTO, Fit
 from bayescrowd.inference.storage.loading import AnyFit, check_classes, class_fit
 from bayescrowd.logs import ShardedLog, VoteLog, read, read_shards
+from bayescrowd.logs.reading.content import with_given
 from bayescrowd.logs.sharded.buckets import NeedsMemory
 from bayescrowd.logs.sharded.reading import calls_for_shards
 from bayescrowd.logs.whole import WholeLog
@@ -40,6 +41,7 @@ def fit(  # type: ignore[misc]
     engine: str = AUTO,
     *,
     prior: AnyFit | None = None,
+    content: Any = None,
     chains: int = 4,
     draws: int = 250,
     seed: int = 0,
@@ -61,6 +63,8 @@ def fit(  # type: ignore[misc]
         What samples the workers, and for pairs the items' scores. It changes no label. Only classes have "gibbs".
     prior : Fit, str or Path, optional
         The fit of an earlier batch of the same job, or its folder. Its model must be a built-in one.
+    content : str, list of str, array or pandas.DataFrame, optional
+        What each task says, to use as evidence, as in `read`.
     chains, draws : int
         The independent runs of the sampler, and the draws to keep of each.
     seed : int
@@ -86,7 +90,10 @@ def fit(  # type: ignore[misc]
         if prior is not None:
             raise InputError(f"{option('prior')} is only for one question of classes")
         return FormFit(
-            {name: _fit(each, model, engine, None, sampling, gold_model) for name, each in log.items()}
+            {
+                name: _fit(with_given(each, content), model, engine, None, sampling, gold_model)
+                for name, each in log.items()
+            }
         )
     previous = None if prior is None else class_fit(prior, option("prior"))
     if previous is not None and previous.learned is None:
@@ -94,7 +101,7 @@ def fit(  # type: ignore[misc]
             f"{option('prior')} cannot carry on what the model {previous.model} learned: give both logs to one fit "
             "with that model"
         )
-    return _fit(_read(log, previous), model, engine, previous, sampling, gold_model)
+    return _fit(_read(log, previous, content), model, engine, previous, sampling, gold_model)
 
 
 def refit(like: Fitted, log: VoteLog, sampling: Sampling) -> Fitted:
@@ -105,13 +112,13 @@ def refit(like: Fitted, log: VoteLog, sampling: Sampling) -> Fitted:
     return fit_classes(log, WholeLog.of(log), None, like.labeller.learner, like.model, "map", sampling)
 
 
-def _read(source: Any, previous: Fit | None) -> VoteLog | ShardedLog:
+def _read(source: Any, previous: Fit | None, content: Any) -> VoteLog | ShardedLog:
     if isinstance(source, VoteLog | ShardedLog):
-        return source
-    if previous is None and calls_for_shards(source):
+        return source if content is None else with_given(WholeLog.of(source).in_memory, content)
+    if previous is None and content is None and calls_for_shards(source):
         with suppress(NeedsMemory):
             return read_shards(source)
-    return read(source, **(previous.reading if previous else {}))
+    return read(source, content=content, **(previous.reading if previous else {}))
 
 
 def _fit(
@@ -172,6 +179,10 @@ def _fit_classes(
     chosen = None if model == AUTO else named(model, max(2, len(log.classes)))
     check_log(whole, in_memory=isinstance(log, VoteLog))
     if isinstance(chosen, CustomModel):
+        if whole.votes_alone is not whole:
+            raise InputError(
+                f"a model of your own takes no {option('content')} and no task without votes; it can read `log.inputs`"
+            )
         if engine not in (AUTO, "nuts") or previous or gold_model:
             raise InputError(
                 "a model of your own is sampled by NUTS and holds gold fixed, so it takes no other engine, no prior "

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from bayescrowd.inference.checks.diagnostics import Convergence
 from bayescrowd.inference.checks.prediction import on_prediction
 from bayescrowd.inference.checks.sample import on_picked_gold
 from bayescrowd.inference.checks.scores import credit, scores
+from bayescrowd.inference.content.prior import ContentPrior
 from bayescrowd.inference.fitted import Fitted
 from bayescrowd.inference.labeller.labeller import Labeller
 from bayescrowd.inference.labeller.storing import labeller_files
@@ -70,7 +71,7 @@ class Fit(Fitted):
     review : pandas.DataFrame
         The least sure tasks: `task, gold, suggested, confidence, votes` and the inputs.
     probabilities : array (task, class)
-        From the votes. Unlike `labels`, it does not put gold in their place.
+        From the votes and any content. Unlike `labels`, it does not put gold in their place.
     confusion : array (worker, truth, label)
         The worker model's posterior mean.
     posterior : xarray.DataTree
@@ -150,27 +151,42 @@ class Fit(Fitted):
             matrices[self.all_votes.judge[: len(matrices)]] = self.posterior["judges"]["confusion"].values
         return np.asarray(matrices)
 
+    @property
+    def content(self) -> ContentPrior | None:
+        return self.learned.content if self.learned else None
+
+    def _of_votes(self, votes: WholeLog) -> Self:
+        return replace(self, whole=votes, learned=self.learned and self.learned.by_votes)
+
     @cached_property
-    def validated(self) -> Floats:
-        """(task, class) for the tasks of `sample`, each from a labeller that did not see its gold."""
+    def validated_by_votes(self) -> Floats:
         if "validation" in self.posterior:
-            return np.asarray(self.posterior["validation"]["probability"].values)
-        return np.zeros((0, len(self.whole.classes)))
+            stored = np.asarray(self.posterior["validation"]["probability"].values)
+        else:
+            stored = np.zeros((0, len(self.whole.classes)))
+        if len(stored) == len(self.sample.tasks):
+            return stored
+        belief = self.labeller.by_votes.label(self.sample)
+        belief[self.sample.voted] = stored
+        return belief
 
     @cached_property
-    def measures(self) -> tuple[Measure, Measure]:
-        """Each class's share, and whether the label is right."""
-        sample = self.sample
-        missed = self.answers.certain(sample.gold) - self.validated
-        right = (credit(self.validated, sample.gold) - self.validated.max(axis=1))[:, None]
-        return (
-            Measure("share", self.whole.classes, self.labelled.map(_shares), sample, missed, class_shares_of),
-            Measure("accuracy", ("",), self.labelled.map(_right), sample, right, accuracy_of, compared=False),
-        )
+    def measures(self) -> tuple[Measure]:
+        """Each class's share."""
+        missed = self.answers.certain(self.sample.gold) - self.validated
+        shares = self.labelled.map(_shares)
+        return (Measure("share", self.whole.classes, shares, self.sample, missed, class_shares_of),)
 
-    def measures_of_people(self, proxy: Proxy) -> tuple[Measure, Measure]:
+    @cached_property
+    def label_measures(self) -> tuple[Measure]:
+        """Whether the label is right."""
+        right = (credit(self.validated, self.sample.gold) - self.validated.max(axis=1))[:, None]
+        tasks = self.labelled.map(_right)
+        return (Measure("accuracy", ("",), tasks, self.sample, right, accuracy_of, compared=False),)
+
+    def measures_of_people(self, proxy: Proxy) -> tuple[Measure]:
         """People's slips fall on every class, and how often they agree shows how many those are."""
-        shares, accuracy = self.measures
+        (shares,) = self.measures
         people = said(proxy.sample, proxy.people)
         even = 1 / len(self.whole.classes)
         skill = np.sqrt(np.clip(1 - proxy.regression.noise / (1 - even), LEAST_SKILL**2, 1))
@@ -178,19 +194,19 @@ class Fit(Fitted):
         doubt = abs(people.mean.mean(axis=0) - even) * (1 / skill - 1) / Z90
         # Where the judges' own answers stand in, those have none of people's slips.
         skill += (1 - skill) * proxy.unseen
-        return of_people(shares, self.whole, proxy, partial(_without_slips, skill), doubt), accuracy
+        return (of_people(shares, self.whole, proxy, partial(_without_slips, skill), doubt),)
 
     @cached_property
     def accuracy(self) -> Mean:
         """The share of `labels` that is right, gold tasks included and control questions aside."""
-        return accuracy_of(self.measures[1].overall, np.random.default_rng(0))
+        return accuracy_of(self.label_measures[0].overall, np.random.default_rng(0))
 
     @cached_property
     def interval_draws(self) -> Mapping[str, Floats]:
         """A check has corrected the draws already, and those of judges allow for the people's errors."""
-        if len(self.sample.gold):
+        if len(self.by_votes.sample.gold):
             return self.worker_draws
-        doubted = of_workers(self.worker_draws, self.accuracy, len(self.whole.classes))
+        doubted = of_workers(self.worker_draws, self.by_votes.accuracy, len(self.whole.classes))
         return {
             name: np.where(self.whole.judge, each, doubted[name]) for name, each in self.worker_draws.items()
         }
@@ -199,18 +215,17 @@ class Fit(Fitted):
     def confidences(self) -> Confidences:
         return self.tabled.total(Confidences.of)
 
-    @cached_property
-    def warnings(self) -> tuple[Caveat, ...]:
-        return (
-            *caveats.on_the_log(self.all_votes, self.beyond_chance),
-            *on_picked_gold(self.posterior),
-            *self.on_people(),
-            *caveats.on_majorities(self.labelled.total(caveats.against_majority), self.whole.classes),
-            *(caveats.on_reused_ids(self.log, self.earlier) if self.earlier else ()),
-            *self._on_the_labeller(),
-            *caveats.on_em(self.em_converged),
-            *(caveats.on_sampling(self.convergence) if self.convergence else ()),
-            *on_prediction(self.posterior, blended=bool(self.learned and not self.learned.learner.alone)),
+    def _caveats(self) -> Iterator[Caveat]:
+        yield from caveats.on_the_log(self.all_votes, self.beyond_chance)
+        yield from on_picked_gold(self.posterior)
+        yield from self.on_people()
+        yield from caveats.on_majorities(self.labelled.total(caveats.against_majority), self.whole.classes)
+        yield from caveats.on_reused_ids(self.log, self.earlier) if self.earlier else ()
+        yield from self._on_the_labeller()
+        yield from caveats.on_em(self.em_converged)
+        yield from caveats.on_sampling(self.convergence) if self.convergence else ()
+        yield from on_prediction(
+            self.posterior, blended=bool(self.learned and not self.learned.learner.alone)
         )
 
     def _on_the_labeller(self) -> Iterator[Caveat]:
@@ -221,9 +236,11 @@ class Fit(Fitted):
             yield caveats.on_one_model(self.model)
 
     def labeller_from(self, keep: Bools) -> Labeller:
-        """A labeller that has seen only the marked tasks, and any earlier batch."""
+        """A labeller that has seen only the marked tasks, and any earlier batch. A task's prior is always held out."""
         log = self.all_votes.in_memory
-        return self.relearn(log.keep_tasks(np.append(keep, np.ones(len(log.tasks) - len(keep), bool))))
+        keep = keep[self.log.voted]
+        seen = log.keep_tasks(np.append(keep, np.ones(len(log.tasks) - len(keep), bool)))
+        return replace(self.relearn(seen), content=self.content)
 
     def relearn(self, log: VoteLog | WholeLog) -> Labeller:
         """A labeller that is learned as this fit's was, from part of `all_votes`."""
@@ -241,14 +258,15 @@ class Fit(Fitted):
         return prevalence / prevalence.sum(), confusion / confusion.sum(axis=2, keepdims=True)
 
     def gold_check(self) -> dict[str, float] | None:
-        """Cross-validated scores on the tasks of `sample`, beside majority vote's accuracy."""
-        if not len(gold := self.sample.gold):
+        """Cross-validated scores on the tasks of `sample` that have votes, beside majority vote's accuracy."""
+        if not len(gold := self.by_votes.sample.gold):
             return None
+        validated = self.validated[self.sample.voted]
         return {
             "tasks": len(gold),
-            **scores(self.validated, gold),
-            "expected_accuracy": float(self.validated.max(axis=1).mean()),
-            "majority_accuracy": scores(vote_shares(coded(self.sample)), gold)["accuracy"],
+            **scores(validated, gold),
+            "expected_accuracy": float(validated.max(axis=1).mean()),
+            "majority_accuracy": scores(vote_shares(coded(self.by_votes.sample)), gold)["accuracy"],
         }
 
     @property
@@ -257,7 +275,10 @@ class Fit(Fitted):
         if self.learned is None:
             return {self.model: 1.0}
         people = self.learned.people
-        weights = people.first_weights + people.weights * self.whole.census.votes / self.whole.census.tasks
+        weights = (
+            people.first_weights
+            + people.weights * self.whole.census.votes / self.whole.votes_alone.census.tasks
+        )
         return {
             part.name: float(weight / weights.sum())
             for part, weight in zip(people.parts, weights, strict=True)

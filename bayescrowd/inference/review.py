@@ -24,6 +24,7 @@ from bayescrowd.shards import Shards
 REVIEW_TASKS = 100
 CHECK_TASKS = 100
 UNSURE = 0.8
+_BEFORE_ALL = 1e100
 PERCENTAGES = np.arange(0, 101, 5)
 
 
@@ -63,7 +64,7 @@ class _Rows(NamedTuple):
 
 
 def review_table(tabled: Shards[Tabled], first: list[str]) -> pd.DataFrame:
-    """Those named and then the least sure tasks, with an empty `gold` column for an expert to fill."""
+    """Those named, in that order, and then the least sure tasks, with an empty `gold` column for an expert to fill."""
     return _in_order(tabled.map(partial(_least_sure, first)).collected(), REVIEW_TASKS)
 
 
@@ -92,7 +93,9 @@ def _least_sure(first: list[str], tabled: Tabled) -> _Rows:
     shown, sureness = answers_of(log).suggestions(labels)
     # Rounding error must not be what breaks a tie.
     sure = sureness.to_numpy(float).round(9)
-    sure = np.where(log.tasks.isin(first), -np.inf, sure) if first else sure
+    if first:
+        place = pd.Index(first).unique().get_indexer(log.tasks)
+        sure = np.where(place >= 0, (place - len(first)) * _BEFORE_ALL, sure)
     chances = task_chances(log)
     tasks = _lowest(sure, ~log.has_gold, REVIEW_TASKS)
     tasks = tasks[np.lexsort((chances[tasks], sure[tasks]))[:REVIEW_TASKS]]

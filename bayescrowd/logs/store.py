@@ -21,6 +21,7 @@ FILES = "log/votes.parquet", "log/tasks.parquet", "log/log.json", READING_FILE
 _CODES = ["task", "worker", "label"]
 # Input columns have the user's names, so a prefix keeps them apart from ours.
 _INPUT = "input."
+_CONTENT = "content."
 _PARSED_AS = {"i": pa.int64(), "u": pa.uint64(), "f": pa.float64(), "b": pa.bool_()}
 
 
@@ -44,6 +45,7 @@ def files(log: VoteLog) -> Files:
     tasks = {"task": log.tasks, "gold": log.gold, "control": log.control}
     tasks["sampling_weight"] = log.sampling_weight
     tasks |= dict(log.inputs.add_prefix(_INPUT).items())
+    tasks |= dict(log.content.add_prefix(_CONTENT).items())
     return {
         **reading_files(log.reading),
         "log/votes.parquet": pd.DataFrame(votes, copy=False),
@@ -86,7 +88,6 @@ def load(folder: str | Path) -> VoteLog:
     try:
         votes = pd.read_parquet(home / "votes.parquet")
         tasks = pd.read_parquet(home / "tasks.parquet")
-        inputs = tasks.drop(columns=["task", "gold", "control", "sampling_weight"], errors="ignore")
         log = VoteLog(
             task=votes["task"].to_numpy(copy=True),
             worker=votes["worker"].to_numpy(copy=True),
@@ -97,7 +98,8 @@ def load(folder: str | Path) -> VoteLog:
             gold=tasks["gold"].to_numpy(copy=True),
             control=tasks["control"].to_numpy(copy=True),
             details=_or_empty(votes.drop(columns=_CODES)),
-            inputs=_or_empty(inputs.rename(columns=lambda name: name.removeprefix(_INPUT))),
+            inputs=_prefixed(tasks, _INPUT),
+            content=_prefixed(tasks, _CONTENT),
             answers=KINDS[KINDS.index(held.answers)],
             currency=held.currency,
             notes=held.notes,
@@ -127,6 +129,11 @@ def _check_codes(log: VoteLog) -> None:
             raise ValueError(f"its {role}s do not match its votes")
     if (log.gold >= len(log.classes)).any():
         raise ValueError("its labels do not match its gold")
+
+
+def _prefixed(tasks: pd.DataFrame, prefix: str) -> pd.DataFrame:
+    own = tasks.loc[:, tasks.columns.str.startswith(prefix)]
+    return _or_empty(own.rename(columns=lambda name: name.removeprefix(prefix)))
 
 
 def _or_empty(frame: pd.DataFrame) -> pd.DataFrame:

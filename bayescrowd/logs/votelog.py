@@ -26,7 +26,7 @@ NOTHING = "none"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class VoteLog:
-    """Votes in order of task, then worker. A worker votes on a task at most once.
+    """Votes in order of task, then worker. A worker votes on a task at most once, and a task may have no vote.
 
     Attributes
     ----------
@@ -49,6 +49,8 @@ class VoteLog:
         table's own columns that are no inputs, as floats or as text. One that has such a name is `detail_NAME`.
     inputs : pandas.DataFrame
         One row a task: what the workers were shown, as text.
+    content : pandas.DataFrame
+        One row a task: the inputs that serve as evidence, as text or as floats. By default it is empty.
     currency : str or None
         The currency of `details.pay`, where the source says.
     notes : tuple of str
@@ -102,6 +104,7 @@ class VoteLog:
     rejected_votes: int = 0
     repeated_votes: int = 0
     reading: Reading | None = None
+    content: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __post_init__(self) -> None:
         workers = len(self.workers)
@@ -242,6 +245,11 @@ class VoteLog:
         )
         return np.asarray((self.task_votes > 1) | self.has_gold | met)
 
+    @property
+    def voted(self) -> Bools:
+        """The tasks that votes speak of. They speak of every pair, through its items."""
+        return np.asarray((self.task_votes > 0) | (self.answers == PAIRS))
+
     @cached_property
     def checkable_votes(self) -> Ints:
         """For each worker, her votes on such tasks."""
@@ -264,7 +272,7 @@ class VoteLog:
         >>> log.keep_votes(log.worker != 0)
         36 votes by 4 workers on 12 tasks, in 3 classes
         """
-        details = self.details[keep].reset_index(drop=True) if len(self.details) else self.details
+        details = _rows(self.details, keep)
         return replace(
             self, task=self.task[keep], worker=self.worker[keep], label=self.label[keep], details=details
         )
@@ -294,7 +302,8 @@ class VoteLog:
             gold=self.gold[keep],
             control=self.control[keep],
             sampling_weight=self.sampling_weight[keep],
-            inputs=self.inputs[keep].reset_index(drop=True) if len(self.inputs) else self.inputs,
+            inputs=_rows(self.inputs, keep),
+            content=_rows(self.content, keep),
         )
 
     def keep_gold(self, keep: Bools) -> Self:
@@ -353,6 +362,10 @@ class VoteLog:
         with suppress(ValueError, TypeError):
             return found.astype(known.dtype) if known.dtype.kind in "iuf" else found
         return found
+
+
+def _rows(table: pd.DataFrame, keep: Bools) -> pd.DataFrame:
+    return table[keep].reset_index(drop=True) if len(table) else table
 
 
 def label_counts(owner: Ints, label: Ints, shape: tuple[int, int]) -> Ints:

@@ -92,6 +92,16 @@ class WholeLog:
         return self if keep.all() else self.map(partial(_of_workers, keep))
 
     @cached_property
+    def votes_alone(self) -> "WholeLog":
+        """Without content, and without the tasks that have no vote. Only a log in memory has either."""
+        if not isinstance(self.shards, InMemory):
+            return self
+        log = self.in_memory
+        if log.voted.all() and not log.content.size:
+            return self
+        return WholeLog.of(replace(log, content=pd.DataFrame()).keep_tasks(log.voted))
+
+    @cached_property
     def census(self) -> Census:
         return self.shards.shown("Counting").total(_census)
 

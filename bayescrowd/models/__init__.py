@@ -9,6 +9,7 @@ import msgspec
 from bayescrowd.logs import VoteLog
 from bayescrowd.messages.errors import InputError
 from bayescrowd.models.confusion import Confusion
+from bayescrowd.models.content import ContentModel
 from bayescrowd.models.custom import CustomModel as CustomModel
 from bayescrowd.models.custom import from_file
 from bayescrowd.models.gold import GoldModel
@@ -25,6 +26,7 @@ from bayescrowd.models.tabled import Tabled
 
 __all__ = [
     "Confusion",
+    "ContentModel",
     "GoldModel",
     "PairModel",
     "Parameters",

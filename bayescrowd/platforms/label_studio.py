@@ -63,6 +63,7 @@ class ProjectTask(msgspec.Struct, frozen=True):
     overlap: int
     is_labeled: bool
     annotations: list[Annotation]
+    data: dict[str, Any] = {}
 
 
 class Control(msgspec.Struct, frozen=True):

@@ -7,7 +7,7 @@ from functools import singledispatch
 from bayescrowd.estimates import Estimates, estimate
 from bayescrowd.inference import Fit, Fitted, FormFit, KindFit
 from bayescrowd.messages.words import counted, shorten
-from bayescrowd.report import basis, estimates, judges, labels, standing, workers
+from bayescrowd.report import basis, content, estimates, judges, labels, standing, workers
 from bayescrowd.report.kinds import estimates as kind_estimates
 from bayescrowd.report.kinds import results
 from bayescrowd.report.page import Section, Text, table
@@ -20,9 +20,10 @@ def sections(fit: Fitted | FormFit, found: Estimates | None = None) -> list[Sect
     *first, last = _results_and_basis(fit, found)
     return [
         *first,
+        *([content.section(fit.content_effect)] if fit.content_effect else []),
         *standing.sections(found),
-        *([] if fit.whole.judge.all() else [workers.section(fit)]),
-        *([judges.section(fit)] if fit.whole.judge.any() else []),
+        *([] if fit.whole.judge.all() else [workers.section(fit.by_votes)]),
+        *([judges.section(fit.by_votes)] if fit.whole.judge.any() else []),
         last,
     ]
 

@@ -80,7 +80,7 @@ def audit(fit: AnyFit, seed: int = 0) -> Audit:
     >>> "posterior" in bc.rewards.audit(fit).safe
     True
     """
-    fit = fit_of(fit).in_memory()
+    fit = fit_of(fit).by_votes.in_memory()
     if refusal := refusal_of(fit):
         raise InputError(f"there is nothing to audit: {refusal}")
     # Those who already guess have no honest answers to compare with.

@@ -134,7 +134,7 @@ def compute(
     >>> bc.rewards.compute(fit, budget="50.00").total
     Decimal('50.00')
     """
-    fit = opened(fit)
+    fit = opened(fit).by_votes
     log = next(iter(fit.questions.values())).whole.outline
     purse = Purse.of(budget, rate, floor, cap, currency or log.currency or "USD")
     wage = None if minimum_wage is None else float(money.amount(minimum_wage, "the minimum wage"))

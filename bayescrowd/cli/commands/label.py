@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from bayescrowd.cli.options import OutFile
-from bayescrowd.cli.reading import READING, Logs, Reading
+from bayescrowd.cli.reading import READING, Reading
 
 app = App(name="label")
 
@@ -14,17 +14,23 @@ app = App(name="label")
 @app.default
 def label(
     fit: Annotated[Path, Parameter(help="A folder that `fit` or `analyze` wrote.")],
-    logs: Logs,
+    logs: Annotated[
+        list[Path] | None, Parameter(help="New votes. Without any, `--inputs` has the tasks.")
+    ] = None,
     /,
     *,
     out: OutFile,
     reading: Reading = READING,
 ) -> None:
-    """Label new votes, from known and new workers, without refitting."""
+    """Label new votes, from known and new workers, without refitting. A fit with content also labels tasks alone."""
     from bayescrowd.files.storage import write_file
     from bayescrowd.inference import fit_of
 
     saved = fit_of(fit)
+    if not logs:
+        write_file(out, saved.label(inputs=reading.inputs))
+        print(f"Wrote {out}, from the tasks' content alone.")
+        return
     log = reading.read(logs, **saved.reading)
     write_file(out, saved.label(log))
     new = int((~saved.knows(log.workers)).sum())

@@ -133,6 +133,14 @@ def on_selection(unseen: float) -> Caveat:
     )
 
 
+def on_unused_content() -> Caveat:
+    return Caveat(
+        "content-not-used",
+        "The content was not used. It needs 20 tasks with people's votes or with gold to learn from, since from "
+        "judges alone it would learn their errors again. Fill in `check.csv` and give it as gold.",
+    )
+
+
 def on_one_model(name: str) -> Caveat:
     return Caveat(
         "too-sure",

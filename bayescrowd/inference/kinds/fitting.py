@@ -12,22 +12,24 @@ from bayescrowd import jobs, progress
 from bayescrowd.files import documents
 from bayescrowd.files.results import FIT_FILE
 from bayescrowd.inference.checks.diagnostics import Convergence
+from bayescrowd.inference.content.prior import learn_content
+from bayescrowd.inference.content.storing import stored_content
 from bayescrowd.inference.engines.propagation import Solution, solve
-from bayescrowd.inference.fitted import copies_group
+from bayescrowd.inference.fitted import content_group, copies_group
 from bayescrowd.inference.kinds.pairs import PairFit
 from bayescrowd.inference.kinds.prior import prior_groups
 from bayescrowd.inference.kinds.ratings import RatingFit
 from bayescrowd.inference.kinds.result import KindFit
 from bayescrowd.inference.kinds.sampling import approximated, by_nuts
 from bayescrowd.inference.kinds.ticks import TickFit
-from bayescrowd.inference.posterior.groups import Sampling, tree_of
+from bayescrowd.inference.posterior.groups import Sampling, groups_of, tree_of
 from bayescrowd.inference.proxies.regression import has_both
 from bayescrowd.inference.storage import stored
 from bayescrowd.logs import VoteLog, store
 from bayescrowd.logs.voters import people_alone
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.errors import InputError
-from bayescrowd.models import KIND_MODELS, PairModel, RatingModel, TickModel
+from bayescrowd.models import KIND_MODELS, ContentModel, PairModel, RatingModel, TickModel
 from bayescrowd.models.kinds.interface import KindModel, Parameters
 from bayescrowd.models.kinds.traits import Crowd
 from bayescrowd.numerics.arrays import Bools, Floats, dealt
@@ -42,6 +44,34 @@ FITS: dict[str, type[KindFit]] = {
 
 
 def fit_kind(log: VoteLog, model: KindModel[Any], sampling: Sampling, nuts: bool = False) -> KindFit:
+    whole = WholeLog.of(log)
+    fit = _of_votes(whole.votes_alone.in_memory, model, sampling, nuts)
+    return fit if whole.votes_alone is whole else _with_content(_with_unvoted(fit, whole))
+
+
+def _with_unvoted(fit: KindFit, whole: WholeLog) -> KindFit:
+    """A task without votes is like a random one of the others."""
+    log = whole.in_memory
+    from_votes = fit.answers.family(fit.from_votes).pooled(fit.from_votes).repeat(len(log.tasks), axis=0)
+    from_votes[log.voted] = fit.from_votes
+    checked = log.check > 0
+    held_out = fit.calibrated(from_votes[checked])
+    held_out[log.voted[checked]] = fit.held_out
+    return replace(fit, whole=whole, from_votes=from_votes, held_out=held_out)
+
+
+def _with_content(fit: KindFit) -> KindFit:
+    belief = fit.belief.copy()
+    belief[fit.log.check > 0] = fit.held_out
+    found = learn_content(ContentModel(), fit.log, belief) if fit.log.content.size else None
+    if found is None:
+        return fit
+    return replace(
+        fit, prior=found.prior, posterior=tree_of(groups_of(fit.posterior) | content_group(found.validated))
+    )
+
+
+def _of_votes(log: VoteLog, model: KindModel[Any], sampling: Sampling, nuts: bool) -> KindFit:
     if log.control.all():
         raise InputError("every task is a control question, so there is nothing to label")
     fit_type = FITS[model.name]
@@ -60,7 +90,7 @@ def fit_kind(log: VoteLog, model: KindModel[Any], sampling: Sampling, nuts: bool
         parameters=found.parameters,
         calibration=np.zeros(0),
         from_votes=found.belief,
-        validated=found.belief[:0],
+        held_out=found.belief[:0],
         converged=found.converged,
         of_people=of_people,
     )
@@ -88,7 +118,7 @@ def _checked(fit: KindFit, found: Solution, votes: VoteLog) -> KindFit:
         known_account=fit.verdicts.account,
         calibration=fit.calibration_from(log.keep_tasks(checked), unseen[checked]) if held else np.zeros(0),
         from_votes=unseen,
-        validated=_validated(type(fit), log, unseen, held)[checked],
+        held_out=_validated(type(fit), log, unseen, held)[checked],
     )
 
 
@@ -159,5 +189,8 @@ def load_kind(folder: Path) -> KindFit:
         converged=held.converged,
         convergence=held.convergence,
         of_people=held.of_people,
-        **own,
+        calibration=own["calibration"],
+        from_votes=own["from_votes"],
+        held_out=own["validated"],
+        prior=stored_content(tree),
     )

@@ -46,6 +46,12 @@ class FormFit(Result):
         return self.fits
 
     @cached_property
+    def by_votes(self) -> "FormFit":
+        """As for one question."""
+        own = {name: fit.by_votes for name, fit in self.fits.items()}
+        return self if own == dict(self.fits) else FormFit(own)
+
+    @cached_property
     def labels(self) -> pd.DataFrame:
         def main(name: str, table: pd.DataFrame) -> pd.DataFrame:
             columns = (

@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,15 @@ from bayescrowd.files.storage import Files
 from bayescrowd.inference.checks import caveats
 from bayescrowd.inference.checks.diagnostics import Convergence
 from bayescrowd.inference.checks.sample import on_picked_gold
+from bayescrowd.inference.content.prior import ContentPrior
+from bayescrowd.inference.content.storing import content_groups
 from bayescrowd.inference.engines.propagation import Solution, solve
 from bayescrowd.inference.fitted import Fitted
 from bayescrowd.inference.posterior.groups import Variables, plain_group, tree_of
 from bayescrowd.inference.storage import stored
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.voters import people_alone
+from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.models.kinds.interface import KindModel, Parameters, Values
 from bayescrowd.numerics.arrays import Floats
@@ -63,13 +66,14 @@ class KindFit(Fitted):
     """The few numbers by which a check corrects the beliefs; empty without one."""
     from_votes: Floats
     """The belief about each task before that. A sampled task's own gold has no part in it."""
-    validated: Floats
+    held_out: Floats
     """The belief about each task of `sample`, from a fit and a calibration that did not see its gold."""
     converged: bool
     convergence: Convergence | None = None
     """That of NUTS, if it sampled the posterior."""
     of_people: bool = False
     """Whether the model was learned from people alone, so that judges only predict them."""
+    prior: ContentPrior | None = None
 
     error_name: ClassVar[str]
     """What `error_with` measures, in words."""
@@ -133,9 +137,27 @@ class KindFit(Fitted):
     def calibrated(self, belief: Floats) -> Floats:
         return self.corrected_by(self.calibration, belief, self.log) if len(self.calibration) else belief
 
+    @property
+    def content(self) -> ContentPrior | None:
+        return self.prior
+
+    @property
+    def validated_by_votes(self) -> Floats:
+        return self.held_out
+
+    def _of_votes(self, votes: WholeLog) -> Self:
+        from_votes = self.from_votes[self.log.voted]
+        return replace(
+            self, whole=votes, from_votes=from_votes, held_out=self.held_out[self.sample.voted], prior=None
+        )
+
+    def _revised(self, belief: Floats, log: VoteLog) -> Floats:
+        belief = self.calibrated(belief)
+        return self.prior.revise(belief, log) if self.prior else belief
+
     @cached_property
     def belief(self) -> Floats:
-        return self.calibrated(self.from_votes)
+        return self._revised(self.from_votes, self.log)
 
     def belief_about(self, log: VoteLog) -> Floats:
         known = self.parameters.among(self.log.workers.get_indexer(log.workers))
@@ -143,7 +165,7 @@ class KindFit(Fitted):
         # `with_judges` reads no belief about a task that people did not see.
         unread = np.ones((len(log.tasks), self.from_votes.shape[1]))
         belief = solve(self.worker_model, votes, known).belief if len(votes.task) else unread
-        return self.calibrated(self.with_judges(belief, log))
+        return self._revised(self.with_judges(belief, log), log)
 
     @property
     def predicted(self) -> bool:
@@ -202,17 +224,14 @@ class KindFit(Fitted):
             **{name: np.where(modelled, each, np.nan) for name, each in self.traits.items()}
         )
 
-    @cached_property
-    def warnings(self) -> tuple[Caveat, ...]:
-        return (
-            *caveats.on_the_log(self.whole, self.beyond_chance),
-            *on_picked_gold(self.posterior),
-            *self.on_people(),
-            *self._on_gold(),
-            *self._own_warnings(),
-            *caveats.on_em(self.converged),
-            *(caveats.on_sampling(self.convergence) if self.convergence else ()),
-        )
+    def _caveats(self) -> Iterator[Caveat]:
+        yield from caveats.on_the_log(self.whole, self.beyond_chance)
+        yield from on_picked_gold(self.posterior)
+        yield from self.on_people()
+        yield from self._on_gold()
+        yield from self._own_warnings()
+        yield from caveats.on_em(self.converged)
+        yield from caveats.on_sampling(self.convergence) if self.convergence else ()
 
     def _own_warnings(self) -> Iterator[Caveat]:
         return iter(())
@@ -231,10 +250,11 @@ class KindFit(Fitted):
             )
 
     def gold_check(self) -> dict[str, float] | None:
-        """Cross-validated scores on the tasks of `sample`."""
-        if not len(gold := self.sample.gold):
+        """Cross-validated scores on the tasks of `sample` that have votes."""
+        if not len(gold := self.by_votes.sample.gold):
             return None
-        found = self._gold_scores(self.answers.features[gold], *self.answers.moments(self.validated))
+        validated = self.validated[self.sample.voted]
+        found = self.by_votes._gold_scores(self.answers.features[gold], *self.answers.moments(validated))
         return {"tasks": len(gold)} | {name: float(value) for name, value in found.items()}
 
     def summary(self) -> dict[str, Any]:
@@ -245,7 +265,11 @@ class KindFit(Fitted):
         arrays = {
             "crowd": asdict(self.parameters.crowd),
             "job": self.parameters.job,
-            "fit": {name: getattr(self, name) for name in ("calibration", "from_votes", "validated")},
+            "fit": {
+                "calibration": self.calibration,
+                "from_votes": self.from_votes,
+                "validated": self.held_out,
+            },
         }
         model: Any = self.worker_model
         described = {
@@ -255,9 +279,10 @@ class KindFit(Fitted):
             "of_people": self.of_people,
             "convergence": self.convergence and asdict(self.convergence),
         }
+        groups = {name: _group(values) for name, values in arrays.items()}
         return {
             **super().files(),
-            "labeller.nc": tree_of({name: _group(values) for name, values in arrays.items()}),
+            "labeller.nc": tree_of(groups | content_groups(self.prior)),
             FIT_FILE: {"format": stored.FORMAT, **described},
         }
 

@@ -1,4 +1,4 @@
-"""The labeller of class votes: people's votes, then the judges' panel, then what gold taught."""
+"""The labeller of class votes: people's votes, then the judges' panel, what gold taught, and the tasks' content."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd import jobs
-from bayescrowd.inference.labeller.evidence import Ballots, Evidence, totals_of
+from bayescrowd.inference.content.prior import ContentPrior
+from bayescrowd.inference.labeller.evidence import Ballots, Evidence, counting, totals_of
 from bayescrowd.inference.labeller.gold import Correction
 from bayescrowd.inference.labeller.panel import Panel
 from bayescrowd.inference.labeller.parts import Blend
@@ -39,10 +40,20 @@ class Labeller:
     """How far two workers' errors on a task go together; NaN if that was not measured."""
     panel: Panel | None = None
     correction: Correction | None = None
+    content: ContentPrior | None = None
 
     @cached_property
     def _stages(self) -> list[tuple[Evidence, ...]]:
-        return [stage.evidence for stage in (self.people, self.panel, self.correction) if stage]
+        stages = [stage.evidence for stage in (self.people, self.panel, self.correction) if stage]
+        if self.content:
+            # No vote adds to a task's scores, which `start` puts last.
+            stages.append((counting(np.ones(len(self.workers) + 1)), Evidence(self.content.width)))
+        return stages
+
+    @cached_property
+    def by_votes(self) -> "Labeller":
+        """The same, blind to content."""
+        return replace(self, content=None) if self.content else self
 
     @cached_property
     def _evidence(self) -> list[Evidence]:
@@ -64,9 +75,15 @@ class Labeller:
         """The code of each named worker, with -1 for a new one."""
         return np.asarray(self.workers.get_indexer(pd.Index(workers, dtype="str")))
 
-    def start(self, shape: tuple[int, ...] = ()) -> Floats:
-        """The state of an array of tasks without votes."""
-        return np.zeros((*shape, self._ends[-1]))
+    def start(self, log: VoteLog | None = None) -> Floats:
+        """The state of the log's tasks before any vote; or of one task, of which nothing is known."""
+        if log is None:
+            return np.zeros(self._ends[-1])
+        scores = self._scores(log)
+        return np.pad(scores.astype(float), ((0, 0), (self._ends[-1] - scores.shape[1], 0)))
+
+    def _scores(self, log: VoteLog) -> Floats:
+        return self.content.scores(log) if self.content else np.zeros((len(log.tasks), 0))
 
     def update(self, state: Floats, workers: Ints | int, answers: Ints | int) -> Floats:
         """The state after one more vote on each task."""
@@ -76,29 +93,38 @@ class Labeller:
 
     def belief(self, state: Floats) -> Floats:
         """(..., class) probabilities."""
-        own, *later = np.split(state.reshape(-1, state.shape[-1]), self._ends[:-1], axis=1)
-        belief = self.people.belief(own)
+        totals = iter(np.split(state.reshape(-1, state.shape[-1]), self._ends[:-1], axis=1))
+        belief = self.people.belief(next(totals))
         if self.panel:
-            belief = self.panel.revise(belief, later[0])
+            belief = self.panel.revise(belief, next(totals))
         if self.correction:
-            belief = self.correction.revise(belief, later[-1])
+            belief = self.correction.revise(belief, next(totals))
+        if self.content:
+            votes, scores = np.split(next(totals), [1], axis=1)
+            belief = self.content.weighing.revise(belief, votes[:, 0], scores)
         return belief.reshape(*state.shape[:-1], len(self.classes))
 
     def label(self, log: VoteLog) -> Floats:
-        """(task, class) probabilities from the log's votes alone, in this labeller's order of classes."""
-        return self._in_blocks(log, lambda votes, _: self.belief(totals_of(self._evidence, votes)))
+        """(task, class) probabilities that no task's gold has a part in, in this labeller's order of classes."""
+        own = self.by_votes
+        belief = own._in_blocks(log, lambda votes, _: own.belief(totals_of(own._evidence, votes)))
+        return self.content.revise(belief, log) if self.content else belief
 
     def without_vote(self, log: VoteLog, wanted: Bools | None = None) -> Floats:
-        """(vote, class): the probabilities of each vote's task from the other votes; of all, or of those wanted."""
+        """(vote, class): the probabilities of each vote's task from the other votes; of all, or of those wanted.
+
+        Workers are held against these, so content has no part in them.
+        """
+        labeller = self.by_votes
 
         def from_others(votes: Ballots, place: slice) -> Floats:
             own = slice(None) if wanted is None else wanted[place]
             task = np.repeat(np.arange(len(votes.starts) - 1), np.diff(votes.starts))[own]
-            state = totals_of(self._evidence, votes)[task]
-            state -= totals_of(self._evidence, Ballots.apart(votes.row[own], votes.label[own]))
-            return self.belief(state).astype(np.float32)
+            state = totals_of(labeller._evidence, votes)[task]
+            state -= totals_of(labeller._evidence, Ballots.apart(votes.row[own], votes.label[own]))
+            return labeller.belief(state).astype(np.float32)
 
-        return self._in_blocks(log, from_others)
+        return labeller._in_blocks(log, from_others)
 
     def _in_blocks(self, log: VoteLog, work: Callable[[Ballots, slice], Floats]) -> Floats:
         """`work` of the votes of a few tasks at a time, and of their place among all votes."""

@@ -1,4 +1,4 @@
-"""Learning a labeller from a log: first from its votes, and then from its gold."""
+"""Learning a labeller from a log: from its votes, then from its gold, and last from its tasks' content."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from bayescrowd.inference.content.prior import learn_content
 from bayescrowd.inference.engines.em import Point, SparsePoint
 from bayescrowd.inference.labeller import gold
 from bayescrowd.inference.labeller.blend import Recipe, Training, blend_of, part_of, plain_blend
@@ -16,7 +17,7 @@ from bayescrowd.inference.labeller.parts import Blend
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.voters import is_original, merged_rings, people_alone, ring_of, ring_shares
 from bayescrowd.logs.whole import WholeLog
-from bayescrowd.models import Confusion, GoldModel, WorkerModel
+from bayescrowd.models import Confusion, ContentModel, GoldModel, WorkerModel
 from bayescrowd.numerics.arrays import Floats
 from bayescrowd.workers.account import Account
 
@@ -34,6 +35,8 @@ class Learned:
     account: Account
     validated: Floats | None = None
     """(task, class) for the tasks whose gold corrected the labeller, each from a fit without it."""
+    with_content: Floats | None = None
+    """The same for all the tasks of the check, if the labeller uses content."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,26 @@ class Learner:
     """Whether each worker gets a matrix. With very many classes none could be learned."""
     gold_model: GoldModel = field(default_factory=GoldModel)
     recipe: Recipe = field(default_factory=Recipe)
+    content_model: ContentModel = field(default_factory=ContentModel)
 
     def learn(self, log: VoteLog | WholeLog) -> Learned:
         """Copies must be marked in the log as samples of their originals."""
         whole = WholeLog.of(log)
+        return self.with_content(self._from_votes_and_gold(whole.votes_alone), whole)
+
+    def with_content(self, learned: Learned, whole: WholeLog) -> Learned:
+        if not whole.outline.content.size:
+            return learned
+        log = whole.in_memory
+        belief = learned.labeller.label(log)
+        if learned.validated is not None:
+            belief[gold.teaching(log)] = learned.validated
+        if (found := learn_content(self.content_model, log, belief)) is None:
+            return learned
+        labeller = replace(learned.labeller, content=found.prior)
+        return replace(learned, labeller=labeller, with_content=found.validated)
+
+    def _from_votes_and_gold(self, whole: WholeLog) -> Learned:
         if not gold.teaching(whole.gold_tasks).any():
             return self.from_votes(whole)
         learned = self.corrected(self.from_votes(whole.map(_with_controls_alone)), whole)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.files.storage import Files
+from bayescrowd.inference.content.storing import content_groups, stored_content
 from bayescrowd.inference.labeller.blend import Recipe
 from bayescrowd.inference.labeller.evidence import Evidence
 from bayescrowd.inference.labeller.gold import Correction
@@ -19,7 +20,7 @@ from bayescrowd.inference.labeller.parts import Blend, Part
 from bayescrowd.inference.labeller.upgrading import OLD_LABELLERS, upgraded
 from bayescrowd.inference.storage import stored
 from bayescrowd.messages.errors import InputError
-from bayescrowd.models import GoldModel, stored_model
+from bayescrowd.models import ContentModel, GoldModel, stored_model
 
 FILE = "labeller.nc"
 
@@ -31,6 +32,7 @@ class _StoredLearner(msgspec.Struct):
     matrices: bool
     gold_model: GoldModel
     recipe: Recipe
+    content_model: ContentModel = ContentModel()
 
 
 def labeller_files(labeller: Labeller) -> Files:
@@ -45,7 +47,7 @@ def labeller_files(labeller: Labeller) -> Files:
     }
     names = {"worker": stored.names(labeller.workers), "label": stored.names(labeller.classes)}
     root = xr.Dataset({"class_shares": ("label", labeller.class_shares)}, names, attributes)
-    groups = {"/": root, **_blend_groups("people", labeller.people)}
+    groups = {"/": root, **_blend_groups("people", labeller.people), **content_groups(labeller.content)}
     if panel := labeller.panel:
         groups["panel"] = xr.Dataset(
             {"factors": (("label", "truth"), panel.factors), "judge": ("worker", panel.judge)}
@@ -104,11 +106,12 @@ def _labeller(tree: Any) -> Labeller:
         correction = Correction(gold["bias"].values, *tables, len(workers), **numbers)
     held = msgspec.json.decode(tree.attrs["learner"], type=_StoredLearner)
     model = stored_model(held.model, held.priors)
-    learner = Learner(model, held.alone, held.matrices, held.gold_model, held.recipe)
+    learner = Learner(model, held.alone, held.matrices, held.gold_model, held.recipe, held.content_model)
     people = _blend(tree["people"], len(classes))
     correlation = float(tree.attrs["correlation"])
+    shares = tree["class_shares"].values
     return Labeller(
-        classes, workers, learner, people, tree["class_shares"].values, correlation, panel, correction
+        classes, workers, learner, people, shares, correlation, panel, correction, stored_content(tree)
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayescrowd.files import documents
 
-FORMAT = 5
+FORMAT = 6
 CURE = "fit the log again"
 
 

@@ -43,6 +43,9 @@ class _Priors:
 
 
 def upgraded(fit: Fitted, version: int, folder: Path) -> Fitted:
+    """Format 5 lacks only content."""
+    if version == 5:
+        return fit
     return _from_format_4(fit if version == 4 else _to_format_4(fit, folder))
 
 

@@ -15,6 +15,7 @@ from bayescrowd.files.tables import Table, named_table
 from bayescrowd.files.tables.files import file_and_sheet
 from bayescrowd.logs.reading import formats, kinds, offering, sources
 from bayescrowd.logs.reading.columns.sheet import Sheet
+from bayescrowd.logs.reading.content import Values, is_named, with_content
 from bayescrowd.logs.reading.gathering import gathered
 from bayescrowd.logs.reading.notes import Note
 from bayescrowd.logs.reading.reading import (
@@ -37,6 +38,7 @@ from bayescrowd.messages.options import option, quoted
 from bayescrowd.messages.words import listed
 
 type Known = Table | pd.Series | Mapping[Any, Any]
+type Opened = Callable[[list[Note]], Iterable[tuple[Sheet, bool]]]
 
 
 def read(
@@ -59,6 +61,8 @@ def read(
     answers: str | None = None,
     sides: str | Sequence[Any] | None = None,
     items: str | Sequence[str] | None = None,
+    inputs: Table | None = None,
+    content: Any = None,
     reading: Reading | str | Path | None = None,
     like: Reading | None = None,
 ) -> VoteLog:
@@ -105,6 +109,12 @@ def read(
         The answers that name the left and the right of a pair, and perhaps a tie.
     items : list of str, optional
         The two columns, or patterns, that hold a pair's items.
+    inputs : path or pandas.DataFrame, optional
+        A table with a `task` column and the tasks' own columns. It may hold tasks that have no vote.
+    content : str, list of str, array or pandas.DataFrame, optional
+        What a fit is to use as evidence on each task: inputs by name or by a pattern with `*`, or "none". An array
+        has a row for each row of `inputs`, or else for each of the log's `tasks`. A frame names its tasks in a
+        `task` column, or else in its index.
     reading : Reading or path, optional
         An earlier log's `reading`, a result's folder or its `reading.json`. Other options go before it.
     like : Reading, optional
@@ -132,22 +142,32 @@ def read(
         "task": task, "worker": worker, "label": label, "time": time, "gold": gold, "bonus": bonus,
         "control": control, "classes": class_names(classes), "keep_rejected": keep_rejected, "judges": judges,
         "missing": missing, "where": where, "ignore": ignore, "answers": answers, "sides": sides, "items": items,
+        "inputs": inputs, "content": content,
     }  # fmt: skip
     many = isinstance(source, Iterable) and not isinstance(source, str | pd.DataFrame | Mapping)
     tables = list(cast(Iterable[Table], source)) if many else [source]
-    opened = partial(sources.sheets, tables, [*several(gold), *several(bonus)], encoding)
+    opened = partial(sources.sheets, tables, [*several(gold), *several(bonus), inputs], encoding)
     with progress.bar("Reading"):
-        if reading or not like:
-            return read_sheets(opened, options | {"earlier": loaded(reading)}).log
-        with suppress(NoColumnError):
-            return read_sheets(opened, options | {"earlier": like}).log
-        log = read_sheets(opened, options | {"earlier": without_columns(like)}).log
-        return replace(
-            log, notes=("Found the columns anew, since they are not the earlier batch's.", *log.notes)
+        if is_named(content):
+            return _read(opened, options, reading, like)
+        values = Values.of(content, inputs)
+        return values.given_to(
+            _read(opened, options | {"inputs": values.table, "content": NONE}, reading, like)
         )
 
 
-def read_sheets(opened: Callable[[list[Note]], Iterable[tuple[Sheet, bool]]], options: Options) -> Assembled:
+def _read(
+    opened: Opened, options: Options, reading: Reading | str | Path | None, like: Reading | None
+) -> VoteLog:
+    if reading or not like:
+        return read_sheets(opened, {**options, "earlier": loaded(reading)}).log
+    with suppress(NoColumnError):
+        return read_sheets(opened, {**options, "earlier": like}).log
+    log = read_sheets(opened, {**options, "earlier": without_columns(like)}).log
+    return replace(log, notes=("Found the columns anew, since they are not the earlier batch's.", *log.notes))
+
+
+def read_sheets(opened: Opened, options: Options) -> Assembled:
     """The log in some tables. `opened` gives them as `sources.sheets` does, each time that it is called."""
     options = {
         keyword: value for keyword, value in options.items() if value is not None and value is not False
@@ -174,9 +194,11 @@ def _log(sheets: Iterable[tuple[Sheet, bool]], options: Options, notes: list[Not
     found = _with_offers(
         found, _side_tables(several(options.get("bonus")), "bonus", found.bonus_names), notes
     )
-    return assemble(
-        found, _side_tables(several(options.get("gold")), "gold", found.gold_names), request, notes
+    golds = _side_tables(several(options.get("gold")), "gold", found.gold_names)
+    assembled = assemble(
+        found, golds, request, notes, *named_sheets(several(options.get("inputs")), "inputs")
     )
+    return assembled._replace(log=with_content(assembled.log, request.content))
 
 
 def _side_tables(options: Sequence[Any], role: str, columns: Sequence[str]) -> list[Sheet]:

@@ -25,7 +25,7 @@ class Reading:
     ----------
     task, worker, label, time, gold, bonus, control, classes, keep_rejected, judges, missing, where, ignore
         As in `read`. Gold and bonuses are only those that name columns.
-    answers, sides, items
+    answers, sides, items, content
         As in `read`.
     found : tuple of str
         Which of `task`, `worker` and `label` were found, and not named. A later read finds them again, with its
@@ -55,6 +55,7 @@ class Reading:
     sides: tuple[str, ...] = ()
     items: tuple[str, ...] = ()
     found: tuple[str, ...] = ()
+    content: tuple[str, ...] = ()
 
 
 def options_of(reading: Reading | None) -> dict[str, Any]:

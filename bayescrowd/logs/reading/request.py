@@ -44,7 +44,7 @@ class Request(Reading):
         """From the keywords that have a value, which go before those of the reading `earlier`."""
         options = {**options_of(given.get("earlier")), **given}
         paired = "sides" in options or "items" in options
-        lists = "task", "label", "control", "judges", "missing", "where", "ignore"
+        lists = "task", "label", "control", "judges", "missing", "where", "ignore", "content"
         return Request(
             **{keyword: names(options.get(keyword)) for keyword in lists},
             worker=next(iter(names(options.get("worker"))), None),

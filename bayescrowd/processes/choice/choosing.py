@@ -320,7 +320,7 @@ def choose(
             costs = priced(fit.log, vote_cost, error_cost, judge_cost, None, (fee, fee_per_vote))
             if costs.classes:
                 check_classes(fit.log, "a cost for each class")
-            return precision(fit, costs, bool(judge_cost), seed)
+            return precision(fit.by_votes, costs, bool(judge_cost), seed)
     fit = class_fit(fit, "a space of processes")
     log = fit.log
     goal = Goal.of(accuracy, rounds, tasks)

@@ -118,7 +118,7 @@ class Replay:
         for number, labeller in enumerate(self.labellers):
             paths = np.flatnonzero(self.fold[self.task] == number)
             codes = labeller.codes(log.workers)
-            state = labeller.start((len(log.tasks),))
+            state = labeller.start(log)
             for judge in np.unique(opening.worker):
                 tasks = opening.task[opening.worker == judge]
                 labels = opening.label[opening.worker == judge]

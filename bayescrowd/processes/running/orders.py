@@ -21,7 +21,7 @@ def relearned(plan: Plan, pilot: VoteLog, log: VoteLog) -> Plan:
     votes = WholeLog.of(joined(*without_repeats(log.keep_tasks(log.task_votes > 0), pilot)))
     with progress.bar("Learning new workers"):
         learned = plan.labeller.learner.learn(with_copies(votes, originals(votes)))
-    return replace(plan, labeller=learned.labeller)
+    return replace(plan, labeller=replace(learned.labeller, content=plan.labeller.content))
 
 
 def decisions(plan: Plan, votes: ProjectVotes) -> pd.DataFrame:

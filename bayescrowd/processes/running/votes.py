@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from bayescrowd.files.tables import as_text
 from bayescrowd.logs import NO_GOLD, VoteLog, from_codes
 from bayescrowd.logs.reading.columns.labels import key
 from bayescrowd.messages.errors import InputError
@@ -91,6 +92,7 @@ class ProjectVotes:
             workers=workers,
             classes=classes,
             gold=gold,
+            inputs=pd.DataFrame([task.data for task in tasks], dtype=object).apply(as_text),
         )
         turn = votes.groupby("task").cumcount().to_numpy()[np.lexsort((worker_codes, task_codes))]
         text = np.array([*classes, ""])

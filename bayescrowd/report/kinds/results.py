@@ -63,7 +63,10 @@ def _scores(fit: RatingFit) -> Section:
             f"workers share. {_CHECK}"
         )
     drawn = real.sort_values("score").iloc[np.unique(np.linspace(0, len(real) - 1, TASKS_DRAWN).astype(int))]
-    plain = np.bincount(fit.log.task, fit.log.numbers[fit.log.label]) / fit.log.task_votes
+    plain = np.bincount(fit.log.task, fit.log.numbers[fit.log.label], len(fit.log.tasks)) / np.maximum(
+        fit.log.task_votes, 1
+    )
+    plain[fit.log.task_votes == 0] = np.nan
     which = "Every task" if len(drawn) == len(real) else f"{len(drawn)} tasks across the range"
     blocks: list[Block] = [
         Text(

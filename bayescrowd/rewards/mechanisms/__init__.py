@@ -31,5 +31,5 @@ def prepare(fit: Fitted, name: str, level: float | None = None, certainty: float
         raise InputError("a level and a certainty belong to the threshold mechanism only")
     if name == DEFAULT:
         return posterior.posterior(fit)
-    classes = class_fit(fit, f"the {name} mechanism")
+    classes = class_fit(fit, f"the {name} mechanism").by_votes
     return threshold.threshold(classes, **settings) if settings else MECHANISMS[name](classes)

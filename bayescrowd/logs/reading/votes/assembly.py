@@ -9,7 +9,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayescrowd.files.tables.cells import folded
 from bayescrowd.logs.reading import kinds
 from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded
@@ -17,17 +16,15 @@ from bayescrowd.logs.reading.columns.sheet import Sheet
 from bayescrowd.logs.reading.kinds import ratings
 from bayescrowd.logs.reading.notes import Fact, Note, sentences
 from bayescrowd.logs.reading.request import NoVotesError, Request
+from bayescrowd.logs.reading.tasks import input_name, joined
 from bayescrowd.logs.reading.votes import checks, details, gold, judges, missing, sifting
 from bayescrowd.logs.reading.votes.rows import AnswerRows, Gathered
-from bayescrowd.logs.votelog import CLASSES, NO_GOLD, NOTHING, SEVERAL, VoteLog
+from bayescrowd.logs.votelog import CLASSES, NO_GOLD, NOTHING, PAIRS, SEVERAL, VoteLog
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted, listed
 from bayescrowd.numerics.arrays import Bools, Ints
 
-# Results and votes.csv put inputs beside columns of these names, so such an input gets a prefix.
-_RESERVED = {"task", "worker", "label", "gold", "suggested", "confidence", "votes", "flag", "bonus"}
-_RESERVED |= {"selection", "samplingweight"}
 _CLASSES_SHOWN = 12
 _TASKS_SHOWN = 5
 
@@ -44,14 +41,22 @@ class Assembled(NamedTuple):
     """Whether they come from a platform's or a survey's export."""
 
 
-def assemble(found: Gathered, golds: Sequence[Sheet], request: Request, notes: list[Note]) -> Assembled:
+def assemble(
+    found: Gathered, golds: Sequence[Sheet], request: Request, notes: list[Note], table: Sheet | None = None
+) -> Assembled:
+    """`table` is one of tasks."""
     answers = found.answers
     votes, rejected, lost = _votes(found, request, notes)
     task, worker, label = (votes.text[role] for role in ("task", "worker", "label"))
+    inputs, planted = _about_tasks(answers, task.names)
+    if table is not None:
+        names, inputs, note = joined(table, task.names, inputs, found.keys, grow=found.kind != PAIRS)
+        task = Coded(task.codes, names)
+        planted = np.pad(planted, (0, len(names) - len(planted)))
+        notes.append(note)
     _note_tasks_without_votes(answers.text["task"], task.names, notes)
     if found.kind == CLASSES:
         _note_classes(label, task, notes)
-    inputs, planted = _about_tasks(answers, task.names)
     sources = [
         gold.from_table(kinds.gold_table(found, sheet), task.names, inputs, found.keys) for sheet in golds
     ]
@@ -217,11 +222,7 @@ def _about_tasks(answers: AnswerRows, tasks: pa.Array) -> tuple[pd.DataFrame, Bo
     kept = place >= 0
     planted[place[kept & answers.values.get("control", False)]] = True
     inputs = {
-        _input_name(name): cells[kept].per_group(place[kept], len(tasks)).series()
+        input_name(name): cells[kept].per_group(place[kept], len(tasks)).series()
         for name, cells in answers.inputs.items()
     }
     return pd.DataFrame(inputs) if inputs else pd.DataFrame(), planted
-
-
-def _input_name(name: str) -> str:
-    return f"input_{name}" if folded(name) in _RESERVED or name.startswith("p_") else name

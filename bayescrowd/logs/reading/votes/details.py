@@ -75,11 +75,11 @@ def _any(cells: pd.Series) -> bool:
 
 
 def _typed(cells: Coded, as_text: bool) -> pd.Series:
-    values = None if as_text else _numbers(cells.names)
+    values = None if as_text else as_numbers(cells.names)
     return cells.series() if values is None else pd.Series(values[cells.codes], copy=False)
 
 
-def _numbers(texts: pa.Array) -> Floats | None:
+def as_numbers(texts: pa.Array) -> Floats | None:
     """The texts as numbers, with NaN for marks of a missing one; or None if they are not all numbers."""
     texts = pc.if_else(pc.is_in(pc.ascii_lower(texts), pa.array(_NO_NUMBER, texts.type)), None, texts)
     if not pc.all(pc.match_substring_regex(texts, _NUMBER), min_count=0).as_py():

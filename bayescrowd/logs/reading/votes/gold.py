@@ -114,7 +114,7 @@ def _ways_to_match(
         )
 
 
-def _places(theirs: Coded, names: pa.Array) -> Ints:
+def places_among(theirs: Coded, names: pa.Array) -> Ints:
     """Also for ids that lost their leading zeros in a spreadsheet, where that leaves no doubt."""
     places = theirs.places_in(names)
     if (places != _ELSEWHERE).all():
@@ -126,7 +126,7 @@ def _places(theirs: Coded, names: pa.Array) -> Ints:
 
 
 def _matched(source: str, theirs: Coded, label: Coded, weight: Floats, ours: Coded) -> Gold:
-    places = _places(theirs, ours.names)
+    places = places_among(theirs, ours.names)
     known = (places != _ELSEWHERE) & theirs.filled
     rows = pd.DataFrame({"key": places[known], "label": label.codes[known], "weight": weight[known]})
     found = rows.merge(pd.DataFrame({"key": ours.codes, "task": np.arange(len(ours))}))

@@ -1,0 +1,1 @@
+"""What a task itself says of its answer: `features` → `regression` → `weighing` → `prior`."""
