@@ -12,12 +12,14 @@ from .inference import (
     fit,
     load,
 )
+from .live import Batch
 from .logs import ShardedLog, VoteLog, datasets, read, read_form, read_shards
 from .messages.errors import InputError
 from .rewards import roster
 
 __all__ = [
     "Aggregator",
+    "Batch",
     "Fit",
     "FormFit",
     "InputError",

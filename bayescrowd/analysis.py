@@ -11,6 +11,7 @@ from bayescrowd.files.results import DECISIONS, Result
 from bayescrowd.files.storage import Files
 from bayescrowd.inference import Fitted, FormFit
 from bayescrowd.logs import read
+from bayescrowd.logs.batches.book import is_batch
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
 from bayescrowd.rewards import Rewards
@@ -167,7 +168,7 @@ def analyze(
     check_amounts(vote_cost, error_cost, value_high, bonus_cost)
     check_max_error(max_error)
     # An analysis needs the whole log at once, so a folder of Parquet files is read into memory.
-    log = read(log) if isinstance(log, str | Path) else log
+    log = read(log) if isinstance(log, str | Path) and not is_batch(log) else log
     fit = _fit_of(log, seed, prior_predictive)
     if isinstance(fit, FormFit):
         found = {

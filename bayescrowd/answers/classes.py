@@ -88,6 +88,9 @@ class Classes(Answers):
     def certain(self, label: Ints) -> Floats:
         return np.asarray(label[:, None] == np.arange(len(self.names)), float)
 
+    def uncertainty(self, belief: Floats) -> Floats:
+        return np.asarray(1 - belief.max(axis=1))
+
     def family(self, belief: Floats) -> Categorical:
         return Categorical()
 

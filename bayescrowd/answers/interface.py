@@ -30,6 +30,8 @@ class Answers(ABC):
 
     good_answer: ClassVar[str] = "a right answer"
     """What one is, in words."""
+    uncertainty_name: ClassVar[str] = "share of wrong labels"
+    """What the mean of `uncertainty` is, in words."""
     nominal: ClassVar[bool] = False
     """Whether agreement means giving the very same answer."""
 
@@ -55,6 +57,10 @@ class Answers(ABC):
     def moments(self, belief: Floats) -> tuple[Floats, Floats]:
         """Two (row, feature) arrays: the mean and the variance of the truth's features."""
         return belief, belief * (1 - belief)
+
+    @abstractmethod
+    def uncertainty(self, belief: Floats) -> Floats:
+        """(row,): the error to expect of its result, in the unit that a cost of an error is for."""
 
     @abstractmethod
     def family(self, belief: Floats) -> Family:

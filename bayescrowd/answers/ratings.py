@@ -29,6 +29,7 @@ class Ratings(Answers):
     votes: Ints
     """(label,): how often each was given. The rest are only gold."""
     good_answer = "a rating near the truth"
+    uncertainty_name = "distance of a score from the truth"
 
     @cached_property
     def ends(self) -> tuple[float, float]:
@@ -88,6 +89,9 @@ class Ratings(Answers):
     def wild(self) -> Bools:
         low, high = self._usual_ends
         return np.asarray(((self.numbers < 2 * low - high) | (self.numbers > 2 * high - low)) & (high > low))
+
+    def uncertainty(self, belief: Floats) -> Floats:
+        return np.asarray(np.sqrt(2 / np.pi) * belief[:, 1])
 
     def family(self, belief: Floats) -> Normal:
         mean, sd = belief.T

@@ -29,6 +29,7 @@ class Several(Answers):
     votes: Ints
     """(label,): how often each was given."""
     good_answer = "ticks that match the truth"
+    uncertainty_name = "number of wrong boxes in a task"
 
     @property
     def features(self) -> Floats:
@@ -36,6 +37,9 @@ class Several(Answers):
 
     def certain(self, label: Ints) -> Floats:
         return self.features[label]
+
+    def uncertainty(self, belief: Floats) -> Floats:
+        return np.asarray(np.minimum(belief, 1 - belief).sum(axis=1))
 
     def family(self, belief: Floats) -> Bernoulli:
         return Bernoulli()

@@ -7,8 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescrowd.answers import answers_of
+from bayescrowd.bonuses.sequences import UNGRADED
 from bayescrowd.inference import Fit, Fitted, KindFit
 from bayescrowd.inference.engines.em import iterate
+from bayescrowd.inference.engines.propagation import solve
+from bayescrowd.logs import NO_GOLD, VoteLog
 from bayescrowd.models.votes import (
     Shard,
     Votes,
@@ -18,7 +21,7 @@ from bayescrowd.models.votes import (
     expected_counts,
     task_posteriors,
 )
-from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.kernels import kernel
 from bayescrowd.numerics.probability import drawn, normalised
 
@@ -58,6 +61,30 @@ def matching_grades(fit: KindFit, bonus: Ints) -> Floats:
     Her own vote has no part in what it is held against, so the others' errors can shrink an effect but not make one.
     """
     return np.asarray(fit.answers.score(fit.log.label, fit.expected_of_votes) >= 0.5, float)
+
+
+@singledispatch
+def later_grades(fit: Fitted, log: VoteLog, wanted: Bools) -> Floats:
+    """The grades of the wanted votes of a log that has grown since the fit, by the other votes on their tasks."""
+    raise NotImplementedError
+
+
+@later_grades.register
+def _later_classes(fit: Fit, log: VoteLog, wanted: Bools) -> Floats:
+    right = fit.answers.score(log.label[wanted], fit.labeller.without_vote(log, wanted))
+    # A wrong answer is one of all the other classes.
+    grade = right / (right + (1 - right) / (len(log.classes) - 1))
+    grade = np.where(log.checkable[log.task[wanted]], grade, UNGRADED)
+    known = log.gold[log.task[wanted]]
+    return np.where(known == NO_GOLD, grade, known == log.label[wanted])
+
+
+@later_grades.register
+def _later_of_other_kinds(fit: KindFit, log: VoteLog, wanted: Bools) -> Floats:
+    known = fit.parameters.among(fit.log.workers.get_indexer(log.workers))
+    others = solve(fit.worker_model, log.keep_tasks(log.voted), known).without_vote[wanted]
+    matches = answers_of(log).score(log.label[wanted], others) >= 0.5
+    return np.where(log.checkable[log.task[wanted]], matches, UNGRADED)
 
 
 def soft_grades(fit: Fit, bonus: Ints) -> Floats:

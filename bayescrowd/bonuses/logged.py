@@ -37,7 +37,7 @@ def sequences_of(fit: Fitted) -> Sequences:
     log = fit.log
     offered = log.details["bonus"].fillna(0) if "bonus" in log.details else np.zeros(len(log.task))
     levels, bonus = np.unique(np.asarray(offered, float), return_inverse=True)
-    order, step = _steps(log, bonus)
+    order, step = _at_random(log, *_steps(log, bonus))
     quality = grades(fit, bonus)
     # A vote that stands alone on its task is no evidence of its own quality.
     quality[~log.checkable[log.task]] = UNGRADED
@@ -81,6 +81,17 @@ def _steps(log: VoteLog, bonus: Ints) -> tuple[Ints, Floats]:
     return order, (count - count[new_worker][np.cumsum(new_worker) - 1] + 1).astype(float)
 
 
+def _at_random(log: VoteLog, order: Ints, step: Floats) -> tuple[Ints, Floats]:
+    """Where each offer's probability is known, a worker counts only until her first offer that was not random."""
+    if "offer_chance" not in log.details:
+        return order, step
+    chance = log.details["offer_chance"].to_numpy(float)[order]
+    kept = pd.Series((chance > 0) & (chance < 1)).groupby(log.worker[order]).cummin().to_numpy()
+    if not kept.any():
+        raise InputError(f"no offer in this log was drawn at random. {HOW_TO_COLLECT}")
+    return order[kept], step[kept]
+
+
 def _notes(log: VoteLog, order: Ints, step: Floats, worker: Ints) -> tuple[str, ...]:
     by_gold = int(log.has_gold[log.task[order]].sum())
     graded = (
@@ -94,7 +105,8 @@ def _notes(log: VoteLog, order: Ints, step: Floats, worker: Ints) -> tuple[str, 
     ]
     if len(order) < len(log.task):
         notes.append(
-            f"{len(log.task) - len(order):,} votes have no time or come from judges, and were left out."
+            f"{len(log.task) - len(order):,} votes were left out: they have no time, come from judges, or had offers "
+            "that followed a schedule."
         )
     if ((np.diff(step) == 0) & (np.diff(worker) == 0)).mean() > 0.1:
         notes.append(

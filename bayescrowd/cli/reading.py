@@ -138,10 +138,11 @@ class Reading:
     def fit(self, paths: Sequence[Path], seed: int) -> "Fitted | FormFit":
         """Open a saved fit, or fit the logs."""
         from bayescrowd.inference import fit, load
+        from bayescrowd.logs.batches.book import prior_in
         from bayescrowd.logs.reading.sources import is_result
 
         if len(paths) > 1 or not is_result(paths[0]):
-            return fit(self.read_all(paths), seed=seed)
+            return fit(self.read_all(paths), prior=prior_in(paths[0]), seed=seed)
         if self != READING:
             raise InputError(
                 f"{paths[0]} is already fitted, so reading options cannot apply: give the logs instead"

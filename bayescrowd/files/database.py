@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -37,19 +37,40 @@ def opened(path: Path | None, layout: Layout, *, alone: bool = False) -> Iterato
     if path:
         sources.note(path)
         if not path.exists():
-            _create(path, layout)
+            create(path, layout)
+    with explained(path, layout), closing(_connected(path or ":memory:")) as database:
+        with transaction(database):
+            if path:
+                _check_whole(database, path, layout)
+                _check(database, path, layout)
+            else:
+                _lay_out(database, layout)
+            if alone:
+                database.execute("PRAGMA locking_mode = EXCLUSIVE")
+        yield database
+
+
+def shared(path: Path, layout: Layout) -> sqlite3.Connection:
+    """A connection to a file that others read while it is written. Its latest commits may be in `FILE-wal`."""
+    with explained(path, layout):
+        database = _connected(path)
+        _check(database, path, layout)
+        database.execute("PRAGMA journal_mode = WAL")
+    return database
+
+
+def _connected(path: Path | str) -> sqlite3.Connection:
+    database = sqlite3.connect(path, WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+    database.execute("PRAGMA synchronous = EXTRA")
+    database.execute("PRAGMA fullfsync = ON")
+    return database
+
+
+@contextmanager
+def explained(path: Path | None, layout: Layout) -> Iterator[None]:
+    """SQLite's errors in this block become messages."""
     try:
-        with closing(sqlite3.connect(path or ":memory:", WAIT_SECONDS, isolation_level=None)) as database:
-            database.execute("PRAGMA synchronous = EXTRA")
-            database.execute("PRAGMA fullfsync = ON")
-            with transaction(database):
-                if path:
-                    _check(database, path, layout)
-                else:
-                    _lay_out(database, layout)
-                if alone:
-                    database.execute("PRAGMA locking_mode = EXCLUSIVE")
-            yield database
+        yield
     except sqlite3.Error as error:
         code = getattr(error, "sqlite_errorcode", 0) % 256
         if code == sqlite3.SQLITE_BUSY:
@@ -78,28 +99,34 @@ def _lay_out(database: sqlite3.Connection, layout: Layout) -> None:
     database.execute(f"PRAGMA user_version = {layout.version}")
 
 
-def _create(path: Path, layout: Layout) -> None:
+def create(path: Path, layout: Layout, fill: Callable[[sqlite3.Connection], object] = lambda _: None) -> None:
     """The file appears whole, so that an empty one is always damage and never a beginning."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with records.drafting(path.parent) as drafts, closing(sqlite3.connect(":memory:")) as database:
         if not path.exists():
             _lay_out(database, layout)
+            with database:
+                fill(database)
             (drafts / path.name).write_bytes(database.serialize())
             records.flush(drafts / path.name)
             (drafts / path.name).replace(path)
 
 
-def _check(database: sqlite3.Connection, path: Path, layout: Layout) -> None:
-    def pragma(name: str) -> Any:
-        return database.execute(f"PRAGMA {name}").fetchone()[0]
+def _pragma(database: sqlite3.Connection, name: str) -> Any:
+    return database.execute(f"PRAGMA {name}").fetchone()[0]
 
+
+def _check_whole(database: sqlite3.Connection, path: Path, layout: Layout) -> None:
     # SQLite takes the missing end of a last page for zeros, and a file with no page for a new database.
-    if path.stat().st_size < max(pragma("page_count"), 1) * pragma("page_size"):
+    if path.stat().st_size < max(_pragma(database, "page_count"), 1) * _pragma(database, "page_size"):
         raise _damaged(path, layout, "it is empty or cut short")
-    if pragma("application_id") != int.from_bytes(layout.mark):
+
+
+def _check(database: sqlite3.Connection, path: Path, layout: Layout) -> None:
+    if _pragma(database, "application_id") != int.from_bytes(layout.mark):
         raise InputError(f"{path} is not {layout.what}")
-    check_format(path, pragma("user_version"), layout.version)
-    if pragma("integrity_check(1)") != "ok" or _has_blanked_text(database, layout):
+    check_format(path, _pragma(database, "user_version"), layout.version)
+    if _pragma(database, "integrity_check(1)") != "ok" or _has_blanked_text(database, layout):
         raise _damaged(path, layout, "part of it is overwritten")
 
 

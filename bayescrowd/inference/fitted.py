@@ -23,6 +23,7 @@ from bayescrowd.inference.proxies.standing import judges_table
 from bayescrowd.inference.review import Tabled, check_table, keeping_answers, review_table
 from bayescrowd.logs import VoteLog, read, store
 from bayescrowd.logs.reading.content import unvoted_log
+from bayescrowd.logs.reading.reading import NONE
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.errors import InputError
@@ -184,7 +185,12 @@ class Fitted(Result):
         log = log if isinstance(log, VoteLog) else read(log, **self.reading | reading)
         if not self.answers.admits(answers_of(log)):
             raise InputError(f"the fit is of {self.size}, but these are {log}")
-        return self.answers.table(log, self.belief_about(log))
+        if log.content.size and not self.whole.outline.content.size:
+            raise InputError(
+                f"this fit has learned nothing from content: fit the votes again with {option('content')}"
+            )
+        declined = not log.content.size and log.reading is not None and log.reading.content == (NONE,)
+        return self.answers.table(log, (self.by_votes if declined else self).belief_about(log))
 
     def _tasks_alone(self, inputs: Any = None, content: Any = None) -> VoteLog:
         if self.content is None or inputs is None:

@@ -17,6 +17,7 @@ from bayescrowd.inference.posterior.groups import Sampling
 from bayescrowd.inference.result import AUTO, Fit
 from bayescrowd.inference.storage.loading import AnyFit, check_classes, class_fit
 from bayescrowd.logs import ShardedLog, VoteLog, read, read_shards
+from bayescrowd.logs.batches.book import is_batch, prior_in
 from bayescrowd.logs.reading.content import with_given
 from bayescrowd.logs.sharded.buckets import NeedsMemory
 from bayescrowd.logs.sharded.reading import calls_for_shards
@@ -95,6 +96,7 @@ def fit(  # type: ignore[misc]
                 for name, each in log.items()
             }
         )
+    prior = prior_in(log) if prior is None else prior
     previous = None if prior is None else class_fit(prior, option("prior"))
     if previous is not None and previous.learned is None:
         raise InputError(
@@ -118,7 +120,7 @@ def _read(source: Any, previous: Fit | None, content: Any) -> VoteLog | ShardedL
     if previous is None and content is None and calls_for_shards(source):
         with suppress(NeedsMemory):
             return read_shards(source)
-    return read(source, content=content, **(previous.reading if previous else {}))
+    return read(source, content=content, **(previous.reading if previous and not is_batch(source) else {}))
 
 
 def _fit(

@@ -76,7 +76,7 @@ def _types(log: VoteLog) -> dict[str, str]:
     return {role: dtype.name for role, dtype in found.items() if dtype.kind in _PARSED_AS}
 
 
-def _originals(names: pd.Index, dtype: str) -> pd.Series:
+def originals_of(names: pd.Index, dtype: str) -> pd.Series:
     values = pa.array(names).cast(_PARSED_AS[pd.api.types.pandas_dtype(dtype).kind])
     return pd.Series(np.asarray(values), names).astype(dtype)
 
@@ -112,7 +112,7 @@ def load(folder: str | Path) -> VoteLog:
         )
         _check_codes(log)
         originals = {
-            role: _originals(pd.Index(_names(log)[role]), dtype) for role, dtype in held.types.items()
+            role: originals_of(pd.Index(_names(log)[role]), dtype) for role, dtype in held.types.items()
         }
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"the log stored in {home} is damaged ({error}): fit the votes again") from None

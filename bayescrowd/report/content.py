@@ -4,8 +4,8 @@ from bayescrowd.inference.content.effect import ContentEffect
 from bayescrowd.messages.words import counted, listed
 from bayescrowd.report.page import Block, Section, Text
 
-# Content that matches the votes less often than this, beyond one answer for all, adds nothing to speak of.
-LEAST_GAIN = 0.01
+# A smaller gain is none to speak of.
+LEAST_GAIN = 0.005
 
 
 def section(effect: ContentEffect) -> Section:
@@ -20,19 +20,23 @@ def section(effect: ContentEffect) -> Section:
 
 
 def _sentences(effect: ContentEffect) -> list[str]:
-    verdict = "helps" if effect.alone >= effect.blind + LEAST_GAIN else "says little here"
     found = [
-        f"The content {verdict}. Without seeing a task's votes, it agrees with them on {effect.alone:.0%} of the "
-        f"tasks, where one answer for all would on {effect.blind:.0%}. It changed "
-        f"{counted(effect.changed, 'result')}."
+        "The content helps." if effect.gain >= LEAST_GAIN else "The content says little about these answers."
     ]
+    if effect.alone > effect.blind:
+        found.append(
+            f"From content alone, {effect.alone:.0%} of the tasks get the answer that their votes give. Always "
+            f"guessing the usual answer would get {effect.blind:.0%}."
+        )
+    if effect.changed:
+        found.append(f"It overturned the votes on {counted(effect.changed, 'task')}.")
     if effect.right is not None:
         found.append(
             f"With their gold hidden, {effect.right:.1%} of the checked tasks were right with it, and "
             f"{effect.right_by_votes:.1%} by votes alone."
         )
     if effect.unvoted:
-        found.append(f"It is all that speaks for the {counted(effect.unvoted, 'task')} with no vote.")
+        found.append(f"It alone labels the {counted(effect.unvoted, 'task')} with no vote.")
     if effect.contradicted:
         found.append(
             f"`review.csv` starts with the {counted(len(effect.contradicted), 'task')} whose content most "

@@ -48,8 +48,9 @@ def _decision(fit: Fit, estimates: Estimates, real: Confidences) -> str:
             f" {unsure:,} {'is' if unsure == 1 else 'are'} under {UNSURE:.0%} sure{tied}: see `review.csv`."
         )
     if check := fit.gold_check():
+        which = "gold tasks" + " with votes" * (check["tasks"] < len(fit.sample.gold))
         words += (
-            f" With their gold hidden, we got {check['accuracy']:.1%} of the gold tasks right, and majority vote "
+            f" With their gold hidden, we got {check['accuracy']:.1%} of the {which} right, and majority vote "
             f"{check['majority_accuracy']:.1%}."
         )
     return words

@@ -194,3 +194,42 @@ def test_an_earlier_batch_teaches_its_content_too(job, fit):
     )
     later = bc.fit(bc.read(new, inputs=tasks[400:], **fit.reading), prior=fit, **QUICK)
     assert np.mean(later.labels["label"] == truth[400:]) > 0.65
+
+
+def test_copies_of_a_text_do_not_make_new_texts_look_sure():
+    votes, tasks, truth = jobs.classes(tasks=700, voted=600)
+    source = np.where(tasks["task"] < 600, tasks["task"] // 4, tasks["task"])
+    rng = np.random.default_rng(1)
+    useless = np.array(jobs.texts(rng.integers(0, 3, 700), rng))[source]
+    votes["label"] = truth[source][votes["task"]]
+    fit = bc.fit(bc.read(votes, inputs=tasks.assign(text=useless), content="text"), **QUICK)
+    assert fit.labels["confidence"][600:].mean() < 0.5
+
+
+def test_a_column_that_names_a_workers_batch_does_not_confirm_her():
+    rng = np.random.default_rng(0)
+    batch = np.repeat(np.arange(6), 100)
+    label = np.where(batch == 0, "rare", rng.choice(["a", "b"], 600))
+    votes = pd.DataFrame(
+        {"task": range(600), "worker": batch, "label": label, "batch": [f"b{n}" for n in batch]}
+    )
+    fit = bc.fit(bc.read(votes, content="batch"), **QUICK)
+    assert abs(fit.probabilities - fit.by_votes.probabilities).max() < 0.1
+
+
+def test_numbers_in_another_unit_or_with_slips_make_nothing_sure():
+    votes, tasks, truth = jobs.ratings()
+    dirty = tasks.astype({"x0": object})
+    dirty.loc[:1, "x0"] = "#DIV/0!"
+    dirty.loc[2:12, "x0"] = -999
+    fit = bc.fit(bc.read(votes, inputs=dirty, content="x0", answers="ratings"), draws=20)
+    assert (fit.labels["score"] - truth)[400:].std() < 6.5
+    in_cents = fit.label(inputs=tasks.assign(x0=100 * (tasks["x0"] + 5)))
+    assert in_cents["score"].std() < 0.5
+
+
+def test_new_votes_are_labelled_with_content_only_by_a_fit_that_has_it(job, plain, fit):
+    votes, tasks, _ = job
+    pd.testing.assert_frame_equal(fit.label(votes, content="none"), plain.labels)
+    with pytest.raises(bc.InputError, match="learned nothing from content"):
+        plain.label(votes, inputs=tasks, content="text")

@@ -11,8 +11,9 @@ from sklearn.linear_model import Ridge
 import bayescrowd as bc
 from bayescrowd.answers.families import Bernoulli, Categorical, Normal
 from bayescrowd.inference.content.features import Features, Rows
+from bayescrowd.inference.content.folds import FOLDS
 from bayescrowd.inference.content.prior import learn_content
-from bayescrowd.inference.content.regression import FOLDS, regressed
+from bayescrowd.inference.content.regression import regressed
 from bayescrowd.inference.content.weighing import Weighing
 from bayescrowd.models import ContentModel
 from tests.content import jobs
@@ -34,6 +35,7 @@ def test_each_score_is_a_ridge_regression_on_the_other_folds(problem):
     for held in (fold == number for number in range(FOLDS)):
         targets = answers[~held] - answers[~held].mean(axis=0)
         expected[held] = Ridge(3.0, fit_intercept=False).fit(centred[~held], targets).predict(centred[held])
+        expected[held] -= expected[held].mean(axis=0)
     assert scores == pytest.approx(expected / np.sqrt((expected**2).sum(axis=1).mean()), abs=0.02)
 
 

@@ -55,8 +55,8 @@ def test_arrays_and_frames_find_their_tasks(options, expected):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"inputs": TASKS, "content": "txt"}, "no input of the log: its inputs are 'text'"),
-        ({"content": "text"}, "it has no inputs"),
+        ({"inputs": TASKS, "content": "txt"}, "no input of the tasks: theirs are 'text'"),
+        ({"content": "text"}, "they have no inputs"),
         ({"inputs": TASKS.drop(columns="task")}, "no task column"),
         ({"inputs": TASKS.assign(task=["a", "b", "c"])}, "matches no task"),
         ({"inputs": TASKS.assign(task=[1, 1, 2])}, "several rows that differ"),

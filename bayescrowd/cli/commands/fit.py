@@ -41,6 +41,7 @@ class Fitting:
     ) -> "Fitted | FormFit":
         """`sharded` has the logs, if they were read in shards."""
         from bayescrowd.inference import class_fit, fit
+        from bayescrowd.logs.batches.book import prior_in
 
         prior = class_fit(self.prior, "--prior") if self.prior else None
         log = sharded or (reading.read(logs, **prior.reading) if prior else reading.read_all(logs))
@@ -48,7 +49,7 @@ class Fitting:
             log,
             self.model,
             self.engine,
-            prior=prior,
+            prior=prior or prior_in(logs[0]),
             chains=self.chains,
             draws=self.draws,
             seed=seed,

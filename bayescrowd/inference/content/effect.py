@@ -24,6 +24,8 @@ class ContentEffect:
     """The share of the tasks with votes on which the prior matches what the votes say."""
     blind: float
     """The same, for one answer to every task."""
+    gain: float
+    """The mean of the log of how much more probable its content makes a task's votes."""
     changed: int
     """The tasks with votes whose result no longer matches what the votes say."""
     unvoted: int
@@ -57,6 +59,7 @@ class ContentEffect:
             prior.features.columns,
             float(answers.credit(weighing.alone(scores), said)[real].mean()),
             float(answers.credit(blind, said)[real].mean()),
+            -float(surprise[real].mean()),
             int(((answers.credit(revised, said) == 0) & ~log.has_gold).sum()),
             unvoted,
             _right(answers, sample, with_content),

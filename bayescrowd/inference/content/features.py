@@ -21,6 +21,8 @@ LEAST_TASKS = 2
 MOST_CODES = 30
 # This share of a number's values at each end is pulled in.
 WILD = 0.005
+# A number counts as missing if it is this many times further out than the middle nine tenths are wide.
+FAR = 3
 
 
 class Rows(NamedTuple):
@@ -52,7 +54,7 @@ class Features:
     rarity: Floats
     """(word,): the inverse document frequency."""
     limits: Floats
-    """(4, number): the least and the most that count, the mean, and the sd."""
+    """(6, number): the ends beyond which it counts as missing, those to which it is pulled in, its mean and its sd."""
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> Self:
@@ -71,8 +73,9 @@ class Features:
         scale = np.float32((len(self.texts) + bool(self.numbers)) ** -0.5)
         texts = [self._words(table, name) for name in self.texts]
         words = hstack([csr_array((len(table), 0), dtype=np.float32), *texts], "csr")
-        low, high, mean, sd = self.limits
-        numbers = np.nan_to_num((self._numbers(table).clip(low, high) - mean) / sd)
+        least, most, low, high, mean, sd = self.limits
+        numbers = self._numbers(table)
+        numbers = np.where((numbers >= least) & (numbers <= most), (numbers.clip(low, high) - mean) / sd, 0)
         words.data *= scale
         return Rows(words, numbers * scale / np.float32(max(len(self.numbers), 1) ** 0.5))
 
@@ -115,12 +118,16 @@ def _tasks_with(table: pd.DataFrame, name: str) -> Ints:
 
 def _limits(numbers: pd.DataFrame) -> Floats:
     values = numbers.to_numpy(np.float32)
-    filled = np.where(np.isnan(values), numbers.median().fillna(0).to_numpy(np.float32), values)
-    low, high = np.quantile(filled, [WILD, 1 - WILD], axis=0)
-    filled = filled.clip(low, high)
-    return np.stack(
-        [low, high, filled.mean(axis=0), np.where(high > low, filled.std(axis=0), 1)], dtype=np.float32
-    )
+    middle = numbers.median().fillna(0).to_numpy(np.float32)
+    low, high = np.quantile(np.where(np.isnan(values), middle, values), [0.05, 0.95], axis=0)
+    reach = np.where(high > low, FAR * (high - low), np.inf)
+    least = low - reach
+    most = high + reach
+    values = np.where((values >= least) & (values <= most), values, middle)
+    low, high = np.quantile(values, [WILD, 1 - WILD], axis=0)
+    values = values.clip(low, high)
+    sd = np.where(high > low, values.std(axis=0), 1)
+    return np.stack([least, most, low, high, values.mean(axis=0), sd], dtype=np.float32)
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Each task's prior from its content, and how that is learned from a log."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,9 @@ import pandas as pd
 from bayescrowd import jobs, progress
 from bayescrowd.answers import answers_of
 from bayescrowd.inference.content.features import Features, Rows
+from bayescrowd.inference.content.folds import FOLDS, folds_of, shared, teams_of
 from bayescrowd.inference.content.ngrams import MOST_LETTERS
-from bayescrowd.inference.content.regression import FOLDS, Regression, regressed
+from bayescrowd.inference.content.regression import Regression, regressed
 from bayescrowd.inference.content.weighing import Weighing
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.reading.content import content_named
@@ -26,6 +27,7 @@ LEAST_TASKS = 20
 MOST_TASKS = 50_000
 MOST_CELLS = 10_000_000
 MOST_WORK = 60_000_000
+EXTREME = 0.005
 CELLS_AT_ONCE = 2_000_000
 
 
@@ -43,6 +45,10 @@ class ContentPrior:
     def width(self) -> int:
         """Of a task's scores."""
         return int(self.held_out.shape[1])
+
+    @cached_property
+    def _range(self) -> Floats:
+        return np.asarray(np.quantile(self.held_out, [EXTREME, 1 - EXTREME], axis=0))
 
     def scores(self, log: VoteLog) -> Floats:
         table = content_named(log, self.features.columns)
@@ -62,7 +68,8 @@ class ContentPrior:
         place = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
         scores = self.held_out[place]
         new = self.keys[place] != keys
-        scores[new] = self.regression.scores(self.features.rows(table[new]))
+        # Nothing shows what a score beyond the held-out ones would mean.
+        scores[new] = self.regression.scores(self.features.rows(table[new])).clip(*self._range)
         return np.asarray(scores)
 
 
@@ -102,7 +109,8 @@ def _learned(model: ContentModel, log: VoteLog, belief: Floats) -> ContentPrior:
     answers = answers_of(log)
     features = Features.of(log.content)
     rows = features.rows(log.content)
-    fold = (task_chances(log, 2) * FOLDS).astype(int)
+    fold = folds_of(log, rows.words)
+    rows = rows._replace(words=shared(shared(rows.words, fold), teams_of(log)))
     settled = answers.settled(log, belief)
     truth = answers.moments(settled)[0]
     regression, scores = regressed(rows, _centre(rows), truth, fold, model.ridge)

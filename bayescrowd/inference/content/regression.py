@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescrowd.inference.content.features import Rows
+from bayescrowd.inference.content.folds import FOLDS
 from bayescrowd.numerics.arrays import Floats, Ints
 
-FOLDS = 8
 TOLERANCE = 0.01
 MOST_STEPS = 60
+# Scores that are smaller than this, beside the answers' own spread, are not scaled up.
+LEAST_SIZE = 0.02
 
 
 class Regression(NamedTuple):
@@ -34,7 +36,10 @@ def regressed(
     weights = _solved(rows, centre, seen, seen * (answers[:, None] - means), ridge)
     by_fold = (rows.times(weights) - centre @ weights).reshape(tasks, FOLDS, outputs)
     held_out = by_fold[np.arange(tasks), fold]
-    size = np.sqrt((held_out**2).sum(axis=1).mean()) + np.float32(1e-6)
+    # A fold's mean score says only how the other folds differ from it.
+    held_out -= ((1 - seen) * held_out[:, None]).sum(axis=0)[fold] / np.bincount(fold)[fold, None]
+    least = LEAST_SIZE * np.sqrt(answers.var(axis=0).sum()) + 1e-9
+    size = np.float32(max(np.sqrt((held_out**2).sum(axis=1).mean()), least))
     mean = weights.reshape(-1, FOLDS, outputs).mean(axis=1) / size
     return Regression(mean, centre @ mean), held_out / size
 

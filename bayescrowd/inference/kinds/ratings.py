@@ -119,7 +119,7 @@ class RatingFit(KindFit):
         return np.column_stack([expected, np.zeros(len(expected))])
 
     def error_with(self, votes: int, rng: np.random.Generator) -> float:
-        return float(np.sqrt(2 / np.pi) * self.calibrated(self._with_votes(votes, rng))[:, 1].mean())
+        return float(self.answers.uncertainty(self.calibrated(self._with_votes(votes, rng))).mean())
 
     def error_with_judges(self, votes: int, rng: np.random.Generator) -> float | None:
         if not self.of_people or self.proxy is None:
@@ -129,7 +129,7 @@ class RatingFit(KindFit):
         both = self.answers.with_prediction(
             belief, seen, belief[:, :1], self.proxy.regression.error, self.proxy.usual
         )
-        return float(np.sqrt(2 / np.pi) * self.calibrated(both)[:, 1].mean())
+        return float(self.answers.uncertainty(self.calibrated(both)).mean())
 
     @property
     def error_is_checked(self) -> bool:

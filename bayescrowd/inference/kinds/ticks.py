@@ -63,8 +63,7 @@ class TickFit(KindFit):
         }
 
     def error_with(self, votes: int, rng: np.random.Generator) -> float:
-        belief = self.calibrated(self._with_votes(votes, rng))
-        return float(np.minimum(belief, 1 - belief).sum(axis=1).mean())
+        return float(self.answers.uncertainty(self.calibrated(self._with_votes(votes, rng))).mean())
 
     @cached_property
     def measures(self) -> tuple[Measure]:

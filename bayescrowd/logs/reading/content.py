@@ -24,6 +24,8 @@ from bayescrowd.messages.words import counted, listed
 
 # More numbers than this are nothing that a person reads, so they are left out of the tables that show inputs.
 MOST_SHOWN = 20
+# A column is one of numbers if this share of its cells are.
+MOSTLY = 0.9
 # The numbers of a list in the column `embedding` are `embedding[0]`, `embedding[1]` and so on.
 _PLACE = r"\[\d+\]$"
 _ANSWERS = {folded(input_name(name)) for name in (*GOLD_NAMES, LABEL_NAMES[0])}
@@ -33,7 +35,9 @@ def with_content(log: VoteLog, names: Sequence[str]) -> VoteLog:
     """The log with the inputs of those names or patterns as its content."""
     if not names or tuple(names) == (NONE,):
         return log
-    columns = list(dict.fromkeys(column for name in names for column in _columns(log, name)))
+    columns = list(
+        dict.fromkeys(column for name in names for column in columns_named(log.inputs, name, "content"))
+    )
     parts = {column: _typed(log.inputs[column]) for column in columns}
     numbers = [column for column, part in parts.items() if part.dtypes.iloc[0] != "str"]
     content = pd.concat(parts.values(), axis=1)
@@ -117,25 +121,27 @@ def content_named(log: VoteLog, columns: Sequence[str]) -> pd.DataFrame:
     if not set(columns) <= set(content) and inputs.isin(log.inputs).all():
         content = with_content(log, list(inputs)).content
     if lacking := [name for name in columns if name not in content]:
-        raise InputError(
-            f"the fit uses {listed(lacking, 3)} as content, which these tasks lack: give a table of them with "
-            f"{option('inputs')}"
-        )
+        raise lacking_content(lacking)
     return content
 
 
-def _columns(log: VoteLog, name: str) -> list[str]:
+def lacking_content(names: Sequence[str]) -> InputError:
+    return InputError(
+        f"the fit uses {listed(names, 3)} as content, which these tasks lack: give a table of them with "
+        f"{option('inputs')}, or use the votes alone with {option('content', NONE)}"
+    )
+
+
+def columns_named(inputs: pd.DataFrame, name: str, keyword: str) -> list[str]:
     """A pattern passes over the right answers, which would pass for a very good predictor."""
     bare = name[len(INPUT) :] if name.lower().startswith(INPUT) else name
-    if column := find_column(log.inputs, bare, input_name(bare)):
+    if column := find_column(inputs, bare, input_name(bare)):
         return [column]
-    if found := [
-        each for each in patterns.matches(bare, log.inputs).values() if folded(each) not in _ANSWERS
-    ]:
+    if found := [each for each in patterns.matches(bare, inputs).values() if folded(each) not in _ANSWERS]:
         return found
-    known = f"its inputs are {listed(log.inputs)}" if log.inputs.size else "it has no inputs"
+    cure = f"they have no inputs: give a table of them with {option('inputs')}"
     raise InputError(
-        f"{option('content', name)} is no input of the log: {known}. {option('inputs')} adds a table of tasks"
+        f"{option(keyword, name)} is no input of the tasks: {f'theirs are {listed(inputs)}' if inputs.size else cure}"
     )
 
 
@@ -143,8 +149,18 @@ def _typed(cells: pd.Series) -> pd.DataFrame:
     texts = pa.chunked_array(pa.array(cells)).combine_chunks()
     if (numbers := as_numbers(texts)) is not None:
         return pd.DataFrame({cells.name: numbers.astype(np.float32)})
+    if (numbers := _mostly_numbers(cells)) is not None:
+        return numbers.to_frame()
     lists = _lists(texts, str(cells.name))
     return cells.to_frame() if lists is None else lists
+
+
+def _mostly_numbers(cells: pd.Series) -> pd.Series | None:
+    """A few other cells, such as a spreadsheet's errors, count as blank."""
+    if pd.to_numeric(cells[cells != ""][:1000], errors="coerce").notna().mean() < MOSTLY:
+        return None
+    numbers = pd.to_numeric(cells, errors="coerce").astype(np.float32)
+    return numbers.where(np.isfinite(numbers)) if not cells.str.match(r"0\d").any() else None
 
 
 def _lists(texts: pa.Array, name: str) -> pd.DataFrame | None:

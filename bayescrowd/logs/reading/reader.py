@@ -13,9 +13,11 @@ import pyarrow as pa
 from bayescrowd import progress
 from bayescrowd.files.tables import Table, named_table
 from bayescrowd.files.tables.files import file_and_sheet
+from bayescrowd.logs.batches.book import is_batch
+from bayescrowd.logs.batches.reading import batch_log, with_tasks_of
 from bayescrowd.logs.reading import formats, kinds, offering, sources
 from bayescrowd.logs.reading.columns.sheet import Sheet
-from bayescrowd.logs.reading.content import Values, is_named, with_content
+from bayescrowd.logs.reading.content import Values, is_named, lacking_content, with_content
 from bayescrowd.logs.reading.gathering import gathered
 from bayescrowd.logs.reading.notes import Note
 from bayescrowd.logs.reading.reading import (
@@ -32,6 +34,7 @@ from bayescrowd.logs.reading.request import ChoiceError, NoColumnError, Request
 from bayescrowd.logs.reading.votes.assembly import Assembled, assemble
 from bayescrowd.logs.reading.votes.offers import offers_from
 from bayescrowd.logs.reading.votes.rows import Gathered
+from bayescrowd.logs.tidy import tidy
 from bayescrowd.logs.votelog import VoteLog
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option, quoted
@@ -73,7 +76,8 @@ def read(
     Parameters
     ----------
     source : path, pandas.DataFrame, or several
-        Exports or tables. A folder or a zip archive stands for the tables in it.
+        Exports or tables. A folder or a zip archive stands for the tables in it, and a batch's
+        folder for its votes so far.
     task : str or list of str, optional
         The column that names the task, several for a compound key, or "row" for the row's number.
     worker : str, optional
@@ -146,6 +150,13 @@ def read(
     }  # fmt: skip
     many = isinstance(source, Iterable) and not isinstance(source, str | pd.DataFrame | Mapping)
     tables = list(cast(Iterable[Table], source)) if many else [source]
+    batches = {place: batch_log(each) for place, each in enumerate(tables) if is_batch(each)}
+    if len(tables) == len(batches) == 1:
+        if not reading and all(value is None or value is False for value in options.values()):
+            return batches[0]
+        options = with_tasks_of(batches[0], options)
+        inputs, content = options["inputs"], options["content"]
+    tables = [tidy(batches[place]) if place in batches else each for place, each in enumerate(tables)]
     opened = partial(sources.sheets, tables, [*several(gold), *several(bonus), inputs], encoding)
     with progress.bar("Reading"):
         if is_named(content):
@@ -198,6 +209,8 @@ def _log(sheets: Iterable[tuple[Sheet, bool]], options: Options, notes: list[Not
     assembled = assemble(
         found, golds, request, notes, *named_sheets(several(options.get("inputs")), "inputs")
     )
+    if "content" in request.inherited and not assembled.log.inputs.size and request.content != (NONE,):
+        raise lacking_content(request.content)
     return assembled._replace(log=with_content(assembled.log, request.content))
 
 

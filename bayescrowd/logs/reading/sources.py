@@ -8,6 +8,7 @@ from typing import Any
 
 from bayescrowd.files.tables import named_table
 from bayescrowd.files.tables.files import TableFile, file_and_sheet, table_files
+from bayescrowd.logs.batches.book import is_batch
 from bayescrowd.logs.reading.columns.sheet import Sheet, joint_name
 from bayescrowd.logs.reading.notes import Note
 from bayescrowd.messages.errors import InputError
@@ -17,9 +18,13 @@ from bayescrowd.messages.words import listed
 
 def is_result(path: Path) -> bool:
     """Whether a folder is one that `fit` or `analyze` wrote, or what is left of one, rather than logs."""
-    return path.is_dir() and (
-        any((path / name).exists() for name in ("fit.json", "summary.json", "log/log.json"))
-        or not any(path.iterdir())
+    return (
+        path.is_dir()
+        and not is_batch(path)
+        and (
+            any((path / name).exists() for name in ("fit.json", "summary.json", "log/log.json"))
+            or not any(path.iterdir())
+        )
     )
 
 

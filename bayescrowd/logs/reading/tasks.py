@@ -49,7 +49,9 @@ def joined(
         .reindex(row)
         .reset_index(drop=True)
     )
-    table = table.rename(columns=lambda name: input_name(name.removeprefix(INPUT)))
+    table = table.rename(
+        columns=lambda name: input_name(name[len(INPUT) :] if name.lower().startswith(INPUT) else name)
+    )
     before = inputs.reindex(table.index)
     columns = {
         name: table[name].fillna(before.get(name, "")) if name in table else before[name] for name in before

@@ -13,6 +13,7 @@ from bayescrowd import jobs
 from bayescrowd.files.tables import find_column
 from bayescrowd.files.tables.files import file_and_sheet, stored_tables
 from bayescrowd.files.tables.folders import File, files_in, is_listed, name_of
+from bayescrowd.logs.batches.book import is_batch
 from bayescrowd.logs.reading.columns import names
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.sheet import Sheet
@@ -70,7 +71,12 @@ def rows_in(paths: Iterable[str | Path]) -> int:
 
 def parquet_files(source: Any, gold: Any = None) -> list[File]:
     """The files of a folder whose tables, gold aside, are all Parquet; and none for any other source."""
-    if not isinstance(source, str | os.PathLike) or not is_listed(source) or is_result(Path(source)):
+    if (
+        not isinstance(source, str | os.PathLike)
+        or not is_listed(source)
+        or is_result(Path(source))
+        or is_batch(source)
+    ):
         return []
     aside = {Path(each).resolve() for each in several(gold) if isinstance(each, str | os.PathLike)}
     files = {Path(file.name).resolve(): file for file in stored_tables(source)}

@@ -19,6 +19,8 @@ from bayescrowd.messages.options import option
 from bayescrowd.messages.words import listed
 from bayescrowd.numerics.arrays import Bools, Ints
 
+IF_TASKS = ". If these are tasks that have no votes yet, `bayescrowd serve` collects them"
+
 
 class Sheet:
     """A table and its name for messages. Each column is coded once, when first needed."""
@@ -119,7 +121,8 @@ class Sheet:
 
     def lacks(self, what: str, keyword: str, readings: Sequence[Options] = ()) -> ChoiceError:
         doubt = f"{self.name}: no {what} among {listed(self.columns, 12)}"
-        return ChoiceError(doubt, readings, f"name the column with {option(keyword)}")
+        cure = f"name the column with {option(keyword)}"
+        return ChoiceError(doubt, readings, cure + IF_TASKS * (keyword == "worker"))
 
 
 def joint_name(names: Sequence[str]) -> str:

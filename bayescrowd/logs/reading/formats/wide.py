@@ -13,7 +13,7 @@ from bayescrowd.logs.reading.columns import labels, names, nested, patterns
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.names import DERIVED, LABEL_NAMES, PERSON, TIME_NAMES
 from bayescrowd.logs.reading.columns.patterns import STAR
-from bayescrowd.logs.reading.columns.sheet import Layout, Sheet
+from bayescrowd.logs.reading.columns.sheet import IF_TASKS, Layout, Sheet
 from bayescrowd.logs.reading.formats import surveys
 from bayescrowd.logs.reading.kinds import several
 from bayescrowd.logs.reading.questions import choice
@@ -116,7 +116,7 @@ def _oriented(base: Layout, label: str | None) -> Layout:
         raise ChoiceError(
             f"{sheet.name}: no task and worker columns among {listed(sheet.columns, 12)}",
             rows if matrix and not label else [],
-            f"name them with {option('task')} and {option('worker')}",
+            f"name them with {option('task')} and {option('worker')}{IF_TASKS}",
         )
     if any(not column.isdecimal() for column in people):
         return replace(base, task=(key,), extras=rest)
