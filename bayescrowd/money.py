@@ -47,6 +47,13 @@ def unit(currency: str) -> int:
     return 1 if get_currency_precision(currency) else 100
 
 
+def written(value: Decimal, currency: str) -> str:
+    """As in $1.50, or $0.005."""
+    from babel.numbers import format_currency
+
+    return str(format_currency(value, currency, locale="en", decimal_quantization=False))
+
+
 def currency_code(text: str) -> str:
     if (code := text.strip().upper()) not in _symbols():
         raise InputError(f"the currency must be an ISO 4217 code such as USD or GBP, not {text!r}")

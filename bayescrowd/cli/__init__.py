@@ -26,6 +26,10 @@ app = App(
 )
 
 _COMMANDS = {
+    "serve": "Collect votes on a table of tasks.",
+    "publish": "Make a draft study on Prolific for a served batch.",
+    "close": "End a batch, and work out what each worker is owed.",
+    "backup": "Copy a batch, also while it is served.",
     "analyze": "Everything that a log supports, in one report.",
     "read": "Turn exports into one tidy table of votes.",
     "fit": "Infer the true labels and each worker's quality.",

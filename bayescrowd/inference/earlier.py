@@ -86,7 +86,7 @@ def _details(log: VoteLog, earlier: VoteLog) -> pd.DataFrame:
     if not len(names):
         return pd.DataFrame()
     theirs = earlier.details.reindex(
-        index=range(len(earlier.task)), columns=names.intersection(earlier.details)
+        index=range(len(earlier.task)), columns=names.intersection(earlier.details.columns)
     )
     return pd.concat([log.details[names], theirs], ignore_index=True)
 

@@ -35,7 +35,9 @@ from bayescrowd.messages.options import option
 
 if TYPE_CHECKING:
     from bayescrowd.inference import Fitted
+    from bayescrowd.live.closing import Closing
     from bayescrowd.live.forecasting import Forecaster
+    from bayescrowd.live.publishing import Draft
 
 LINKS = "workers", "expert", "dashboard"
 # `next` reads the new votes when they have grown by this share.
@@ -373,6 +375,93 @@ class Batch:
             self.book.append(
                 events.Budgeted(time.time(), *((amount, None) if in_money else (None, int(amount))))
             )
+
+    def publish(
+        self,
+        url: str,
+        *,
+        session: int | None = None,
+        minutes: int | None = None,
+        places: int | None = None,
+        fee: float | None = None,
+        study: str | None = None,
+    ) -> "Draft":
+        """Make a draft study on Prolific, with the token in `PROLIFIC_TOKEN`. From then on, pay is by the session.
+
+        It publishes nothing, and a second call makes no second study. Without a token it only says what to enter.
+
+        Parameters
+        ----------
+        url : str
+            The https address at which the served batch is reached.
+        session : int, optional
+            The tasks in a session, if the batch does not say. By default 30.
+        minutes : int, optional
+            How long a session takes. By default, from the answers so far, or else ten seconds a task.
+        places : int, optional
+            By default as many as the budget allows.
+        fee : float, optional
+            Prolific's fee with any VAT, as a share of the pay. By default Prolific is asked, or else it is 0.428.
+        study : str, optional
+            The id of a study that you made by hand.
+
+        Returns
+        -------
+        Draft
+
+        Examples
+        --------
+        >>> terms = {"budget": 100, "vote_cost": 0.05, "session": 30}
+        >>> batch = bc.Batch.create("batch", "data/sample_tasks.csv", classes="a,b", prompt="Mood?", **terms)
+        >>> batch.publish("https://labels.example.org").cost
+        Decimal('98.54')
+        """
+        from bayescrowd.live.publishing import publish
+
+        return publish(self.work, url, session, minutes, places, fee, study)
+
+    def close(self, rewards: money.Amount | None = None, mechanism: str | None = None) -> "Closing":
+        """Give out no more tasks, and work out the labels, the roster and what each worker is owed.
+
+        Closing again adds any answers that were still on their way, and takes nothing back.
+
+        Parameters
+        ----------
+        rewards : amount, optional
+            A sum to share out by the quality of work, if the batch has none. It must fit in the budget.
+        mechanism : str, optional
+            In place of the batch's.
+
+        Returns
+        -------
+        Closing
+
+        Examples
+        --------
+        >>> batch = bc.Batch.create("batch", "data/sample_tasks.csv", classes="a,b", prompt="Mood?", vote_cost=0.05)
+        >>> batch.answer(batch.next("ada").id, "a")
+        >>> batch.close().payouts[["worker", "amount"]].values.tolist()
+        [['ada', Decimal('0.05')]]
+        """
+        from bayescrowd.live.closing import close
+
+        return close(self.work, self._forecaster.logger, rewards, mechanism)
+
+    def back_up(self, folder: str | Path) -> None:
+        """Copy the batch as it is at one moment, also while it is served.
+
+        Parameters
+        ----------
+        folder : path
+            A new one. It is a batch in its own right, with the same links.
+
+        Examples
+        --------
+        >>> bc.Batch.create("batch", "data/sample_tasks.csv", classes="a,b", prompt="Mood?").back_up("copy")
+        >>> bc.Batch.open("copy")
+        <Batch of 600 tasks in copy>
+        """
+        self.book.back_up(Path(folder))
 
     @property
     def log(self) -> VoteLog:

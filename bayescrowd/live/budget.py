@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from bayescrowd import money
+from bayescrowd.logs.batches.events import Published
 from bayescrowd.logs.batches.history import History, Worker
 from bayescrowd.logs.batches.job import Terms
 
@@ -18,6 +19,7 @@ NOTHING = Decimal(0)
 class Budget:
     terms: Terms
     history: History
+    study: Published | None
 
     @property
     def vote_cost(self) -> Decimal:
@@ -30,16 +32,23 @@ class Budget:
     @property
     def reward(self) -> Decimal:
         """Of a session."""
-        return self.history.study.reward if self.history.study else NOTHING
+        return self.study.reward if self.study else NOTHING
+
+    @property
+    def rewards(self) -> Decimal:
+        """The sum that is held for rewards, or that closing shared out."""
+        if (settled := self.history.rewards) is None:
+            return self.terms.rewards or NOTHING
+        return sum((amount for amount, _ in settled.values()), NOTHING)
 
     @property
     def markup(self) -> Decimal:
-        return 1 + (self.history.study.fee if self.history.study else NOTHING)
+        return 1 + (self.study.fee if self.study else NOTHING)
 
     @property
     def votes(self) -> int:
         """Bought or leased. A session on Prolific counts in full."""
-        return self._by_the_vote + self._seats * (self.terms.session or 0)
+        return self._by_the_vote + self._seats * (self.history.session or 0)
 
     @property
     def _seats(self) -> int:
@@ -60,7 +69,7 @@ class Budget:
         """With every lease answered, and every bonus earned that has not been refused."""
         offers = self.history.offers - sum(not earned for earned in self.history.earned.values())
         work = self.vote_cost * self._by_the_vote + self.reward * self._seats
-        return self.markup * (work + self.bonus * offers + (self.terms.rewards or 0))
+        return self.markup * (work + self.bonus * offers + self.rewards)
 
     def affords(self, votes: int, cost: Decimal) -> bool:
         history = self.history
@@ -73,7 +82,7 @@ class Budget:
         return self.affords(unpaid, unpaid * self.vote_cost + offer * self.bonus)
 
     def affords_session(self) -> bool:
-        return self.affords(self.terms.session or 0, self.reward)
+        return self.affords(self.history.session or 0, self.reward)
 
     def count_left(self, votes: int, cost: Decimal) -> int | None:
         """How many more things of that size and cost fit, or None without a limit."""

@@ -75,10 +75,14 @@ class Checking:
             votes.update(label for own, label in zip(added.tasks, added.labels, strict=True) if own == task)
         return votes
 
+    def checkable(self, task: int) -> int:
+        if not 0 <= task < len(self.book.tasks) or task in self.work.router.known:
+            raise UnknownAssignment("there is no such task")
+        return task
+
     def answer(self, task: int, sampled: bool, label: Any, skipped: bool = False) -> None:
         with self.book.deciding() as history:
-            if not 0 <= task < len(self.book.tasks) or task in self.work.router.known:
-                raise UnknownAssignment("there is no such task")
+            self.checkable(task)
             label = None if skipped else self.book.job.question.spelled(label)
             if task in history.checks and history.checks[task].label != label:
                 raise Conflict("this task has another answer already")

@@ -37,6 +37,8 @@ class Forecaster:
         self.book = book
         self.logger = Logger(book)
         self.offering = Offering(book.job.terms, book.job.seed)
+        # A pair without votes is judged by its items, which only the whole log does.
+        self._of_pairs = book.job.question.has_sides
         self._last: _Fitted | None = None
 
     @cached_property
@@ -78,7 +80,7 @@ class Forecaster:
         if len(log.task) < (1 if self._prior else LEAST_VOTES):
             return None
         try:
-            fit = self.fit(log)
+            fit = self.fit(log.keep_tasks(log.task_votes > 0) if self._of_pairs else log)
         except InputError:
             # The first few votes may be too little for a model, as when all ratings are the same.
             return last
@@ -86,6 +88,8 @@ class Forecaster:
 
     def _belief(self, last: "_Fitted", log: VoteLog) -> Floats:
         """About every task, and without the check's gold."""
+        if self._of_pairs:
+            return last.fit.belief_about(log.keep_gold(log.control))
         if last.news == self.book.history.news:
             return last.fit.belief
         belief = last.fit.belief.copy()

@@ -55,7 +55,7 @@ def prior_fit(prior: Any, question: Question) -> "Fit | None":
         return None
     from bayescrowd.inference import class_fit
 
-    fit = class_fit(prior, option("prior")).in_memory()
+    fit = class_fit(prior, option("prior"))
     if question.answers != CLASSES or set(fit.log.classes) != set(question.options) or fit.learned is None:
         raise InputError(
             f"{option('prior')} must be a built-in model's fit of the same classes. It has {listed(fit.log.classes)}"

@@ -10,8 +10,14 @@ from bayescrowd.numerics.probability import interval
 from bayescrowd.rewards import roster
 
 _WORKERS = ["worker", "votes", "skill", "flag", "decision", "reason"]
-# These are about how the workers' intervals were sampled, which a running batch does only roughly.
-_LEFT_TO_THE_REPORT = "em-not-converged", "predictive-check"
+# A batch meets these on its way, and they ask nothing of its requester.
+_LEFT_TO_THE_REPORT = (
+    "em-not-converged",
+    "predictive-check",
+    "content-not-used",
+    "one-vote",
+    "separate-groups",
+)
 
 
 def picture_of(fit: Fitted) -> Picture:

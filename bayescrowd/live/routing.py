@@ -1,6 +1,6 @@
 """Which task a worker gets next."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from random import Random
 
 from bayescrowd.live.outlook import SKIPS, Outlook
@@ -67,19 +67,15 @@ class Router:
 
     def wanted(self, count: int, rng: Random) -> list[int]:
         history = self.book.history
-        chosen: set[int] = set()
-        tasks = []
+        chosen: dict[int, None] = {}
         for needed in self.queue.free(history):
-            if len(tasks) < count and needed not in chosen and rng.random() < self._random_share:
-                drawn = self._drawn(history.touched, "random", chosen, rng)
-                tasks += [] if drawn is None else [drawn]
-                chosen.update(tasks[-1:])
-            if len(tasks) >= count:
+            if len(chosen) >= count:
                 break
-            if needed not in chosen:
-                tasks.append(needed)
-                chosen.add(needed)
-        return tasks
+            if needed not in chosen and rng.random() < self._random_share:
+                drawn = self._drawn(history.touched, "random", chosen, rng)
+                chosen[needed if drawn is None else drawn] = None
+            chosen[needed] = None
+        return list(chosen)[: max(count, 0)]
 
     def _ways(self, worker: Worker) -> Iterator[tuple[Route, float, Sequence[int]]]:
         job = self.book.job
@@ -96,7 +92,7 @@ class Router:
         started = (history.paid_votes + len(history.live)) / min(FIRST_VOTES, self.real_tasks / 2)
         return RANDOM + (FIRST_RANDOM - RANDOM) * max(1 - started, 0)
 
-    def _drawn(self, tasks: Sequence[int], route: Route, seen: set[int], rng: Random) -> int | None:
+    def _drawn(self, tasks: Sequence[int], route: Route, seen: Container[int], rng: Random) -> int | None:
         skips = self.book.history.skips
         for task in rng.choices(tasks, k=TRIES) if tasks else ():
             if task not in seen and (task in self.known) == (route == "gold") and skips[task] < SKIPS:

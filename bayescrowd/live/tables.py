@@ -104,7 +104,7 @@ def _as_pairs(items: pd.DataFrame, known: pd.DataFrame | None, seed: int) -> pd.
     if known is not None:
         planted = np.column_stack([_places(known, side, items[TASK]) for side in _SIDES])
         pairs = np.concatenate(
-            [pairs[~pd.MultiIndex.from_arrays(pairs.T).isin(map(tuple, np.sort(planted)))], planted]
+            [pairs[~pd.MultiIndex.from_arrays(pairs.T).isin(np.sort(planted).tolist())], planted]
         )
     sides = [
         items.iloc[rows]

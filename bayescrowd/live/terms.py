@@ -37,7 +37,9 @@ def terms_of(question: Question, has_gold: bool, **given: Any) -> Terms:
         if given[first] is not None and given[second] is not None:
             raise InputError(f"give {option(first)} or {option(second)}, and not both")
     amounts = {name: _above_zero(given[name], what) for name, what in _AMOUNTS.items()}
-    terms = Terms(**given | amounts | {"currency": money.currency_code(given["currency"])})
+    given |= amounts
+    given["currency"] = money.currency_code(given["currency"])
+    terms = Terms(**given)
     _check_limits(terms)
     _check_pay(terms, question, has_gold)
     return terms

@@ -1,4 +1,4 @@
-"""A worker's part in a batch: getting a task, answering it, taking that back, skipping and finishing."""
+"""A worker's part in a batch: getting a task, answering it, taking that back and skipping."""
 
 import secrets
 import time
@@ -20,6 +20,8 @@ from bayescrowd.messages.errors import InputError
 LONGEST_NAME = 100
 # She may skip this many more tasks than she answers.
 FREE_SKIPS = 10
+# Her verdict is looked at after every fit, and so would too often catch an unlucky start.
+LEAST_TO_STOP = 40
 WAIT = Turn("wait")
 DONE = Turn("done")
 
@@ -40,7 +42,7 @@ class Work:
 
     @property
     def budget(self) -> Budget:
-        return Budget(self.book.job.terms, self.book.history)
+        return Budget(self.book.job.terms, self.book.history, self.book.history.study)
 
     def named(self, name: str) -> Worker:
         """Spellings that differ only in case or spaces are one person, as they are when she is paid."""
@@ -69,7 +71,7 @@ class Work:
             worker = self.named(name)
             turn = self._turn(history, worker)
             if turn is DONE and worker.seated:
-                self.finish(worker.name)
+                self._finish(worker)
             return turn
 
     def _turn(self, history: History, worker: Worker) -> Turn:
@@ -87,16 +89,21 @@ class Work:
             return self._given(worker.open[0])
         return self._new(history, worker)
 
-    def _is_over(self, history: History, worker: Worker) -> bool:
+    def is_stopped(self, worker: Worker) -> bool:
         """One who is not trying gets no more tasks, unless her session is paid for or the requester says so."""
+        if worker.stopped is not None:
+            return worker.stopped
         picture = self.outlook.picture
-        poor = picture is not None and worker.name in picture.not_trying and not worker.seated
+        poor = picture is not None and worker.name in picture.not_trying
+        return poor and worker.answers >= LEAST_TO_STOP and not worker.seated
+
+    def _is_over(self, history: History, worker: Worker) -> bool:
         return (
             history.closed
             or worker.finished
             or worker.dropped
-            or (poor if worker.stopped is None else worker.stopped)
-            or worker.answers >= (self.book.job.terms.session or float("inf"))
+            or self.is_stopped(worker)
+            or worker.answers >= (history.session or float("inf"))
             or worker.skips >= worker.answers + FREE_SKIPS
         )
 
@@ -147,8 +154,8 @@ class Work:
             worker = history.workers[lease.given.worker]
             paid = assignment in history.live or self.budget.affords_vote(worker, lease.given.offer)
             self.book.append(events.Answered(time.time(), assignment, label, paid))
-            if worker.answers == self.book.job.terms.session and worker.submission:
-                self.finish(worker.name)
+            if worker.answers == history.session and worker.seated:
+                self._finish(worker)
             return paid
 
     def can_undo(self, worker: Worker) -> bool:
@@ -172,7 +179,6 @@ class Work:
             if not lease.skipped:
                 self.book.append(events.Skipped(time.time(), assignment))
 
-    def finish(self, name: str) -> None:
-        with self.book.deciding():
-            if not (worker := self.named(name)).finished:
-                self.book.append(events.Finished(time.time(), worker.name))
+    def _finish(self, worker: Worker) -> None:
+        if not worker.finished:
+            self.book.append(events.Finished(time.time(), worker.name))

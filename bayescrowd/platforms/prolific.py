@@ -1,4 +1,4 @@
-"""Prolific's bonus API: one request at a time, all to the one host that the user named.
+"""Prolific's API for studies and bonuses: one request at a time, all to the one host that the user named.
 
 Prolific's own client reads fields that its API reference does not have. Both forms of reply are taken, and
 whatever a reply leaves out is passed on as not known.
@@ -48,6 +48,28 @@ _Code = Annotated[str, msgspec.Meta(pattern=r"\A([A-Za-z]{3})?\Z")]
 class _StudyReply(Struct):
     presentment_currency_code: _Code | None = None
     currency_code: _Code | None = None
+    total_available_places: float | None = None
+
+
+class _Draft(Struct):
+    id: _Id
+    internal_name: str | None = None
+
+
+class _Drafts(Struct):
+    results: list[_Draft]
+
+
+class _Cost(Struct):
+    total_cost: float
+
+
+class Arrival(Struct):
+    """A submission, as Prolific has it."""
+
+    study_id: str
+    status: str
+    participant: str | None = None
 
 
 class _Submission(Struct):
@@ -150,6 +172,46 @@ class Prolific:
     def currency(self, study: str) -> str | None:
         reply = self._ask(_StudyReply, f"/api/v1/studies/{study}")
         return (reply.presentment_currency_code or reply.currency_code or "").upper() or None
+
+    def cost(self, reward: int, places: int) -> float:
+        """In cents, with fees and VAT."""
+        body = {"reward": reward, "total_available_places": places}
+        return self._ask(_Cost, "/api/v1/study-cost-calculator/", body).total_cost
+
+    def make_draft(self, study: Mapping[str, object]) -> str:
+        """Its id. The call is made once, since the same call made twice makes two."""
+        try:
+            response = self._client.post("/api/v1/studies/", json=study)
+        except httpx.HTTPError as error:
+            raise InputError(self._failure(error)) from None
+        if not response.is_success:
+            raise InputError(self._complaint(response))
+        return self._decoded(response, _Draft).id
+
+    def study_named(self, internal_name: str) -> str | None:
+        studies = self._ask(_Drafts, "/api/v1/studies/").results
+        return next((each.id for each in studies if each.internal_name == internal_name), None)
+
+    def places(self, study: str) -> int | None:
+        places = self._ask(_StudyReply, f"/api/v1/studies/{study}").total_available_places
+        return None if places is None else int(places)
+
+    def arrival(self, study: str, submission: str) -> Arrival | None:
+        """None if there is no such submission."""
+        try:
+            found = (
+                self._ask(Arrival, f"/api/v1/submissions/{submission}/") if ID.fullmatch(submission) else None
+            )
+        except _NotFound:
+            return None
+        if found and not found.participant:
+            listed = {one.id: one.participant_id for one in self._submissions(study)}
+            found.participant = listed.get(submission)
+        return found
+
+    def statuses(self, study: str) -> dict[str, str]:
+        """By submission."""
+        return {one.id: one.status for one in self._submissions(study) if one.status}
 
     def study(self, study: str) -> Study:
         currency = self.currency(study)

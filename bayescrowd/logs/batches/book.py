@@ -1,11 +1,12 @@
 """batch.sqlite: the job and its tasks, and then events, which are only ever appended."""
 
 import io
+import shutil
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 import msgspec
 import pandas as pd
 
-from bayescrowd.files import database
+from bayescrowd.files import database, records
 from bayescrowd.logs.batches.events import Event
 from bayescrowd.logs.batches.history import History
 from bayescrowd.logs.batches.job import Job
@@ -126,9 +127,16 @@ class Book:
             self._read = self._connection.execute(query, [msgspec.json.encode(event)]).lastrowid or 0
             self.history.apply(event)
 
-    def back_up(self, path: Path) -> None:
-        with self._lock, self._explained(), closing(sqlite3.connect(path)) as copy:
-            self._connection.backup(copy)
+    def back_up(self, folder: Path) -> None:
+        if is_batch(folder):
+            raise InputError(f"{folder} holds a batch already: name a new folder for the backup")
+        folder.mkdir(parents=True, exist_ok=True)
+        if prior := prior_in(self.folder):
+            shutil.copytree(prior, folder / PRIOR, dirs_exist_ok=True)
+        with self._lock, self._explained(), records.drafting(folder) as drafts:
+            self._connection.execute("VACUUM INTO ?", [str(drafts / FILE)])
+            records.flush(drafts / FILE)
+            (drafts / FILE).replace(folder / FILE)
 
     def close(self) -> None:
         self._connection.close()

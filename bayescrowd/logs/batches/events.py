@@ -105,12 +105,6 @@ class Measured(_Event, frozen=True):
     """Whether no further vote was wanted."""
 
 
-class Publishing(_Event, frozen=True):
-    """A study under this internal name is about to be made."""
-
-    name: str
-
-
 class Published(_Event, frozen=True):
     study: str | None
     """None if the requester makes it by hand."""
@@ -118,8 +112,16 @@ class Published(_Event, frozen=True):
     reward: Decimal
     fee: Decimal
     places: int
+    session: int
     minutes: int
     codes: dict[str, str]
+
+
+class Publishing(_Event, frozen=True):
+    """A study under this internal name is about to be made."""
+
+    name: str
+    plan: Published
 
 
 class Arrived(_Event, frozen=True):

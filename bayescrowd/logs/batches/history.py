@@ -61,6 +61,7 @@ class History:
         self.lease_seconds = 60 * terms.lease_minutes
         self.budget = terms.budget
         self.max_votes = terms.max_votes
+        self.session = terms.session
         self.workers: dict[str, Worker] = {}
         self.arrivals: list[Worker] = []
         self.leases: dict[str, Lease] = {}
@@ -89,10 +90,14 @@ class History:
         """Rises whenever a task loses a vote or a lease."""
         self.paused = False
         self.closed = False
-        self.publishing: str | None = None
+        self.publishing: happened.Publishing | None = None
         self.study: happened.Published | None = None
         self.rewards: dict[str, tuple[Decimal, str]] | None = None
         self.earned: dict[str, bool] = {}
+
+    @property
+    def study_id(self) -> str | None:
+        return self.study.study if self.study else None
 
     def worker(self, name: str) -> Worker:
         """A stranger has a record that is not kept."""
@@ -167,9 +172,10 @@ class History:
             case happened.Measured():
                 self.measures.append(event)
             case happened.Publishing():
-                self.publishing = event.name
+                self.publishing = event
             case happened.Published():
                 self.study = event
+                self.session = event.session
             case happened.Closed():
                 self.closed = True
             case happened.Settled():

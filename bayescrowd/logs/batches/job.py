@@ -51,3 +51,7 @@ class Job(Struct, frozen=True, kw_only=True):
     secrets: dict[str, str]
     """By link."""
     seed: int
+
+    def path(self, link: str) -> str:
+        """From the server's own address."""
+        return f"{link}/{self.secrets[link]}/"

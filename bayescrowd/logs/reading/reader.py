@@ -150,7 +150,7 @@ def read(
     }  # fmt: skip
     many = isinstance(source, Iterable) and not isinstance(source, str | pd.DataFrame | Mapping)
     tables = list(cast(Iterable[Table], source)) if many else [source]
-    batches = {place: batch_log(each) for place, each in enumerate(tables) if is_batch(each)}
+    batches = {place: batch_log(str(each)) for place, each in enumerate(tables) if is_batch(each)}
     if len(tables) == len(batches) == 1:
         if not reading and all(value is None or value is False for value in options.values()):
             return batches[0]

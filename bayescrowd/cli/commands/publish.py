@@ -1,0 +1,93 @@
+"""`bayescrowd publish`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cyclopts import App
+
+from bayescrowd.messages.options import quoted
+
+if TYPE_CHECKING:
+    from bayescrowd.live.publishing import Draft
+
+app = App(name="publish")
+
+
+@app.default
+def publish(
+    folder: Path,
+    /,
+    *,
+    url: str,
+    session: int | None = None,
+    minutes: int | None = None,
+    places: int | None = None,
+    fee: float | None = None,
+    study: str | None = None,
+) -> None:
+    """Make a draft study on Prolific for a served batch. The token is read from PROLIFIC_TOKEN.
+
+    Parameters
+    ----------
+    folder
+        The batch's.
+    url
+        The https address at which the server is reached.
+    session
+        The tasks in a session, if `serve` was not given that; by default 30.
+    minutes
+        How long a session takes; by default from the answers so far, or else ten seconds a task.
+    places
+        By default as many as the budget allows.
+    fee
+        Prolific's fee with any VAT, such as 0.333; by default Prolific is asked, or else 0.428.
+    study
+        The id of a study that you made by hand.
+    """
+    from bayescrowd.live import Batch
+
+    draft = Batch.open(folder).publish(
+        url, session=session, minutes=minutes, places=places, fee=fee, study=study
+    )
+    if draft.study is None:
+        print("There is no PROLIFIC_TOKEN, so no study was made. Make one on Prolific with these settings:")
+    else:
+        print(
+            f"Made the draft study {draft.study}:"
+            if draft.is_new
+            else f"This batch has the study {draft.study}:"
+        )
+    print(*_lines(draft), sep="\n")
+    if draft.study is None:
+        print(
+            f"To have arrivals checked, set the token and run this again with --study ID. Then serve {quoted(folder)}."
+        )
+    else:
+        print(
+            "Nothing is published or paid yet. Serve the batch with PROLIFIC_TOKEN set, and publish it on Prolific."
+        )
+
+
+def _lines(draft: "Draft") -> list[str]:
+    from bayescrowd import money
+
+    settings = draft.settings
+    reward = money.decimal(settings["reward"])
+    hourly = money.written(round(reward * 60 / settings["estimated_completion_time"], 2), draft.currency)
+    rows = {
+        "Name": settings["name"],
+        "Link": settings["external_study_url"],
+        "Places": settings["total_available_places"],
+        "Minutes": settings["estimated_completion_time"],
+        "Reward": f"{money.written(reward, draft.currency)}, which is {hourly} an hour",
+    }
+    for each in settings["completion_codes"]:
+        action = each["actions"][0]
+        rows[f"Code {each['code']}"] = (
+            f"Ask for a return: {action['return_reason']}" if len(action) > 1 else "Completed: review it"
+        )
+    cost = f"\nWith Prolific's fee, the places cost {money.written(draft.cost, draft.currency)}."
+    extra = f" Bonuses and rewards add at most {money.written(draft.bonuses, draft.currency)}." * bool(
+        draft.bonuses
+    )
+    return [*(f"  {name + ':':<15}{value}" for name, value in rows.items()), cost + extra]
