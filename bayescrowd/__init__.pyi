@@ -1,4 +1,4 @@
-from . import bonuses, community, jobs, markets, models, payments, processes, rewards
+from . import bonuses, community, jobs, live, markets, models, payments, processes, rewards
 from .analysis import analyze
 from .estimates import check, estimate
 from .inference import (
@@ -37,6 +37,7 @@ __all__ = [
     "estimate",
     "fit",
     "jobs",
+    "live",
     "load",
     "markets",
     "models",

@@ -28,10 +28,12 @@ VALUE = 0.15
 BONUS = 0.05
 
 
-def batch_of(folder, tasks, classes, seed, **options):
+def batch_of(folder, tasks, classes, seed, numbers=None, **options):
     table = pd.DataFrame({"task": range(tasks), "text": "a task"})
+    table = table if numbers is None else table.join(pd.DataFrame(numbers).add_prefix("x"))
+    content = "none" if numbers is None else "x*"
     return bc.Batch.create(
-        folder, table, classes=list(range(classes)), prompt="Which?", content="none", seed=seed, **options
+        folder, table, classes=list(range(classes)), prompt="Which?", content=content, seed=seed, **options
     )
 
 
@@ -40,7 +42,7 @@ def answer(rng, truth, classes, right):
 
 
 def offers(name, classes, seed):
-    """Utility a worker. A bonus is paid as on closing, and so also for a wrong answer that became the label."""
+    """Utility a worker. Under every policy, a bonus counts as paid for a right answer."""
     model = {"reference": REFERENCE, "ignore bonuses": IGNORING}[name]
     initial, transition, high = model.estimate
     rng = np.random.default_rng(seed)
@@ -48,7 +50,7 @@ def offers(name, classes, seed):
     state = rng.choice(2, WORKERS, p=initial)
     coming = list(range(WORKERS))
     held = []
-    quality = 0
+    utility = 0
     with TemporaryDirectory() as folder:
         batch = batch_of(
             folder, len(truth), classes, seed, session=SESSION, value_high=VALUE, bonus_cost=BONUS
@@ -60,13 +62,13 @@ def offers(name, classes, seed):
                 worker, assignment = held.pop(rng.integers(len(held)))
                 offer = int(assignment.offer is not None)
                 state[worker] = rng.choice(2, p=transition[offer, state[worker]])
-                quality += (chance := high[offer, state[worker]])
+                chance = high[offer, state[worker]]
+                utility += chance * (VALUE - offer * BONUS)
                 batch.answer(
                     assignment.id, answer(rng, truth[assignment.task], classes, rng.random() < chance)
                 )
             if assignment := batch.next(f"w{worker}"):
                 held.append((worker, assignment))
-        paid = float(batch.close().payouts["bonus"].sum())
     policies = bc.bonuses.plan(model, tasks=SESSION, value_high=VALUE, cost=BONUS).policies.set_index(
         "policy"
     )["utility"]
@@ -75,7 +77,7 @@ def offers(name, classes, seed):
         "classes": classes,
         "Never": policies["none"],
         "Always": policies["always"],
-        "Live": (VALUE * quality - paid) / WORKERS,
+        "Live": utility / WORKERS,
         "Instant grades": policies["optimal"],
     }
 
@@ -106,11 +108,12 @@ def vote(rng, knows, truth, classes):
     return int(truth if rng.random() < knows else rng.integers(classes))
 
 
-def pay(classes, seed, tasks=800, workers=30):
-    """At a rate of 1 for perfect work, with three votes a task either way."""
+def pay(classes, telling, seed, tasks=800, workers=30):
+    """At a rate of 1 for perfect work, with three votes a task either way. Content is `telling` or absent."""
     rng = np.random.default_rng(seed)
     skill, ease = crowd(rng, workers, tasks)
     truth = rng.integers(classes, size=tasks)
+    numbers = np.eye(classes)[truth] + rng.normal(0, 0.8, (tasks, classes)) if telling else None
     teams = [(task, worker) for task in range(tasks) for worker in rng.choice(workers, 3, replace=False)]
     rows = [
         (task, f"w{worker:02}", vote(rng, skill[worker] * ease[task], truth[task], classes))
@@ -118,12 +121,13 @@ def pay(classes, seed, tasks=800, workers=30):
     ]
     fixed = bc.fit(pd.DataFrame(rows, columns=["task", "worker", "label"]), engine="map")
     with TemporaryDirectory() as folder:
-        batch = batch_of(folder, tasks, classes, seed, max_votes=3 * tasks)
+        batch = batch_of(folder, tasks, classes, seed, numbers, max_votes=3 * tasks)
         sent_away = routed(batch, rng, skill, ease, truth, classes)
         fits = {"fixed": fixed, "routed": batch.fit}
     good = skill > np.median(skill)
     found = {
         "classes": classes,
+        "content": "yes" if telling else "no",
         "honest, sent away": sent_away[skill > 0].mean(),
         "guessers, sent away": sent_away[skill == 0].mean(),
     }
@@ -167,7 +171,7 @@ def main():
             [(name, classes) for name in ("reference", "ignore bonuses") for classes in (4,)],
             "Live",
         ),
-        "pay": (pay, [(2,), (4,)], "ratio of pay"),
+        "pay": (pay, [(2, False), (4, False), (2, True)], "ratio of pay"),
         "stopping": (stopping, [(0.8,), (0.9,)], "right"),
     }
     for title in [given.only] if given.only else studies:

@@ -9,6 +9,7 @@ from typing import Any
 
 MODULES = (
     "",
+    ".live",
     ".models",
     ".estimates",
     ".rewards",

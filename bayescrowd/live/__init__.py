@@ -1,6 +1,6 @@
 """A batch that is being collected. There is no web code here."""
 
-from bayescrowd.live.assignments import Assignment
-from bayescrowd.live.batch import Batch
+from lazy_loader import attach_stub
 
-__all__ = ["Assignment", "Batch"]
+# The names are listed in __init__.pyi, and each loads on first use.
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

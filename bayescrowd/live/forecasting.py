@@ -8,6 +8,7 @@ import numpy as np
 from bayescrowd import inference
 from bayescrowd.inference import Fit, Fitted, class_fit
 from bayescrowd.live.offering import Offering
+from bayescrowd.live.offers import PILOT_CHANCE
 from bayescrowd.live.outlook import Outlook, blind_outlook, places_in
 from bayescrowd.live.picture import Picture
 from bayescrowd.live.picturing import picture_of
@@ -18,14 +19,16 @@ from bayescrowd.logs.batches.events import Checked
 from bayescrowd.logs.batches.log import Logger
 from bayescrowd.messages.errors import InputError
 from bayescrowd.numerics.arrays import Floats
+from bayescrowd.numerics.probability import normalised
 from bayescrowd.rewards.mechanisms.trust import ORACLE, spread
 
 # The model is learned again when the votes have grown by this share. In between, it only reads the new ones.
 GROWTH = 0.1
 LEAST_VOTES = 10
 MOST_DISPUTED = 100
-# The check shows an accuracy when this much of its posterior is above it.
-SHOWN = 0.95
+# The check shows an accuracy when this much of its posterior is above it. It is looked at after every fit.
+SHOWN = 0.975
+VOTES_TO_GRADE = 3
 _CHAINS = 2
 _DRAWS = 100
 
@@ -62,7 +65,7 @@ class Forecaster:
         accuracy = self.book.job.terms.accuracy
         return Outlook(
             history.news,
-            places_in(self.book, worth_of(error, self._depth(log)), tasks),
+            places_in(self.book, _with_grading(log, worth_of(error, self._depth(log))), tasks),
             accuracy is not None and _shows(fit, accuracy),
             _disputed(log, error),
             self._linked(fit),
@@ -87,13 +90,19 @@ class Forecaster:
         return _Fitted(fit, history.news, dict(history.checks), picture_of(fit))
 
     def _belief(self, last: "_Fitted", log: VoteLog) -> Floats:
-        """About every task, and without the check's gold."""
+        """About every task. If a checked task's gold had a part in its votes, the check would flatter the labels."""
+        fit = last.fit
+        unchecked = log.keep_gold(log.control)
         if self._of_pairs:
-            return last.fit.belief_about(log.keep_gold(log.control))
-        if last.news == self.book.history.news:
-            return last.fit.belief
-        belief = last.fit.belief.copy()
-        belief[log.voted] = last.fit.belief_about(log.keep_gold(log.control).keep_tasks(log.voted))
+            return fit.belief_about(unchecked)
+        belief = fit.belief.copy()
+        if last.news != self.book.history.news:
+            belief[log.voted] = fit.belief_about(unchecked.keep_tasks(log.voted))
+        if isinstance(fit, Fit):
+            checked = fit.log.check > 0
+            belief[checked] = normalised(
+                belief[checked] * fit.validated / fit.belief[checked].clip(1e-12) + 1e-12
+            )
         return belief
 
     def _depth(self, log: VoteLog) -> Floats:
@@ -130,3 +139,11 @@ def _disputed(log: VoteLog, error: Floats) -> tuple[int, ...]:
 def _shows(fit: Fitted, accuracy: float) -> bool:
     assert isinstance(fit, Fit)
     return fit.accuracy.basis == "gold" and bool(np.quantile(fit.accuracy.draws, 1 - SHOWN) >= accuracy)
+
+
+def _with_grading(log: VoteLog, worth: Floats) -> Floats:
+    """The pilot teaches nothing until its answers can be graded, so their tasks come first."""
+    if "offer_chance" not in log.details:
+        return worth
+    piloted = np.bincount(log.task, log.details["offer_chance"] == PILOT_CHANCE, len(worth)) > 0
+    return np.where(piloted & (log.task_votes < VOTES_TO_GRADE), 2 * worth.max(), worth)

@@ -1,7 +1,6 @@
 """What a requester is shown of a fit."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import pandas as pd
 
@@ -22,7 +21,5 @@ class Picture:
     workers: pd.DataFrame
     """`worker, votes, skill, flag, decision, reason`, for people."""
     warnings: tuple[str, ...]
-
-    @cached_property
-    def not_trying(self) -> frozenset[str]:
-        return frozenset(self.workers["worker"][self.workers["decision"] == "block"])
+    not_trying: frozenset[str]
+    """The workers of whom that is beyond doubt."""

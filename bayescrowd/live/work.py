@@ -20,7 +20,7 @@ from bayescrowd.messages.errors import InputError
 LONGEST_NAME = 100
 # She may skip this many more tasks than she answers.
 FREE_SKIPS = 10
-# Her verdict is looked at after every fit, and so would too often catch an unlucky start.
+# Nobody is stopped for an unlucky start.
 LEAST_TO_STOP = 40
 WAIT = Turn("wait")
 DONE = Turn("done")

@@ -22,6 +22,8 @@ OUTCOMES = "left", "tie", "right"
 # What joins the boxes of several labels, and what a table that is read again has for no box.
 JOINT = "|"
 NOTHING = "none"
+# A detail of a batch's votes: each one's place among its task's, from 1.
+ROUTED_TURN = "routed_turn"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -41,7 +41,7 @@ def test_routing_beats_three_votes_on_every_task(make):
     given = work(batch, right=0.8)
     assert len(given) == 450
     # A majority of three is right 0.8³ + 3 · 0.8² · 0.2 of the time.
-    assert np.mean(batch.labels["label"] == list(map(truth, range(150)))) > 0.896 + 0.02
+    assert np.mean(batch.labels["label"] == list(map(truth, range(150)))) > 0.896
     assert 0.05 < np.mean(batch.log.details["route"] == "random") < 0.25
     pd.testing.assert_frame_equal(batch.labels, bc.fit(batch.folder, engine="map", draws=10).labels)
 

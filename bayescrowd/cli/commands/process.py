@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
@@ -167,7 +167,7 @@ def next_votes(
 
 @app.command(name="run", sort_key=3)
 def run_project(
-    folder: Path,
+    folder: Path | None = None,
     /,
     *,
     label_studio: str,
@@ -180,12 +180,12 @@ def run_project(
     learn: bool = True,
     every: float = 10.0,
 ) -> None:
-    """Run the chosen process on a live Label Studio project. The token is LABEL_STUDIO_API_KEY.
+    """Collect votes on a live Label Studio project. The token is LABEL_STUDIO_API_KEY.
 
     Parameters
     ----------
     folder
-        A folder that `process choose` or `analyze` wrote.
+        One that `process choose` or `analyze` wrote. Without it, each vote goes where it is worth most, as in `serve`.
     label_studio
         The server's address: https, or http on this machine.
     project
@@ -205,6 +205,8 @@ def run_project(
     """
     from bayescrowd import processes
     from bayescrowd.files.storage import check_folder, write_folder
+    from bayescrowd.live.studio import ByBatch
+    from bayescrowd.processes.running.polling import follow
     from bayescrowd.report.processes.running import ENDINGS, lines
 
     check_folder(out)
@@ -218,18 +220,21 @@ def run_project(
                 print(line, flush=True)
         said[:] = fresh
 
-    status = processes.run(
-        folder,
-        label_studio,
-        project,
-        once=once,
-        max_votes=max_votes,
-        error_cost=error_cost,
-        label=label,
-        learn=learn,
-        every=every,
-        watch=watch,
-    )
+    options: dict[str, Any] = {
+        "once": once,
+        "max_votes": max_votes,
+        "label": label,
+        "every": every,
+        "watch": watch,
+    }
+    if folder:
+        status = processes.run(folder, label_studio, project, error_cost=error_cost, learn=learn, **options)
+    elif max_votes is None or error_cost or not learn:
+        raise InputError(
+            "without a chosen process, give --max-votes, and neither --error-cost nor --no-learn"
+        )
+    else:
+        status = follow(ByBatch(out / "batch"), label_studio, project, **options)
     print(ENDINGS[status.state], f"Wrote {out / 'votes.csv'} and {out / 'next.csv'}.", sep="\n")
 
 

@@ -12,7 +12,7 @@ from bayescrowd.logs.reading.content import with_content
 from bayescrowd.logs.reading.reading import Reading
 from bayescrowd.logs.reading.votes.judges import Judge, panel
 from bayescrowd.logs.store import originals_of
-from bayescrowd.logs.votelog import NO_GOLD, VoteLog
+from bayescrowd.logs.votelog import NO_GOLD, ROUTED_TURN, VoteLog
 
 _ANSWER = [
     "task",
@@ -116,12 +116,24 @@ class Logger:
             if (answer := lease.answer) and (given := lease.given)
         ]
         added = [
-            pd.DataFrame({"task": each.tasks, "worker": each.workers, "label": each.labels, "swapped": False})
+            pd.DataFrame(
+                {
+                    "task": each.tasks,
+                    "worker": each.workers,
+                    "label": each.labels,
+                    "swapped": False,
+                    "when": each.time,
+                }
+            )
             for each in history.added
         ]
         served = [pd.DataFrame(rows, columns=_ANSWER)] * bool(rows or not added)
         # A vote that came from elsewhere gives way to the same worker's answer here.
-        return pd.concat([*served, *added], ignore_index=True).drop_duplicates(["task", "worker"])
+        votes = pd.concat([*served, *added], ignore_index=True).drop_duplicates(["task", "worker"])
+        when = votes.reindex(columns=["time", "when"]).astype(float).max(axis=1)
+        people = ~votes["worker"].isin(list(history.judges))
+        turn = when[people].groupby(votes["task"]).rank(method="first")
+        return votes.drop(columns="when", errors="ignore").assign(**{ROUTED_TURN: turn})
 
     def _details(self, votes: pd.DataFrame) -> pd.DataFrame:
         details = votes.iloc[:, 3:].dropna(axis=1, how="all")

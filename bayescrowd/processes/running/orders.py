@@ -1,6 +1,7 @@
 """How many votes each task should have on offer. It follows from the project's votes alone."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,46 @@ from bayescrowd import progress
 from bayescrowd.inference.earlier import joined, without_repeats
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.whole import WholeLog
+from bayescrowd.messages.caveats import Caveat
 from bayescrowd.numerics.arrays import Bools, Ints
+from bayescrowd.platforms.label_studio import Settings
 from bayescrowd.processes.choice.plan import Plan
 from bayescrowd.processes.running.votes import ProjectVotes
 from bayescrowd.workers.copies import originals, with_copies
+
+
+@dataclass
+class ByPlan:
+    """A chosen process, as the decider of a run."""
+
+    plan: Plan
+    learns: bool
+    pilot: VoteLog | None
+    learned: tuple[pd.DataFrame, Plan] | None = None
+    """The votes last learned from, and the plan that they gave. It only saves learning the same again."""
+
+    def classes(self, settings: Settings, label: str | None) -> tuple[str, ...]:
+        return self.plan.classes
+
+    def knows(self, workers: Sequence[str] | pd.Index) -> Bools:
+        labeller = self.plan.labeller
+        return np.zeros(len(workers), bool) if labeller is None else labeller.codes(workers) >= 0
+
+    def decide(self, votes: ProjectVotes, answerable: Bools) -> pd.DataFrame:
+        if self.pilot is None or self.knows(votes.log.workers).all():
+            return decisions(self.plan, votes)
+        if self.learned is None or not self.learned[0].equals(votes.table):
+            self.learned = votes.table, relearned(self.plan, self.pilot, votes.log)
+        return decisions(self.learned[1], votes)
+
+    def warnings(self, votes: ProjectVotes) -> list[Caveat]:
+        if not self.learns or self.pilot is not None or self.knows(votes.log.workers).all():
+            return []
+        message = (
+            "New workers count as average, since the folder lacks the votes that the process was chosen "
+            "on. To learn about them, choose the process again."
+        )
+        return [Caveat("new-workers-not-learned", message)]
 
 
 def relearned(plan: Plan, pilot: VoteLog, log: VoteLog) -> Plan:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import sleep
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import pandas as pd
@@ -16,17 +16,17 @@ import pandas as pd
 from bayescrowd import money, progress
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
-from bayescrowd.logs import VoteLog, store
+from bayescrowd.logs import store
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted, listed
 from bayescrowd.numerics.arrays import Bools
-from bayescrowd.platforms.label_studio import Project, ProjectTask, Unavailable, connected
+from bayescrowd.platforms.label_studio import Project, ProjectTask, Settings, Unavailable, connected
 from bayescrowd.processes.choice.plan import Plan
 from bayescrowd.processes.rules.staged import Escalate
 from bayescrowd.processes.rules.weighted import Weighted
-from bayescrowd.processes.running.orders import decisions, rationed, relearned
+from bayescrowd.processes.running.orders import ByPlan, rationed
 from bayescrowd.processes.running.votes import ProjectVotes, question_of
 
 type State = Literal["running", "done", "budget", "nobody"]
@@ -129,17 +129,44 @@ def run(
     >>> bc.processes.run("process", "http://localhost:8080", 3, max_votes=5000).state  # doctest: +SKIP
     'done'
     """
-    if max_votes is not None and max_votes < 0:
-        raise InputError(f"{option('max_votes')} must be 0 or more, not {max_votes}")
-    if not 0 <= every <= 86_400:
-        raise InputError(f"{option('every')} must be from 0 to 86,400 seconds, not {every}")
     plan = Plan.load(folder) if error_cost is None else Plan.load(folder).at(error_cost)
     if isinstance(rule := plan.rule, Escalate) and (rule.judges or rule.asks_expert):
         raise InputError("Label Studio cannot send a task to a judge or an expert: use `process next`")
     learns = isinstance(plan.rule, Weighted) and learn
     pilot = store.load(folder) if learns and Path(folder, "log").is_dir() else None
+    return follow(ByPlan(plan, learns, pilot), label_studio, project, label, max_votes, once, every, watch)
+
+
+class Decider(Protocol):
+    """What says how many more votes each task wants."""
+
+    def classes(self, settings: Settings, label: str | None) -> tuple[str, ...]: ...
+
+    def knows(self, workers: Sequence[str] | pd.Index) -> Bools: ...
+
+    def decide(self, votes: ProjectVotes, answerable: Bools) -> pd.DataFrame:
+        """As `Plan.next`."""
+
+    def warnings(self, votes: ProjectVotes) -> list[Caveat]: ...
+
+
+def follow(
+    decider: Decider,
+    label_studio: str,
+    project: int,
+    label: str | None,
+    max_votes: int | None,
+    once: bool,
+    every: float,
+    watch: Callable[[RunStatus | Caveat], None],
+) -> RunStatus:
+    """`run`, for any decider."""
+    if max_votes is not None and max_votes < 0:
+        raise InputError(f"{option('max_votes')} must be 0 or more, not {max_votes}")
+    if not 0 <= every <= 86_400:
+        raise InputError(f"{option('every')} must be from 0 to 86,400 seconds, not {every}")
     with connected(label_studio, project) as client:
-        poller = _Poller(client, plan, learns, pilot, label, max_votes, client.owner().id)
+        poller = _Poller(client, decider, label, max_votes, client.owner().id)
         watch(status := poller.poll())
         while status.state == "running" and not once:
             sleep(every)
@@ -153,29 +180,26 @@ def run(
 @dataclass
 class _Poller:
     project: Project
-    plan: Plan
-    learns: bool
-    pilot: VoteLog | None
+    decider: Decider
     label: str | None
     max_votes: int | None
     owner: int
-    learned: tuple[pd.DataFrame, Plan] | None = None
-    """The votes last learned from, and the plan that they gave. It only saves learning the same again."""
 
     def poll(self) -> RunStatus:
         settings = self.project.settings()
         members = self.project.members()
         tasks = self.project.tasks()
-        question = question_of(settings, self.plan.classes, self.label)
+        classes = self.decider.classes(settings, self.label)
+        question = question_of(settings, classes, self.label)
         if not tasks:
             raise InputError(f"project {self.project.number} has no tasks: import them first")
         # Some exports name an annotator by her address and others by her id.
-        names = {user.id: user.email for user in members if self._known([user.email]).all()}
-        votes = ProjectVotes.of(tasks, question, self.plan.classes, names)
+        names = {user.id: user.email for user in members if self.decider.knows([user.email]).all()}
+        votes = ProjectVotes.of(tasks, question, classes, names)
         if votes.bought >= MAX_UNUSABLE and votes.table.empty:
-            raise InputError(f"no answer to {question!r} is among the classes {listed(self.plan.classes)}")
-        table = decisions(self._plan_for(votes), votes)
+            raise InputError(f"no answer to {question!r} is among the classes {listed(classes)}")
         answerable = _answerable(tasks, {user.id for user in members}, self.owner)
+        table = self.decider.decide(votes, answerable)
         before = np.array([settings.on_offer(task) for task in tasks])
         after = table.wanted.to_numpy()
         if self.max_votes is not None:
@@ -199,23 +223,12 @@ class _Poller:
             state = "nobody" if after.any() else "budget" if table.wanted.any() else "done"
         return RunStatus(state, votes.table, table, votes.bought, int(after.sum()), self._warnings(votes))
 
-    def _known(self, workers: Sequence[str] | pd.Index) -> Bools:
-        labeller = self.plan.labeller
-        return np.zeros(len(workers), bool) if labeller is None else labeller.codes(workers) >= 0
-
-    def _plan_for(self, votes: ProjectVotes) -> Plan:
-        if self.pilot is None or self._known(votes.log.workers).all():
-            return self.plan
-        if self.learned is None or not self.learned[0].equals(votes.table):
-            self.learned = votes.table, relearned(self.plan, self.pilot, votes.log)
-        return self.learned[1]
-
     def _warnings(self, votes: ProjectVotes) -> tuple[Caveat, ...]:
         found = []
         if unusable := votes.bought - len(votes.table):
             message = (
                 f"Left out {counted(unusable, 'annotation')}: repeats, or with no single answer among "
-                f"{listed(self.plan.classes)}. They count towards the budget."
+                f"{listed(votes.log.classes)}. They count towards the budget."
             )
             found.append(Caveat("unusable-answers", message))
         if known := int(votes.log.has_gold.sum()):
@@ -229,13 +242,7 @@ class _Poller:
                 f"Took no gold for tasks whose ground truth names several classes: {listed(votes.disputed)}."
             )
             found.append(Caveat("gold-conflict", message))
-        if self.learns and self.pilot is None and not self._known(votes.log.workers).all():
-            message = (
-                "New workers count as average, since the folder lacks the votes that the process was chosen "
-                "on. To learn about them, choose the process again."
-            )
-            found.append(Caveat("new-workers-not-learned", message))
-        return tuple(found)
+        return (*found, *self.decider.warnings(votes))
 
 
 def _answerable(tasks: Sequence[ProjectTask], members: set[int], owner: int) -> Bools:

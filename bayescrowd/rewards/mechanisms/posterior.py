@@ -9,11 +9,13 @@ from bayescrowd.answers.classes import likeliest
 from bayescrowd.inference import Fit, Fitted
 from bayescrowd.inference.labeller.labeller import Labeller
 from bayescrowd.logs import VoteLog
+from bayescrowd.logs.votelog import ROUTED_TURN
 from bayescrowd.logs.voters import ring_shares
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.rewards.mechanisms.scoring import Scorer, real_labels, vote_mean
 from bayescrowd.workers.account import Account, Strategy
 
+MOST_FLATTERY = 1.25
 _AGAINST = "what the other workers said"
 _UNSCORED = "they repeat a model's"
 
@@ -24,6 +26,7 @@ def posterior(fit: Fitted) -> Scorer:
     votes = fit.whole.census.worker_votes
     shares = fit.class_shares if isinstance(fit, Fit) else None
     perfect = _perfect_score(fit, account) if isinstance(fit, Fit) else 1.0
+    perfect *= _flattery(fit, account)
     # The accounts of a ring share one score.
     part = np.where(fit.own_votes.judge, np.nan, ring_shares(fit.own_votes))
 
@@ -39,6 +42,22 @@ def posterior(fit: Fitted) -> Scorer:
 
     # Where her answers could not be checked, she is paid as her crowd is. So her score stands for all of them.
     return Scorer(rule, votes, _AGAINST, _UNSCORED)
+
+
+def _flattery(fit: Fitted, account: Account) -> float:
+    """A batch stops asking once workers agree, which makes them look better. Its first two votes a task do not."""
+    if ROUTED_TURN not in fit.whole.outline.details:
+        return 1.0
+    unbiased = Account.of(fit.own_votes.map(_first_two))
+    return (
+        float(np.clip(account.middle_skill / unbiased.middle_skill, 1, MOST_FLATTERY))
+        if unbiased.agree
+        else 1.0
+    )
+
+
+def _first_two(log: VoteLog) -> VoteLog:
+    return log.keep_votes(~(log.details[ROUTED_TURN] > 2).to_numpy())
 
 
 def _middle(scores: Floats) -> float:

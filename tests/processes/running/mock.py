@@ -54,8 +54,14 @@ class Server(HTTPServer):
 
     def add(self, rows):
         overlap = self.project.get("maximum_annotations", 1)
-        for number, _ in enumerate(rows, len(self.tasks) + 1):
-            self.tasks[number] = {"id": number, "overlap": overlap, "is_labeled": False, "annotations": []}
+        for number, row in enumerate(rows, len(self.tasks) + 1):
+            self.tasks[number] = {
+                "id": number,
+                "overlap": overlap,
+                "is_labeled": False,
+                "annotations": [],
+                "data": row,
+            }
         return {}
 
     def page(self, number, size):

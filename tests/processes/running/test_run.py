@@ -217,3 +217,15 @@ def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(mock, server, chosen
     server.meddle = lambda request, serve: refusals.pop() if refusals else serve()
     run(chosen(Contest(2)), mock.url, project, once=True)
     assert (max(pauses), overlaps(server)) == (pause, [2])
+
+
+def test_without_a_process_a_batch_spends_the_budget_where_votes_differ(mock, cli, tmp_path):
+    project = mock.create(30)
+    command = "process", "run", "--label-studio", mock.url, "--project", project, "--once", "--out", tmp_path
+    assert "--max-votes" in cli(*command).err
+    while "budget is spent" not in (result := cli(*command, "--max-votes", 90)).out:
+        assert result.status == 0, result.err
+        mock.work_off(project, simulated_answer)
+    votes = pd.read_csv(tmp_path / "votes.csv").groupby("task")["label"]
+    assert votes.size().sum() == len(bc.read(tmp_path / "batch").task) == 90
+    assert votes.size()[votes.nunique() > 1].mean() > votes.size()[votes.nunique() == 1].mean() + 0.5
