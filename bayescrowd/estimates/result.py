@@ -126,7 +126,8 @@ def estimate(
     fit = fit_of(fit)
     groups = None if by is None else Groups.of(fit.whole, by)
     has_judges = bool(fit.whole.judge.any())
-    rows = [row for measure in fit.estimated for row in _rows(measure, groups, has_judges, seed)]
+    both = zip(fit.estimated_overall, fit.estimated, strict=True)
+    rows = [row for measures in both for row in _rows(*measures, groups, has_judges, seed)]
     table = pd.DataFrame(sorted(rows, key=lambda row: row[0] == "difference"), columns=COLUMNS)
     margin = margin_after(fit.checked_measures, CHECK_TASKS)
     unknown = fit.checked_measures[0].overall.totals.unknown
@@ -147,17 +148,19 @@ def estimate(
     )
 
 
-def _rows(measure: Measure, groups: Groups | None, judged: bool, seed: int) -> Iterator[tuple[Any, ...]]:
+def _rows(
+    whole: Measure, measure: Measure, groups: Groups | None, judged: bool, seed: int
+) -> Iterator[tuple[Any, ...]]:
     rng = np.random.default_rng(seed)
     parts: dict[str, Quantities] = {}
     if groups:
         found = zip(groups.names, measure.among(groups), strict=True)
         parts = {name: tasks for name, tasks in found if tasks.totals.tasks}
-    means = {"": measure.mean(measure.overall, rng)} | _of_groups(measure, parts, judged, rng)
+    means = {"": whole.mean(whole.overall, rng)} | _of_groups(measure, parts, judged, rng)
     shift = measure.doubt * rng.standard_normal(means[""].draws.shape) if np.any(measure.doubt) else 0
     means = {name: replace(mean, draws=mean.draws + shift) for name, mean in means.items()}
     for name, mean in means.items():
-        yield from _described(measure, measure.quantity, name, mean, lowest=0)
+        yield from _described(measure if name else whole, measure.quantity, name, mean, lowest=0)
     if not measure.compared:
         return
     wider = {

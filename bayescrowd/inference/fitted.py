@@ -100,7 +100,7 @@ class Fitted(Result):
     def by_votes(self) -> Self:
         """The fit without content, and of only the tasks that have votes.
 
-        Pay, verdicts and shares rest on this. Content is a prediction: to copy it must not pay, and a chance gap
+        Pay, verdicts and groups rest on this. Content is a prediction: to copy it must not pay, and a chance gap
         between groups must not feed itself.
         """
         votes = self.whole.votes_alone
@@ -321,6 +321,12 @@ class Fitted(Result):
             own.measures_of_people(own.proxy) if own.proxy and not len(own.sample.gold) else own.measures
         )
         return (*of_tasks, *self.label_measures)
+
+    @property
+    def estimated_overall(self) -> Sequence[Measure]:
+        """The same, for all the tasks together. Content may have decided which got no vote, so those count too."""
+        predicted = self.content and not self.proxy and not self.log.voted.all()
+        return (*self.measures, *self.label_measures) if predicted else self.estimated
 
     @property
     def label_measures(self) -> Sequence[Measure]:

@@ -14,12 +14,12 @@ from bayescrowd import jobs
 from bayescrowd.logs.batches.book import Book
 
 SIZE_BYTES = 8
-LEAST_REST = 0.2
+LEAST_REST = 0.4
 # It rests for this many times as long as it worked, but for at most so many seconds.
-REST = 1.5
+REST = 2.0
 MOST_REST = 10.0
 # With little news, the model is learned again after this many times as long as that last took.
-PATIENCE = 8.0
+PATIENCE = 12.0
 
 
 def follow(folder: str, output: BinaryIO) -> None:

@@ -14,7 +14,7 @@ def section(effect: ContentEffect) -> Section:
             f"Similar tasks have similar answers, so each task got a first guess from {listed(effect.columns, 3)}. "
             "That guess is learned from the other tasks alone, and it counts for less with each vote."
         ),
-        Text("Content has no part in pay, in the marks on workers, or in the shares and means."),
+        Text("Content has no part in pay, in the marks on workers, or in comparing groups."),
     ]
     return Section("Content", " ".join(_sentences(effect)), blocks)
 

@@ -62,7 +62,8 @@ def test_pay_workers_and_shares_are_those_of_the_votes(job, plain, fit):
         pd.testing.assert_frame_equal(ours, theirs)
     with_groups = bc.fit(bc.read(job[0].merge(job[1][["task", "system"]])), **QUICK)
     ours, theirs = (
-        bc.estimate(each, "system").table.query("quantity != 'accuracy'") for each in (fit, with_groups)
+        bc.estimate(each, "system").table.query("quantity != 'accuracy' and group != ''")
+        for each in (fit, with_groups)
     )
     pd.testing.assert_frame_equal(ours, theirs)
 
@@ -233,3 +234,11 @@ def test_new_votes_are_labelled_with_content_only_by_a_fit_that_has_it(job, plai
     pd.testing.assert_frame_equal(fit.label(votes, content="none"), plain.labels)
     with pytest.raises(bc.InputError, match="learned nothing from content"):
         plain.label(votes, inputs=tasks, content="text")
+
+
+def test_shares_are_of_all_tasks_when_the_voted_ones_are_no_sample():
+    votes, tasks, truth = jobs.classes(tasks=900, voted=900, depth=3, right=0.85)
+    tasks["text"] += " " + pd.Series(truth).map({"a": "red", "b": "blue", "c": "green"})
+    votes = votes[(truth[votes["task"]] != "a") | (votes["task"] < 200)]
+    share = bc.estimate(bc.fit(bc.read(votes, inputs=tasks, content="text"), **QUICK)).table.iloc[0]
+    assert share["low"] < np.mean(truth == "a") < share["high"] < share["low"] + 0.25

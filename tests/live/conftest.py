@@ -8,8 +8,11 @@ import bayescrowd as bc
 
 
 @pytest.fixture
-def make(tmp_path):
+def make(tmp_path, monkeypatch):
     """Makes a batch of so many tasks, or of a table. The truth of task n is "yes" if n is odd."""
+    # Fewer fits make the tests quicker.
+    monkeypatch.setattr("bayescrowd.live.batch.STALE", 0.08)
+    monkeypatch.setattr("bayescrowd.live.forecasting.GROWTH", 0.5)
     folders = (tmp_path / f"batch{number}" for number in itertools.count())
 
     def create(tasks=30, **options):

@@ -55,5 +55,6 @@ def test_offers_that_followed_a_schedule_do_not_pass_for_random():
 def test_offers_are_learned_where_they_pay(monkeypatch, workers):
     monkeypatch.setattr(live, "WORKERS", 90)
     monkeypatch.setattr("bayescrowd.live.batch.STALE", 0.1)
+    monkeypatch.setattr("bayescrowd.live.forecasting.GROWTH", 0.3)
     found = live.offers(workers, 4, seed=1)
     assert found["Live"] > (1.25 if workers == "reference" else 0.85) * found["Never"]

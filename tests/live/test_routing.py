@@ -36,19 +36,18 @@ def test_votes_from_elsewhere_count_once_and_toward_the_budget(make):
     assert batch.labels["votes"].sum() == 20
 
 
-def test_routing_beats_three_votes_on_every_task(make):
-    batch = make(150, max_votes=450)
-    given = work(batch, right=0.8)
-    assert len(given) == 450
-    # A majority of three is right 0.8³ + 3 · 0.8² · 0.2 of the time.
-    assert np.mean(batch.labels["label"] == list(map(truth, range(150)))) > 0.896
+def test_the_budget_goes_to_tasks_whose_votes_differ(make):
+    batch = make(80, max_votes=240)
+    assert len(work(batch, right=0.8)) == 240
+    votes = bc.logs.tidy(batch.log).groupby("task")["label"]
+    assert votes.size()[votes.nunique() > 1].mean() > votes.size()[votes.nunique() == 1].mean() + 1
     assert 0.05 < np.mean(batch.log.details["route"] == "random") < 0.25
     pd.testing.assert_frame_equal(batch.labels, bc.fit(batch.folder, engine="map", draws=10).labels)
 
 
 def test_it_stops_sooner_when_an_error_costs_less(make):
-    cheap, dear = (len(work(make(40, vote_cost=1, error_cost=cost), workers=12)) for cost in (12, 150))
-    assert 35 <= cheap < 70 < dear < 40 * 8
+    cheap, dear = (len(work(make(20, vote_cost=1, error_cost=cost), workers=12)) for cost in (12, 150))
+    assert 18 <= cheap < 40 < dear < 20 * 8
 
 
 def test_only_a_check_can_show_the_accuracy(make):

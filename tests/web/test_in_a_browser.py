@@ -114,7 +114,7 @@ def test_a_whole_batch(page, tmp_path, kind):
         as_a_worker(page, served, kind)
         for number in range(5):
             by_calls(served, kind, f"w{number}", wrong=number == 4)
-        eventually(lambda: "Among the tasks that have votes" in served.dashboard().text)
+        eventually(lambda: "Each has its 90% interval" in served.dashboard().text)
         eventually(
             lambda: (
                 (measures := bc.Batch.open(served.folder).book.history.measures) and measures[-1].votes == 48

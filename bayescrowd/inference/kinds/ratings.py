@@ -165,9 +165,9 @@ class RatingFit(KindFit):
         unit = units.unit_at(job, truth)
         shared = unit.mean() ** 2 * of_these_workers(self.parameters, float(np.average(truth, weights=unit)))
         of_workers = (shared + self._gap_to_plain_mean**2) / self._unit**2
-        return from_votes(
-            tasks, Z90 * np.sqrt(tasks.totals.mean_variance / tasks.totals.tasks + of_workers), rng
-        )
+        # Tasks without votes share the error of what the others taught.
+        voted = min(tasks.totals.tasks, int(self.log.voted.sum()))
+        return from_votes(tasks, Z90 * np.sqrt(tasks.totals.mean_variance / voted + of_workers), rng)
 
     @cached_property
     def _gap_to_plain_mean(self) -> float:
