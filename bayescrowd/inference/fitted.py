@@ -123,7 +123,9 @@ class Fitted(Result):
         own = self.by_votes
         checked = Labelled(own.sample, self.validated[self.sample.voted]), own.validated
         voted = Labelled(self.log.keep_tasks(self.log.voted), own.belief)
-        return ContentEffect.of(self.content, self.answers, voted, int((~self.log.voted).sum()), checked)
+        return ContentEffect.of(
+            self.content, self.answers, voted, int((~self.log.voted & ~self.log.has_gold).sum()), checked
+        )
 
     @cached_property
     def warnings(self) -> tuple[Caveat, ...]:
@@ -325,7 +327,7 @@ class Fitted(Result):
     @property
     def estimated_overall(self) -> Sequence[Measure]:
         """The same, for all the tasks together. Content may have decided which got no vote, so those count too."""
-        predicted = self.content and not self.proxy and not self.log.voted.all()
+        predicted = self.content and not self.proxy and not (self.log.voted | self.log.control).all()
         return (*self.measures, *self.label_measures) if predicted else self.estimated
 
     @property

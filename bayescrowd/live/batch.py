@@ -42,6 +42,9 @@ if TYPE_CHECKING:
 LINKS = "workers", "expert", "dashboard"
 # `next` reads the new votes when they have grown by this share.
 STALE = 0.02
+# Without a limit, a batch buys this many votes a task, or this many comparisons an item.
+USUAL_VOTES = 3
+USUAL_COMPARISONS = 15
 
 
 class Batch:
@@ -141,7 +144,7 @@ class Batch:
         budget, vote_cost : amount, optional
             The most to spend in all, and what a vote pays.
         max_votes : int, optional
-            In place of a budget.
+            In place of a budget. With a `vote_cost` and no other limit, it is three a task.
         error_cost : amount, optional
             What a wrong label costs you. No vote is bought that is not worth its cost.
         accuracy : float, optional
@@ -218,7 +221,18 @@ class Batch:
         if earlier:
             earlier.save(folder / book.PRIOR)
         book.create(folder, job, table, first)
-        return cls(folder)
+        batch = cls(folder)
+        if terms.vote_cost:
+            batch.limit_by_default()
+        return batch
+
+    def limit_by_default(self) -> None:
+        """Give it the usual number of votes, if nothing else would ever stop it."""
+        history = self.book.catch_up()
+        if history.budget is None and history.max_votes is None and self.book.job.terms.error_cost is None:
+            self.set_budget(
+                USUAL_COMPARISONS * self.book.job.items or USUAL_VOTES * self.work.router.real_tasks
+            )
 
     @classmethod
     def open(cls, folder: str | Path) -> Self:

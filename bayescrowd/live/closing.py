@@ -20,7 +20,7 @@ from bayescrowd.live.budget import NOTHING
 from bayescrowd.live.work import Work
 from bayescrowd.logs.batches.book import prior_in
 from bayescrowd.logs.batches.events import Closed, Settled
-from bayescrowd.logs.batches.history import History, Worker
+from bayescrowd.logs.batches.history import REJECTED, History, Worker
 from bayescrowd.logs.batches.log import Logger
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
@@ -28,6 +28,7 @@ from bayescrowd.messages.words import counted
 from bayescrowd.rewards.amounts import share_out
 from bayescrowd.rewards.rosters import Roster
 
+_BY_ANSWERS = "The votes cannot show who worked carefully, so the rewards go by the number of answers."
 _COLUMNS = [
     "worker",
     "amount",
@@ -134,18 +135,20 @@ def _rewards(
     fit: Fitted | None, history: History, pool: Decimal, paying: Mapping[str, Any]
 ) -> dict[str, tuple[Decimal, str]]:
     """Among those who worked here, and not those whose votes came from elsewhere."""
-    if fit is None or not pool or not history.answers:
+    answers = {name: worker.answers for name, worker in history.workers.items() if worker.answers}
+    if not pool or not answers:
         return {}
-    table = rewards.compute(fit, pool, **paying).payouts
-    assert table is not None
-    ours = table[np.array([history.worker(name).answers > 0 for name in table["worker"]])]
-    claims = ours["amount"].to_numpy(float)
+    table = rewards.compute(fit, pool, **paying).payouts if fit else None
+    scored = {} if table is None else table.set_index("worker").to_dict("index")
+    claims = np.array([float(scored[name]["amount"]) if name in scored else 0 for name in answers])
+    reasons = [scored[name]["reason"] if name in scored else "" for name in answers]
+    # The sum was promised, so it is paid even where the votes cannot show who was careful.
+    if not claims.any():
+        claims = np.array([*answers.values()], float)
+        reasons = [_BY_ANSWERS] * len(answers)
     unit = money.unit(paying["currency"])
-    cents = unit * share_out(claims, claims > 0, int(100 * table["amount"].sum()) // unit, 0, None)
-    return {
-        name: (money.decimal(own), reason)
-        for name, own, reason in zip(ours["worker"], cents, ours["reason"], strict=True)
-    }
+    cents = unit * share_out(claims, claims > 0, int(100 * pool) // unit, 0, None)
+    return {name: (money.decimal(own), why) for name, own, why in zip(answers, cents, reasons, strict=True)}
 
 
 def _earned(fit: Fitted | None, work: Work, offered: list[str]) -> dict[str, bool]:
@@ -168,7 +171,7 @@ def _payout(work: Work, worker: Worker) -> tuple[Any, ...]:
     budget = work.budget
     history = work.book.history
     by_platform = worker.submission is not None and not worker.dropped
-    base = NOTHING if by_platform else budget.base_pay(worker)
+    base = NOTHING if by_platform or worker.status == REJECTED else budget.base_pay(worker)
     paid = [lease.given.id for lease in worker.leases if lease.answer and lease.answer.paid]
     won = sum(history.earned.get(each, False) for each in paid)
     reward, why = (history.rewards or {}).get(worker.name, (NOTHING, ""))

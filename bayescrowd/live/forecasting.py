@@ -54,6 +54,11 @@ class Forecaster:
 
     def outlook(self, thorough: bool = False, tasks: int = MOST_TASKS) -> Outlook:
         """With `thorough`, any news makes the model be learned again. At most so many `tasks` get places."""
+        found = self._outlook(thorough, tasks)
+        # Workers are sent away only on a model of all the votes.
+        return self._outlook(True, tasks) if found.enough and not thorough else found
+
+    def _outlook(self, thorough: bool, tasks: int) -> Outlook:
         history = self.book.history
         log = self.logger.log()
         last = self._last = self._fitted(log, thorough)

@@ -50,5 +50,5 @@ def file_in(folder: Path, cell: str) -> Path | None:
     """The file that a cell names, unless it is outside the folder or is no media file."""
     if not re.search(rf"(?i)\.({'|'.join(_ENDINGS.values())})$", cell) or "\0" in cell:
         return None
-    path = (folder / cell).resolve()
+    path = (folder / cell.replace("\\", "/")).resolve()
     return path if path.is_relative_to(folder) and path.is_file() else None

@@ -13,6 +13,10 @@ from bayescrowd.numerics.arrays import Bools, Floats, Ints
 
 # A task that so many workers skipped, and more than answered it, is set aside.
 SKIPS = 3
+# Until so many tasks have a vote, the model is too rough to say that a first vote is not worth its cost.
+LEAST_VOTED = 100
+# A table that was simulated with the same seed must not come out in order of its truth.
+_SALT = 90_001
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +54,9 @@ def places_in(book: Book, worth: Floats, tasks: int = MOST_TASKS) -> Places:
     leased = np.bincount([lease.given.task for lease in history.live.values()], minlength=len(worth))
     votes = history.taken - leased
     least = float(terms.vote_cost / terms.error_cost) if terms.error_cost and terms.vote_cost else 0.0
-    chances = np.random.default_rng(book.job.seed).random(len(worth))
+    if np.count_nonzero(votes) < LEAST_VOTED:
+        worth = np.where(votes == 0, np.maximum(worth, least), worth)
+    chances = np.random.default_rng([book.job.seed, _SALT]).random(len(worth))
     return places_of(np.maximum(worth, 1e-12) * _open(book, votes), votes, least, chances, tasks)
 
 

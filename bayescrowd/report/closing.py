@@ -22,7 +22,9 @@ def _payouts(closing: Closing) -> Section:
     if len(owed):
         total = money.written(closing.total, owed["currency"].iloc[0])
         words = f"You owe {total} to {counted(len(owed), 'worker')}, as `payouts.csv` lists."
-        words += f" To pay, run `bayescrowd pay payouts.csv --study {closing.study}`." * bool(closing.study)
+        words += f" To pay, run `bayescrowd pay payouts.csv --study {closing.study}` in its folder." * bool(
+            closing.study
+        )
     if finished := int((payouts["paid_by_platform"] > 0).sum()):
         words += f" Prolific pays the sessions of {counted(finished, 'worker')} when you approve them there."
     if closing.working:

@@ -22,7 +22,7 @@ from bayescrowd.web.desk import Desk
 from bayescrowd.web.standing import Standing
 
 RESTART_SECONDS = 5
-PROLIFIC_SECONDS = 20
+PROLIFIC_SECONDS = 10
 # A simulated batch takes about this long, and its workers wait when the model is this many answers behind.
 SIMULATED_SECONDS = 30
 MOST_BEHIND = 100
@@ -102,6 +102,8 @@ async def announce(work: Work, say: Callable[[str], None]) -> None:
     said = None
     while True:
         await asyncio.sleep(1)
+        with suppress(InputError):
+            work.book.catch_up()
         standing = Standing(work)
         running = standing.state.startswith("Running")
         line = f"{'Running.' if running else standing.state} " + "; ".join(

@@ -12,7 +12,7 @@ from bayescrowd.live import arrivals
 from bayescrowd.live.outlook import SKIPS
 from bayescrowd.live.work import Work
 from bayescrowd.logs.batches.events import Measured
-from bayescrowd.logs.batches.history import Worker
+from bayescrowd.logs.batches.history import REJECTED, Worker
 from bayescrowd.messages.words import counted, shorten
 
 MOST_ROWS = 200
@@ -88,9 +88,9 @@ class Standing:
     def _quality(self) -> Tile:
         if (picture := self.work.outlook.picture) is None:
             return Tile("Not yet known", "how good the labels are")
-        basis = "by the expert's check" if picture.checked else "by the votes alone"
+        basis = "by the expert's check" if picture.checked else "before any check"
         if not picture.is_share:
-            return Tile(f"{picture.estimate:.2g}", f"the expected {picture.measure}, {basis}")
+            return Tile(f"{picture.estimate:.2g}", f"is the expected {picture.measure}, {basis}")
         interval = f"{picture.low:.0%} to {picture.high:.0%}"
         return Tile(f"{picture.estimate:.0%}", f"of the labels should be right ({interval}), {basis}")
 
@@ -101,10 +101,10 @@ class Standing:
             self.work.router.real_tasks if finished else len(set(history.touched) - self.work.router.known)
         )
         saved = MAJORITY * tasks - history.paid_votes
-        which = f"{counted(tasks, 'task')}{'' if finished else ' begun'}"
-        return Tile(
-            f"{abs(saved):,}", f"votes {'fewer' if saved >= 0 else 'more'} than five on each of the {which}"
+        usual = (
+            f"A majority of five would take {MAJORITY * tasks:,} for the tasks{'' if finished else ' begun'}."
         )
+        return Tile(f"{abs(saved):,}", f"{'votes saved' if saved >= 0 else 'extra votes'}. {usual}")
 
     @property
     def chart(self) -> dict[str, Any] | None:
@@ -176,6 +176,8 @@ class Standing:
         found = []
         for worker in self.work.book.history.workers.values():
             amount = self._written(self.work.budget.base_pay(worker))
+            if worker.status == REJECTED:
+                continue
             if worker.dropped and worker.answers:
                 found.append(
                     (

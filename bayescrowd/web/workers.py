@@ -61,6 +61,7 @@ class WorkersLink:
         return application(routes, ["task.js", "worker.js"])
 
     async def page(self, _: Request) -> Response:
+        self.work.book.catch_up()
         setup = form_of(self.job) | {"idParameter": self.job.id_parameter}
         return page("worker.html", self.job, setup=setup, pay=self._promises())
 
@@ -78,6 +79,8 @@ class WorkersLink:
             )
         elif budget.vote_cost:
             found.append(f"Each answer pays {each}.")
+        if 100 * budget.vote_cost % money.unit(budget.terms.currency):
+            found.append("Your total is rounded down to an amount that can be paid.")
         if budget.bonus:
             found.append(
                 f"Some tasks offer a bonus of {self._written(budget.bonus)}, which is paid after the batch ends."
@@ -126,6 +129,10 @@ class WorkersLink:
         self._checks.check(request.client and request.client.host)
         try:
             await asyncio.to_thread(arrivals.verify, self.work.book.history.study_id, name, submission)
+            # A place may have been returned since Prolific was last asked.
+            if not self.work.budget.affords_session():
+                news = await asyncio.to_thread(arrivals.news_of, self.work.book.history.study_id)
+                await self.desk.do(lambda: arrivals.take_news(self.work, *news))
         except arrivals.Stranger:
             raise
         except InputError:

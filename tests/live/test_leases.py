@@ -89,6 +89,11 @@ def test_a_task_that_three_skip_is_set_aside_and_costs_nothing(make):
     assert batch.work.budget.votes == 0
 
 
+def test_a_batch_that_pays_has_a_limit_by_default(make):
+    batch = make(4, vote_cost="0.05")
+    assert sum(batch.next(f"w{number}") is not None for number in range(20)) == 12
+
+
 def test_pausing_and_stopping(make):
     batch = make()
     held = batch.next("ada")

@@ -190,6 +190,13 @@ def test_closing_again_adds_late_work_and_takes_nothing_back(make, cli):
     assert second.to_dict() == first["amount"].to_dict() | {"late": 0.1}
 
 
+def test_promised_rewards_are_paid_even_if_nobody_met_another(make):
+    batch = make(40, budget=4, vote_cost="0.05", rewards=1)
+    for name in ("ada", "ada", "ada", "ben"):
+        batch.answer(batch.next(name).id, "yes")
+    assert batch.close().payouts["reward"].tolist() == [Decimal("0.75"), Decimal("0.25")]
+
+
 def test_every_mechanism_pays_and_trust_links_each_worker_to_gold(make):
     batch = make(
         150, gold={task: truth(task) for task in range(24)}, mechanism="trust", max_votes=500, session=36

@@ -45,12 +45,14 @@ def publish(
         The id of a study that you made by hand.
     """
     from bayescrowd.live import Batch
+    from bayescrowd.platforms.tokens import token_in
 
     draft = Batch.open(folder).publish(
         url, session=session, minutes=minutes, places=places, fee=fee, study=study
     )
     if draft.study is None:
-        print("There is no PROLIFIC_TOKEN, so no study was made. Make one on Prolific with these settings:")
+        cause = "People have come already" if token_in("PROLIFIC_TOKEN") else "There is no PROLIFIC_TOKEN"
+        print(f"{cause}, so no study was made. The study on Prolific needs these settings:")
     else:
         print(
             f"Made the draft study {draft.study}:"

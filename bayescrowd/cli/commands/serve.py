@@ -16,10 +16,6 @@ if TYPE_CHECKING:
 
 app = App(name="serve")
 
-# Without a limit, a batch buys this many votes a task, or this many comparisons an item.
-USUAL_VOTES = 3
-USUAL_COMPARISONS = 15
-
 
 @Parameter(name="*", group="The question")
 @dataclass(frozen=True)
@@ -166,10 +162,7 @@ def _created(tasks: Path, given: dict[str, Any], out: Path | None, simulate: boo
         given[name] = as_utf8(given[name].read_bytes(), None)[0].decode()
     with progress.bar("Reading the tasks"):
         batch = Batch.create(out, tasks, simulated=simulate, **given)
-    if not given.keys() & {"budget", "max_votes", "error_cost"}:
-        batch.set_budget(
-            USUAL_COMPARISONS * batch.book.job.items or USUAL_VOTES * batch.work.router.real_tasks
-        )
+    batch.limit_by_default()
     return batch
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from bayescrowd.logs.batches import events as happened
 from bayescrowd.logs.batches.job import Terms
 
+REJECTED = "REJECTED"
 # With one of these statuses, Prolific does not pay her.
-UNPAID_STATUSES = "RETURNED", "TIMED-OUT", "REJECTED"
+UNPAID_STATUSES = "RETURNED", "TIMED-OUT", REJECTED
 
 
 @dataclass(slots=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.logs.batches.book import Book
-from bayescrowd.logs.batches.job import GOLD, INPUT, PRACTICE, TASK
+from bayescrowd.logs.batches.job import GOLD, INPUT, TASK
 from bayescrowd.logs.reading.content import with_content
 from bayescrowd.logs.reading.reading import Reading
 from bayescrowd.logs.reading.votes.judges import Judge, panel
@@ -89,10 +89,10 @@ class Logger:
         )
 
     def finished_log(self) -> VoteLog:
-        """Without the practice tasks, and without pairs that nobody has seen."""
+        """Without pairs that nobody has seen."""
         log = self.log()
         unseen = (log.task_votes == 0) & self.book.job.question.has_sides
-        log = log.keep_tasks(~unseen & ~self.book.tasks[PRACTICE].to_numpy())
+        log = log.keep_tasks(~unseen)
         return replace(log, details=log.details.drop(columns="assignment", errors="ignore"))
 
     def _votes(self) -> pd.DataFrame:

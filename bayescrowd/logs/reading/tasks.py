@@ -35,6 +35,8 @@ def joined(
     sheet: Sheet, tasks: pa.Array, inputs: pd.DataFrame, keys: Sequence[str], grow: bool = True
 ) -> Joined:
     """`keys` are the columns that name a task in the log. Unless it may `grow`, the log gets no further task."""
+    if not len(sheet):
+        raise sheet.error("it has no rows")
     own, names, place = _matched(sheet, tasks, keys)
     first = np.unique(names.codes, return_index=True)[1]
     _check_once(sheet, names, first)

@@ -91,7 +91,8 @@ function showInputs(task) {
   const names = Object.keys(task.inputs);
   const on = (side) => (setup.sides ? names.filter((name) => name === side || name.startsWith(`${side}_`)) : []);
   const shared = names.filter((name) => ![...on("left"), ...on("right")].includes(name));
-  const sides = setup.sides ? [element("div", { className: "sides" }, ...["left", "right"].map((side) => card(on(side), task, SIDES[side])))] : [];
+  const long = [...on("left"), ...on("right")].some((name) => !task.media[name] && task.inputs[name].length > 80);
+  const sides = setup.sides ? [element("div", { className: long ? "sides long" : "sides" }, ...["left", "right"].map((side) => card(on(side), task, SIDES[side])))] : [];
   byId("inputs").replaceChildren(...(shared.length ? [card(shared, task)] : []), ...sides);
 }
 
@@ -121,10 +122,14 @@ const CONTROLS = {
     const [min, max] = setup.ends;
     const step = 10 ** Math.floor(Math.log10((max - min) / 20));
     const slider = element("input", { type: "range", min, max, step, value: (min + max) / 2, ariaLabel: "Your rating" });
-    const value = element("output", {}, slider.value);
-    slider.oninput = () => (value.textContent = slider.value);
+    const value = element("output", {}, "Move the slider");
+    const send = Object.assign(button("Send", "Enter", () => give(Number(slider.value)), "primary whole"), { hidden: true });
+    slider.oninput = slider.onpointerup = () => {
+      value.textContent = slider.value;
+      send.hidden = false;
+    };
     const ends = element("div", { className: "ends" }, element("span", {}, min), value, element("span", {}, max));
-    return [slider, ends, button("Send", "Enter", () => give(Number(slider.value)), "primary whole")];
+    return [slider, ends, send];
   },
 };
 
