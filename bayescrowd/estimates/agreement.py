@@ -49,7 +49,10 @@ def agreement(votes: VoteLog | WholeLog, ordered: bool = False) -> pd.DataFrame:
         on_scales = {
             key: _alpha(counts, scale - given @ scale / given.sum()) for key, scale in scales.items()
         }
-        rows = [(*key, draws[0], *interval(draws[1:])) for key, draws in (first | on_scales | last).items()]
+        rows = [
+            (*key, draws[0], *interval(draws[1:].clip(max=1)))
+            for key, draws in (first | on_scales | last).items()
+        ]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 

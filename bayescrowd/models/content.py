@@ -63,6 +63,7 @@ class ContentModel:
 
         Examples
         --------
+        >>> import numpy as np
         >>> bc.models.ContentModel().build(np.eye(3) - 1 / 3, np.eye(3)).free_RVs
         [weights]
         """

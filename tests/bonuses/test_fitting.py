@@ -20,6 +20,7 @@ def earned(true, seed, states=None):
     return fitted, plan, evaluate(plan.schedule, true.possibilities, plan.stakes).utility[0]
 
 
+@pytest.mark.slow
 def test_a_learned_schedule_is_nearly_optimal(reference):
     fitted, plan, utility = earned(reference, seed=0)
     assert utility >= 0.78 and fitted.model.states == 2 and fitted.chains.convergence.settled

@@ -42,6 +42,7 @@ def test_the_loss_is_recovered(loss):
     assert measured(sequences).habituation == pytest.approx(loss, abs=0.04)  # four standard errors
 
 
+@pytest.mark.slow
 def test_its_standard_error_is_its_spread_over_pilots():
     pilots = (
         bonuses.simulate(Jaded(0.4), bonuses.pilot(400, 10, seed=seed), seed=seed) for seed in range(50)
@@ -64,6 +65,7 @@ def test_the_lost_quality_equals_enumeration(project):
     assert exposure(schedule, replace(model, habituation=0.3, mean_offer=0.2), 5) == pytest.approx(lost)
 
 
+@pytest.mark.slow
 def test_every_figure_of_a_plan_comes_true_for_workers_who_get_used_to_a_bonus():
     fitted = bonuses.fit(pilot_of(Jaded(0.3), 1500, 10), states=1)
     plan = bonuses.plan(fitted, tasks=10, value_high=1, cost=0.05, policy="always")

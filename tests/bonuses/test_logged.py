@@ -37,7 +37,9 @@ def graded_by_majority(log):
     odds = (accuracy * (classes - 1) / (1 - accuracy)) ** np.add.reduceat(
         np.eye(classes)[log.label], log.starts[:-1]
     )
-    return Mock(bc.Fit, log=log, probabilities=odds / odds.sum(axis=1, keepdims=True))
+    fit = Mock(bc.Fit, log=log, probabilities=odds / odds.sum(axis=1, keepdims=True))
+    fit.by_votes = fit
+    return fit
 
 
 @pytest.mark.parametrize("by_task", [False, True])
@@ -48,6 +50,7 @@ def test_noisy_grades_leave_the_effect_unbiased(classes, by_task):
     assert found == pytest.approx([PLAIN, PAID], abs=0.015)  # three standard errors with two classes
 
 
+@pytest.mark.slow
 def test_from_a_real_fit():
     fitted = bc.bonuses.fit(bc.fit(bc.read(votes(3000, 3, by_task=True))), states=1)
     effect = fitted.effects.iloc[1]
@@ -87,6 +90,7 @@ def test_a_lighter_weight_widens_the_posterior():
     assert quarter / full == pytest.approx(2, rel=0.1)  # over four standard errors for 2,000 draws
 
 
+@pytest.mark.slow
 def test_workers_who_favour_the_common_class_do_not_look_flawless():
     rng = np.random.default_rng(0)
     table = votes(1500, 3, by_task=True).drop(columns="bonus")

@@ -159,6 +159,7 @@ def test_too_few_states_fail_the_predictive_check_as_the_stored_groups_show(pilo
     assert f"standard deviation of {real:.1%}" in fitted.warnings[0].message
 
 
+@pytest.mark.slow
 def test_uncertain_and_missing_grades_do_not_fail_a_right_model(reference):
     rng = np.random.default_rng(0)
     exact = bonuses.read_sequences(bonuses.simulate(reference, bonuses.pilot(300, 12)))

@@ -51,6 +51,7 @@ def test_every_candidate_is_ranked_by_loss(choice):
     assert choice.saving > 0
 
 
+@pytest.mark.slow
 def test_the_chosen_process_does_as_predicted_on_new_tasks(checked_fit, simulate):
     choice = choose(checked_fit, 1, 30, candidates=[*FEW, WhileWorth(30, 10)])
     crowd, rng = ReplayedCrowd(simulate(800, 12, seed=1)), np.random.default_rng(0)

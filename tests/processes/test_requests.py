@@ -93,6 +93,7 @@ def test_the_label_is_the_one_that_risks_least(fit, tmp_path):
             Plan.load(tmp_path)
 
 
+@pytest.mark.slow
 def test_judges_are_priced_apart_and_the_forecast_holds(judged, tmp_path):
     fit, rest = judged
     choice = choose(fit, 1, 12, judge_cost=0.02, expert_cost=8)

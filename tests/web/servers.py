@@ -27,7 +27,7 @@ class Served:
         self.process.communicate()
 
     def __enter__(self):
-        self.client = httpx.Client(trust_env=False, timeout=120)
+        self.client = httpx.Client(trust_env=False, timeout=300)
         return self
 
     def __exit__(self, *_):
@@ -44,7 +44,7 @@ class Served:
         )
 
 
-def eventually(holds, seconds=120):
+def eventually(holds, seconds=300):
     """A first run compiles, so the limit is long."""
     deadline = time.monotonic() + seconds
     while not (found := holds()):

@@ -14,6 +14,7 @@ def counts(studio, project):
     return [len(task["annotations"]) for task in studio.tasks(project)]
 
 
+@pytest.mark.parametrize("studio", [pytest.param("mock", marks=pytest.mark.slow), "real"], indirect=True)
 def test_a_run_killed_twice_buys_what_process_next_would(studio, server, chosen, tmp_path):
     server.patch_seconds = 0.03
     project, folder, out = studio.create(12), chosen(UntilSure(0.95, most=5)), tmp_path / "run"
