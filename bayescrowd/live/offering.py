@@ -8,7 +8,6 @@ from bayescrowd.bonuses.grades import later_grades
 from bayescrowd.bonuses.logged import sequences_of
 from bayescrowd.bonuses.planning import heuristics
 from bayescrowd.bonuses.planning.comparison import judged
-from bayescrowd.bonuses.planning.planner import MIN_CHANCE_OF_GAIN
 from bayescrowd.bonuses.planning.schedule import constant
 from bayescrowd.bonuses.planning.stakes import Stakes
 from bayescrowd.bonuses.states.fitting import quick_model
@@ -64,9 +63,9 @@ def _planned(model: StateModel, stakes: Stakes, tasks: int) -> Offers:
     gains = outcomes["ours"].honest.utility - outcomes["none"].honest.utility
     chance = float((gains > 1e-9 * stakes.scale).mean())
     values = heuristics.visible_values(point, stakes.thrifty_rewards(point), tasks)
-    return Offers(
-        Schedule(point.initial, point.transition, values) if chance >= MIN_CHANCE_OF_GAIN else None, chance
-    )
+    # The choice is made again at each refit, so it need not be as sure as for a plan that is followed for good.
+    pays = chance > 0.5 and gains.mean() > 0
+    return Offers(Schedule(point.initial, point.transition, values) if pays else None, chance)
 
 
 def _beliefs(

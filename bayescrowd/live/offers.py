@@ -8,10 +8,10 @@ from bayescrowd.numerics.arrays import Floats
 
 # In the pilot, each task has this chance of an offer.
 PILOT_CHANCE = 0.4
-# The pilot is the first workers, and up to twice as many while the chance that a schedule pays is above `HOPE` but
-# not yet enough. After that it keeps a small share of the workers.
+# The pilot is the first workers, and up to twice as many while the chance that a schedule pays is over `DOUBT` from
+# both 0 and 1. After that it keeps a small share of the workers.
 PILOT_WORKERS = 30
-HOPE = 0.2
+DOUBT = 0.2
 KEPT_RANDOM = 0.05
 
 
@@ -49,6 +49,6 @@ class Offers:
         if worker.leases:
             piloting = worker.leases[0].given.chance == PILOT_CHANCE
         else:
-            undecided = self.schedule is None and (self.chance_of_gain is None or self.chance_of_gain > HOPE)
+            undecided = self.chance_of_gain is None or DOUBT < self.chance_of_gain < 1 - DOUBT
             piloting = earlier_workers < PILOT_WORKERS * (1 + undecided) or luck < KEPT_RANDOM
         return PILOT_CHANCE if piloting else float(bool(self.schedule and self.schedule.offers(worker)))

@@ -75,11 +75,26 @@ type Block = Text | Caution | Chart | Table
 
 
 @dataclass(frozen=True)
+class Figure:
+    """A headline. Read in order, its parts are a phrase: "91%", "of the labels are right", "84% to 96%"."""
+
+    value: str
+    label: str
+    doubt: str = ""
+
+
+@dataclass(frozen=True)
 class Section:
+    """A report opens with the figures, warnings and steps of all its sections, and the terminal says the same."""
+
     title: str
     decision: str
-    """What to do or believe, in a sentence or two. It opens the page and is printed in the terminal."""
+    """The result, and then the doubt about it, in a sentence or two."""
     blocks: Sequence[Block] = ()
+    figures: Sequence[Figure] = ()
+    steps: Sequence[str] = ()
+    """What to do next: a short order that names its file or command."""
+    warnings: Sequence[str] = ()
 
 
 def table(

@@ -105,9 +105,10 @@ def _on_the_scale(standard: Floats, job: dict[str, Any]) -> Floats:
 def _pairs(
     model: PairModel, fitted: Parameters, traits: Floats, log: VoteLog, rng: np.random.Generator
 ) -> _Drawn:
-    score = rng.normal(0, model.score_sd, len(log.items))
+    task_sd = _sd(TASK_SD, rng, GUESS_COUNT)
+    score = rng.normal(0, model.score_sd * max(task_sd, 1), len(log.items))
     left, right = log.sides[:, :TASKS_DRAWN]
-    difference = rng.normal(score[left] - score[right], _sd(TASK_SD, rng, GUESS_COUNT))
+    difference = rng.normal(score[left] - score[right], task_sd)
     slope, lean, log_margin = traits[:, log.worker]
     tastes = Tastes.of(log)
     taste = rng.normal(0, _sd(TASTE_SD, rng, GUESS_COUNT), len(tastes.item))

@@ -1,6 +1,6 @@
 """Pairs: Bradley-Terry with ties (Rao and Kupper), with an effect for each task and traits for each worker.
 
-    score[item]      ~ Normal(0, score_sd)
+    score[item]      ~ Normal(0, score_sd * max(task_sd, 1))
     difference[task] ~ Normal(score[left] - score[right], task_sd)
     seen             = slope[worker] * difference[task] + taste[worker, left] - taste[worker, right] ± lean[worker]
     P(left)          = logistic(seen - margin[worker]),  P(right) = logistic(-seen - margin[worker]),  else a tie
@@ -84,7 +84,8 @@ class PairModel:
         Guesses at how much workers differ, which the log then corrects. The margin of a tie is on a log scale.
     score_sd : float
         The prior on the scores, in log odds. It is not learned: studies compare items that are close, so their
-        pairs would show too small a spread, and long chains of items would be folded up.
+        pairs would show too small a spread, and long chains of items would be folded up. It widens with the tasks'
+        effects, which would otherwise take the place of the scores when votes are unanimous.
 
     Examples
     --------
@@ -115,8 +116,9 @@ class PairModel:
         known = np.flatnonzero(log.has_gold)
         with pm.Model(coords={"task": log.tasks, "worker": log.workers, "item": log.items}) as model:
             slope, lean, log_margin = (each[log.worker] for each in traits.state_traits(self.traits))
-            score = pm.Normal("score", 0, self.score_sd, dims="item")
-            effect = traits.state_sd("task_sd", votes.task_sd, GUESS_COUNT) * pm.Normal("effect", dims="task")
+            task_sd = traits.state_sd("task_sd", votes.task_sd, GUESS_COUNT)
+            score = pm.Normal("score", 0, self.score_sd * pm.math.maximum(task_sd, 1), dims="item")
+            effect = task_sd * pm.Normal("effect", dims="task")
             difference = score[log.sides[0]] - score[log.sides[1]] + effect
             pm.Normal("gold", difference[known], GOLD_SD, observed=GOLD_DIFFERENCE * (1 - log.gold[known]))
             margin = job["ties"] * pm.math.exp(log_margin)
@@ -204,9 +206,11 @@ class PairModel:
         determined = _determined(job, votes, state)
         squares = job["task_sd"] ** 4 * (state["items"].pull ** 2) @ (determined > 0)
         tastes = votes.tastes.spread(state["taste_sites"], TASTE_SD, parameters.crowd.care)
+        task_sd = learned_sd(votes.task_sd, squares, determined.sum(), GUESS_COUNT)
         return {
             **job,
-            "task_sd": learned_sd(votes.task_sd, squares, determined.sum(), GUESS_COUNT),
+            "sd": self.score_sd * max(task_sd, 1.0),
+            "task_sd": task_sd,
             "taste_sd": learned_sd(TASTE_SD, *tastes, GUESS_COUNT),
         }
 
