@@ -23,7 +23,7 @@ def publish[R: "Result"](
     report: bool,
     stale: Sequence[str] = (),
 ) -> None:
-    """Write the result's files, summary.json and report.html, and print the decisions. `stale` files are set aside."""
+    """Write the result's files, summary.json and report.html, and print its opening. `stale` files are set aside."""
     from bayescrowd.files.results import write_result
     from bayescrowd.files.storage import FIT_FILE, REMOVE
     from bayescrowd.report.page import render
@@ -40,12 +40,26 @@ def publish[R: "Result"](
             "report.html": (lambda _: render(title, parts())) if report else REMOVE,
         }
         write_result(result, out, files)
-    width = min(shutil.get_terminal_size().columns, 100)
-    for part in parts():
-        print("", part.title, sep="\n")
-        print(
-            textwrap.fill(
-                part.decision, width, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
-            )
-        )
+    _print_opening(parts())
     print(f"\nWrote {out / 'report.html'} and the files beside it." if report else f"\nWrote {out}.")
+
+
+def _print_opening(sections: Sequence["Section"]) -> None:
+    from bayescrowd.report.page import Opening
+
+    figures, warnings, steps = Opening.of(sections)
+    for figure in figures:
+        _say(f"{figure.value} {figure.label}{f' ({figure.doubt})' * bool(figure.doubt)}.")
+    for part in () if figures else sections:
+        _say(f"{part.title}: {part.decision}")
+    for warning in warnings:
+        _say(f"Warning: {warning}")
+    if steps:
+        print("\nWhat to do next, in the folder of results:")
+    for number, step in enumerate(steps, 1):
+        _say(f"{number}. {step}")
+
+
+def _say(words: str) -> None:
+    width = shutil.get_terminal_size((120, 24)).columns
+    print(textwrap.fill(words, width, subsequent_indent="   ", break_on_hyphens=False, break_long_words=False))

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
 
 from bayescrowd.messages.words import shorten
 
+MOST_FIGURES = 4
 MOST_CHARACTERS = 160
 # In characters: what fits across a phone, the text that counts as a short word, and that which may wrap.
 PHONE_WIDTH = 40
@@ -97,6 +98,22 @@ class Section:
     warnings: Sequence[str] = ()
 
 
+class Opening(NamedTuple):
+    """What a report says first."""
+
+    figures: list[Figure]
+    warnings: list[str]
+    steps: list[str]
+
+    @staticmethod
+    def of(sections: Sequence[Section]) -> "Opening":
+        return Opening(
+            [figure for part in sections for figure in part.figures][:MOST_FIGURES],
+            list(dict.fromkeys(warning for part in sections for warning in part.warnings)),
+            list(dict.fromkeys(step for part in sections for step in part.steps)),
+        )
+
+
 def table(
     title: str, frame: pd.DataFrame, columns: Mapping[str, tuple[str, str]], caption: str = "", most: int = 15
 ) -> Table:
@@ -126,4 +143,5 @@ def render(title: str, sections: Sequence[Section]) -> str:
         lstrip_blocks=True,
     )
     environment.filters["type_name"] = lambda block: type(block).__name__
-    return environment.get_template("page.html").render(title=title, sections=sections)
+    page = environment.get_template("page.html")
+    return page.render(title=title, opening=Opening.of(sections), sections=sections)

@@ -24,6 +24,7 @@ from bayescrowd.web.desk import Unsaved
 from bayescrowd.web.guards import reply
 
 _STATIC = Path(__file__).parent / "static"
+_LOOK = Path(__file__).parent.parent / "report" / "templates" / "look.css"
 _STATUSES: dict[type, int] = {UnknownAssignment: 404, Conflict: 409, Stranger: 403, Unsaved: 503}
 # An SVG file that is opened by itself could otherwise run scripts beside the link's pages.
 _MEDIA_HEADERS = {
@@ -62,13 +63,14 @@ def page(template: str, job: Job, **values: Any) -> HTMLResponse:
 
 
 def application(routes: Sequence[BaseRoute], scripts: Sequence[str]) -> Starlette:
-    files = [Route(f"/{name}", partial(_static, name)) for name in ("page.css", *scripts)]
+    paths = [_LOOK, *(_STATIC / name for name in ("page.css", *scripts))]
+    files = [Route(f"/{path.name}", partial(_static, path)) for path in paths]
     handlers: dict[Any, Any] = dict.fromkeys((InputError, HTTPException, ClientDisconnect), _refusal)
     return Starlette(routes=[*routes, *files], exception_handlers=handlers)
 
 
-async def _static(name: str, _: Request) -> Response:
-    return FileResponse(_STATIC / name, media_type="text/css" if name.endswith(".css") else "text/javascript")
+async def _static(path: Path, _: Request) -> Response:
+    return FileResponse(path, media_type="text/css" if path.suffix == ".css" else "text/javascript")
 
 
 async def _refusal(_: Request, error: Exception) -> Response:
