@@ -22,9 +22,10 @@ import pandas as pd
 from scipy.special import expit
 
 import bayescrowd as bc
-from bayescrowd.inference.engines.propagation import solve
+from bayescrowd.inference.engines.propagation import learn
 from bayescrowd.logs import tidy
 from bayescrowd.models import PairModel, RatingModel, TickModel
+from bayescrowd.workers.account import Account
 from benchmarks.printing import show
 
 RATING_MODELS = [
@@ -92,7 +93,8 @@ def ratings(root):
             scored(given.median()),
         )
         ours[folder.name] = {
-            model: scored(pd.Series(solve(model, log).belief[:, 0], log.tasks)) for model in RATING_MODELS
+            model: scored(pd.Series(learn(model, log, Account.of(log)).belief[:, 0], log.tasks))
+            for model in RATING_MODELS
         }
         ours[folder.name][RatingModel()] = scored(bc.fit(log).labels.set_index("task")["score"])
     methods["ours"] = chosen_elsewhere(ours, lambda figures: figures[0] - figures[1])
@@ -136,7 +138,8 @@ def pairs(root):
             log = bc.read(some)
             found = {name: peer.fit_predict(some.astype(object)) for name, peer in peers.items()}
             found |= {
-                model: pd.Series(solve(model, log).state["items"].mean, log.items) for model in PAIR_MODELS
+                model: pd.Series(learn(model, log, Account.of(log)).state["items"].mean, log.items)
+                for model in PAIR_MODELS
             }
             for method, scores in found.items():
                 scores = scores.reindex(truth.index).fillna(scores.median()).to_numpy(float)
@@ -204,7 +207,7 @@ def held_out(root):
     winners = np.array([evalica.Winner.X, evalica.Winner.Draw, evalica.Winner.Y], object)[seen.label]
     # choix has no ties.
     wins = np.where(seen.label == 0, [left, right], [right, left]).T[seen.label != 1].tolist()
-    found = solve(PairModel(), seen)
+    found = learn(PairModel(), seen, Account.of(seen))
     scores = {
         "evalica": np.log(
             evalica.bradley_terry(left.tolist(), right.tolist(), list(winners)).scores.sort_index().to_numpy()

@@ -13,7 +13,7 @@ from bayescrowd.messages.errors import InputError
 from bayescrowd.numerics.arrays import Floats, Ints
 
 MAX_OFFERS = 5_000_000
-HOW_TO_COLLECT = "To collect the data, run a batch with the random offers of `bayescrowd bonus pilot`."
+HOW_TO_COLLECT = "Run a batch with the random offers of `bayescrowd bonus pilot`."
 NEVER_VARIED = (
     "The bonus on offer never varied, so its effect cannot be learned and there is no schedule. "
     + HOW_TO_COLLECT
@@ -98,30 +98,20 @@ def confounding(sequences: Sequences) -> str:
     if len(sequences.levels) < 2:
         return ""
     if _looks_paid(sequences):
-        return (
-            "No task with a bonus was of low quality, so the column seems to hold bonuses paid and not "
-            "bonuses offered, which is confounded with quality itself."
-        )
+        return "Every task with a bonus was good, so the column seems to hold the bonuses paid, not those offered."
     steps = sequences.keep(sequences.opens)
     bonus = steps.bonus
     place = steps.place
     if min(_variety(bonus, place), _variety(bonus, pd.factorize(steps.step)[0])) < 0.5:
         return (
-            "The offers were fixed by position in the session, so they are confounded with it: "
-            "a bonus cannot be told apart from practice or tiredness."
+            "Offers were fixed by position in the session, so their effect looks like practice or tiredness."
         )
     if _variety(bonus, steps.worker) < 0.1:
-        return (
-            "Each worker kept the same offer throughout, so the offers are confounded with the workers: "
-            "a bonus cannot be told apart from who was given it."
-        )
+        return "Each worker always had the same offer, so its effect cannot be told from who got it."
     changes = np.diff(bonus)[place[1:] > 0]
     fewer, more = sorted([(changes > 0).sum(), (changes < 0).sum()])
     if more >= 8 and fewer < 0.1 * more:
-        return (
-            "The offers only ever changed in one direction, so they are confounded with time: "
-            "a bonus cannot be told apart from practice or tiredness."
-        )
+        return "Offers only ever changed in one direction, so their effect looks like practice or tiredness."
     return ""
 
 

@@ -7,9 +7,7 @@ import pandas as pd
 from bayescrowd.answers import answers_of
 from bayescrowd.answers.classes import likeliest
 from bayescrowd.files.tables.cells import folded
-from bayescrowd.inference.classes import check_log, learner_for
-from bayescrowd.inference.fitting import fit
-from bayescrowd.inference.storage.loading import check_classes
+from bayescrowd.inference.labeller.choosing import check_classes, check_log, learner_for
 from bayescrowd.logs import read
 from bayescrowd.logs.reading.columns.names import GOLD_NAMES
 from bayescrowd.logs.votelog import CLASSES
@@ -85,6 +83,8 @@ class Aggregator:
 
     @property
     def skills_(self) -> pd.Series:
+        from bayescrowd.inference.fitting import fit
+
         if self._skills is None:
             self._skills = fit(self._log).workers.set_index("worker")["accuracy"].rename("skill")
         return self._skills

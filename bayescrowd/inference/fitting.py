@@ -6,16 +6,17 @@ from dataclasses import replace
 from typing import Any, overload
 
 from bayescrowd.inference.checks import sample
-from bayescrowd.inference.classes import check_log, check_matrices, fit_classes, learner_for
+from bayescrowd.inference.classes import fit_classes
 from bayescrowd.inference.earlier import joined, without_repeats
 from bayescrowd.inference.fitted import Fitted, with_earlier
 from bayescrowd.inference.kinds.fitting import fit_kind
 from bayescrowd.inference.kinds.form import FormFit
 from bayescrowd.inference.kinds.result import KindFit
+from bayescrowd.inference.labeller.choosing import check_classes, check_log, check_matrices, learner_for
 from bayescrowd.inference.own import fit_own
 from bayescrowd.inference.posterior.groups import Sampling
 from bayescrowd.inference.result import AUTO, Fit
-from bayescrowd.inference.storage.loading import AnyFit, check_classes, class_fit
+from bayescrowd.inference.storage.loading import AnyFit, class_fit
 from bayescrowd.logs import ShardedLog, VoteLog, read, read_shards
 from bayescrowd.logs.batches.book import is_batch, prior_in
 from bayescrowd.logs.reading.content import with_given

@@ -325,7 +325,9 @@ def _spammers(means: Any) -> Floats:
     habit = means["habit"].values
     classes = habit.shape[1]
     if habit.size * classes > MAX_MATRIX_CELLS:
-        raise InputError(f"this needs each worker's matrix, and {classes:,} classes are too many for that")
+        raise InputError(
+            f"{classes:,} classes are too many for this, since it needs each worker's matrix of mistakes"
+        )
     return np.asarray(Spammer().expected_rows(means["proficiency"].values[:, None], habit, classes))
 
 

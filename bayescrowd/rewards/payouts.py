@@ -121,7 +121,7 @@ def compute(
     currency : str, optional
         By default the log's, or else USD.
     minimum_wage : amount, optional
-        Mark those who earn less an hour.
+        Mark those who earn less an hour. Without work times and base pay in the log, a warning says what to add.
     level, certainty : float, optional
         For the threshold mechanism: the skill to exceed, and how sure that must be.
 
@@ -156,14 +156,16 @@ def compute(
         claims = claims_of(votes, paid, scores, first.scorer.flat, offset) * (refusal is None)
         flags = fit.workers.set_index("worker")["flag"][table.index]
         cents = purse.pay(claims, _deserving(claims, flags, mechanism == DEFAULT and refusal is None))
-        shares = _shares(table, claims, cents, wage, log.currency in (None, purse.currency), purse)
+        if log.currency not in (None, purse.currency):
+            table = table.drop(columns="base_pay", errors="ignore")
+        shares = _shares(table, claims, cents, wage)
         payouts = (
             None
             if cents is None
             else _payouts(shares, cents, purse, reasons(questions, table, cents, purse, refusal))
         )
         offsets = None if others else first.offsets(offset)
-    warnings = tuple(dict.fromkeys(_warnings(questions)))
+    warnings = (*dict.fromkeys(_warnings(questions)), *_on_wage(shares, wage, purse.currency))
     return Rewards(mechanism, purse, offset, shares, payouts, offsets, refusal, wage, warnings)
 
 
@@ -186,10 +188,9 @@ def _combined(questions: Mapping[str, Scored], refusal: str | None) -> pd.DataFr
             "review": by_question("review").all(axis=1),
         }
     )
-    if all("hours" in each.table for each in questions.values()):
-        table = table.assign(
-            **{name: by_question(name).sum(axis=1, min_count=1) for name in ("hours", "base_pay")}
-        )
+    for name in "hours", "base_pay":
+        if all(name in each.table for each in questions.values()):
+            table[name] = by_question(name).sum(axis=1, min_count=1)
     return table.join(score.add_suffix(".score")) if len(questions) > 1 else table
 
 
@@ -198,26 +199,17 @@ def _deserving(claims: Floats, flags: pd.Series, pays_invited: bool) -> Bools:
     return np.asarray(((claims > 0) & ~flags.isin(NOT_TRYING)) | ((flags == "invite") & pays_invited))
 
 
-def _shares(
-    table: pd.DataFrame,
-    claims: Floats,
-    cents: Ints | None,
-    wage: float | None,
-    same_currency: bool,
-    purse: Purse,
-) -> pd.DataFrame:
+def _shares(table: pd.DataFrame, claims: Floats, cents: Ints | None, wage: float | None) -> pd.DataFrame:
     weights = claims if cents is None else cents
     shares = table[["votes", "paid_votes", "score"]].assign(
         share=weights / (weights.sum() or 1), review=table["review"]
     )
-    if "hours" in table and same_currency:
-        hours = table["hours"]
-        hourly = (table["base_pay"] + (0 if cents is None else cents / 100)) / hours.where(hours > 0)
-        shares = shares.assign(hours=hours, base_pay=table["base_pay"], hourly=hourly)
+    shares = shares.join(table.filter(["hours", "base_pay"]))
+    if {"hours", "base_pay"} <= set(table):
+        earned = table["base_pay"] + (0 if cents is None else cents / 100)
+        shares["hourly"] = earned / table["hours"].where(table["hours"] > 0)
         if wage is not None:
-            shares = shares.assign(under_minimum=hourly < wage)
-    elif wage is not None:
-        raise InputError(f"a minimum wage needs a log with work times and base pay in {purse.currency}")
+            shares["under_minimum"] = shares["hourly"] < wage
     return shares.join(table.filter(regex=r"\.score$")).rename_axis("worker").reset_index()
 
 
@@ -226,14 +218,28 @@ def _payouts(shares: pd.DataFrame, cents: Ints, purse: Purse, why: list[str]) ->
     return table[["worker", "amount", "currency", "votes", "score", "reason"]]
 
 
+def _on_wage(shares: pd.DataFrame, wage: float | None, currency: str) -> Iterator[Caveat]:
+    if wage is None or "under_minimum" in shares:
+        return
+    needs = {
+        "hours": "a `seconds` column with each vote's work time",
+        "base_pay": f"a `pay` column with each vote's base pay in {currency}",
+    }
+    lacking = " and ".join(column for name, column in needs.items() if name not in shares)
+    words = f"Nobody was checked against the minimum wage. For that, the log needs {lacking}."
+    if "hours" in shares:
+        words += f" At that wage, all the work comes to {shares['hours'].sum() * wage:,.2f} {currency}."
+    yield Caveat("wage-not-checked", words)
+
+
 def _warnings(questions: Mapping[str, Scored]) -> Iterator[Caveat]:
     for name, each in questions.items():
         log = each.fit.whole.outline
         if log.repeated_votes:
             yield Caveat(
                 "rewarded-before",
-                f"{counted(log.repeated_votes, 'vote')} of this log also came in the earlier batch. They are rewarded "
-                f"here again, so pay with {option('top_up', True)} if you paid for them on this study.",
+                f"{counted(log.repeated_votes, 'vote')} also came in the earlier batch, and would be rewarded twice. "
+                f"If you already paid for them on this study, pay with {option('top_up', True)}.",
             )
         if log.rejected_votes:
             yield Caveat(
@@ -241,5 +247,6 @@ def _warnings(questions: Mapping[str, Scored]) -> Iterator[Caveat]:
             )
         if each.refusal and not all(other.refusal for other in questions.values()):
             yield Caveat(
-                "question-not-scored", f"{name!r} is paid by each worker's score on the rest: {each.refusal}."
+                "question-not-scored",
+                f"Answers to {name!r} are paid at each worker's score on the other questions: {each.refusal}.",
             )

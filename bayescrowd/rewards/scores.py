@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -57,11 +58,11 @@ class Scored:
             matches=fit.on_votes_scale.total(matching),
             facts=list(facts(fit.workers["flag"], account.controls)),
         )
-        if {"seconds", "pay"} <= set(fit.whole.outline.details):
-            seconds, timed, base_pay = fit.whole.total(_time_and_pay)
-            table = table.assign(
-                hours=seconds / np.where(timed, timed, np.nan) * votes / 3600, base_pay=base_pay
-            )
+        if "seconds" in fit.whole.outline.details:
+            seconds, timed = fit.whole.total(_time_taken)
+            table["hours"] = seconds / np.where(timed, timed, np.nan) * votes / 3600
+        if "pay" in fit.whole.outline.details:
+            table["base_pay"] = fit.whole.total(_base_pay)
         return table[~fit.whole.judge].set_index("worker")
 
     def offsets(self, chosen: float) -> pd.DataFrame | None:
@@ -96,8 +97,16 @@ def claims_of(votes: Ints, paid: Floats, scores: Floats, flat: bool, offset: flo
     return np.asarray(np.maximum(scores + offset if flat else paid * scores + votes * offset, 0))
 
 
-def _time_and_pay(log: VoteLog) -> tuple[Floats, ...]:
-    """Each worker's seconds, her votes that have some, and her base pay. Rejected work took time and got none."""
+def _time_taken(log: VoteLog) -> tuple[Floats, Floats]:
+    """Each worker's seconds, and her votes that have some."""
     seconds = log.details["seconds"]
-    columns = seconds.fillna(0), seconds.notna(), np.where(log.rejected, 0, log.details["pay"].fillna(0))
-    return tuple(np.bincount(log.worker, column, len(log.workers)).astype(float) for column in columns)
+    return _by_worker(log, seconds.fillna(0)), _by_worker(log, seconds.notna())
+
+
+def _base_pay(log: VoteLog) -> Floats:
+    """Rejected work took time and got none."""
+    return _by_worker(log, np.where(log.rejected, 0, log.details["pay"].fillna(0)))
+
+
+def _by_worker(log: VoteLog, values: Any) -> Floats:
+    return np.bincount(log.worker, values, len(log.workers)).astype(float)

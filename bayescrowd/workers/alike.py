@@ -12,7 +12,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from bayescrowd.answers import coarsened
 from bayescrowd.logs import VoteLog
@@ -149,6 +148,8 @@ def _overlaps(pairs: Ints, starts: Ints, task: Ints, label: Ints, classes: int) 
 
 def components(pairs: Ints, workers: int) -> Ints:
     """(worker,): her connected group, numbered from 0."""
+    from scipy.sparse.csgraph import connected_components
+
     links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (workers, workers))
     return np.asarray(connected_components(links, directed=False)[1])
 

@@ -47,9 +47,9 @@ def _in_group(head: Ints) -> Bools:
 def copies_in(votes: VoteLog | WholeLog) -> Copies:
     log = WholeLog.of(votes)
     pairs = linked_pairs(log)
-    alike = _heads(log, pairs)
     if not len(pairs):
-        return Copies(alike, alike)
+        return Copies(*[np.arange(len(log.workers))] * 2)
+    alike = _heads(log, pairs)
     head = alike[pairs[:, 0]]
     right, wrong = log.total(partial(_gold_on_disputes, alike))[:, head]
     mostly_wrong = betainc(right + 1, wrong + 1, 0.5)

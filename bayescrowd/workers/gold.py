@@ -21,8 +21,6 @@ PRIOR_VOTES = 30.0
 def corrected(sample: VoteLog, draws: Mapping[str, Floats], recall: Floats) -> Mapping[str, Floats]:
     """Draws of accuracy and skill, (draw, worker), given the model's draws and its mean recall, (worker, class)."""
     classes = len(sample.classes)
-    if not len(sample.task):
-        return draws
     truth = sample.gold[sample.task]
     right = sample.label == truth
     skill = draws["skill"].mean(axis=0).clip(0, 1)

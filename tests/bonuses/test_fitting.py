@@ -99,7 +99,7 @@ def test_chains_are_lengthened_only_as_far_as_the_data_allow(small, reference, m
         (lambda t: t["step"] % 5 == 0, "position"),
         (lambda t: (t["step"] > 5) ^ (t.index % 97 == 0), "position"),
         (lambda t: t["worker"] < "w20", "same offer"),
-        (lambda t: t["step"] > t.index // 10 % 9, "confounded with"),
+        (lambda t: t["step"] > t.index // 10 % 9, "practice or tiredness"),
         (lambda t: t["bonus"] * t["quality"], "bonuses paid"),
     ],
 )

@@ -78,7 +78,8 @@ def test_chains_that_disagree_are_warned_of(random_model, monkeypatch):
     fitted = bonuses.fit(bonuses.simulate(workers, bonuses.pilot(200, 15)), 3)
     r_hat = largest(az.rhat(fitted.posterior))
     assert r_hat > 1.1
-    assert f"R-hat {r_hat:.2f}" in fitted.warnings[codes(fitted).index("not-converged")].message
+    assert fitted.summary()["rhat"] == pytest.approx(r_hat)
+    assert "not-converged" in codes(fitted)
 
 
 def test_swapped_labels_are_undone_even_between_states_of_one_quality():
@@ -156,7 +157,7 @@ def test_too_few_states_fail_the_predictive_check_as_the_stored_groups_show(pilo
     real = fitted.posterior["observed_data"]["quality"].std().item()
     assert real > fitted.posterior["posterior_predictive"]["quality"].std("worker").max()
     assert codes(fitted) == ["predictive-check"]
-    assert f"standard deviation of {real:.1%}" in fitted.warnings[0].message
+    assert f"vary by {real:.1%}" in fitted.warnings[0].message
 
 
 @pytest.mark.slow

@@ -97,11 +97,11 @@ def test_a_nearly_perfect_crowds_accuracy_lies_inside_its_interval(gold):
 
 
 def test_the_report_names_the_higher_group_first_whatever_their_names():
-    from bayescrowd.report.estimates import differences
+    from bayescrowd.report.groups import sections
 
     table = frame(simulate([coin(0.95)] * 5, 200, 3).log)
     common = table.groupby("task")["label"].transform(lambda labels: labels.mode()[0])
     found = bc.estimate(bc.fit(table.assign(system=common.map({"c0": "a - b", "c1": "b - c"}))), "system")
-    rows = differences(found)[0].blocks[0].rows
+    rows = sections(found)[0].blocks[0].rows
     assert {row[:3] for row in rows} == {("a - b", "b - c", "c0"), ("b - c", "a - b", "c1")}
-    assert all(0 < float(low) < float(gap) <= float(high) for *_, gap, low, high in rows)
+    assert all(0 < float(low) < float(gap) <= float(high) for *_, gap, low, high, _ in rows)

@@ -103,7 +103,7 @@ def filled(path, truth, rows):
 def test_a_check_is_a_sample_and_a_review_is_not(cli, tmp_path):
     simulation, votes, out = simulate([coin(0.8)] * 10, 1000, 3), tmp_path / "votes.csv", tmp_path / "fit"
     frame(simulation.log).to_csv(votes, index=False)
-    assert "agreement alone" in cli("fit", votes, "--out", out, "--engine", "map").out
+    assert "not checked by an expert" in cli("fit", votes, "--out", out, "--engine", "map").out
     filled(out / "review.csv", simulation.truth, 100)
     form = filled(out / "check.csv", simulation.truth, 60)
     assert (list(form), len(form)) == (["task", "gold"], 100)

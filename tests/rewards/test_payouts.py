@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
+from bayescrowd.logs.whole import WholeLog
 from bayescrowd.rewards.amounts import share_out
 from bayescrowd.workers.account import beyond_chance
 from tests.crowds import coin, frame, simulate, votes, with_gold
@@ -154,6 +155,16 @@ def test_hourly_earnings(sample_fit):
     assert (result.shares["under_minimum"] == (result.shares["hourly"] < 12)).all()
 
 
+@pytest.mark.parametrize("lacking", ["seconds", "pay"])
+def test_a_minimum_wage_that_cannot_be_checked_changes_no_payout(sample_fit, lacking):
+    log = replace(sample_fit.log, details=sample_fit.log.details.drop(columns=lacking))
+    fit = replace(sample_fit, whole=WholeLog.of(log))
+    result = bc.rewards.compute(fit, 20, minimum_wage=12)
+    assert result.payouts.equals(bc.rewards.compute(fit, 20).payouts)
+    assert f"`{lacking}`" in {each.code: each.message for each in result.warnings}["wage-not-checked"]
+    assert ("hours" in result.shares, "under_minimum" in result.shares) == (lacking == "pay", False)
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -164,7 +175,6 @@ def test_hourly_earnings(sample_fit):
         ({"budget": 1, "floor": 1}, "cannot give the floor"),
         ({"budget": 9, "floor": 2, "cap": 1}, "below the floor"),
         ({"budget": 1, "level": 0.3}, "threshold mechanism only"),
-        ({"budget": 1, "minimum_wage": 8}, "work times"),
     ],
 )
 def test_bad_terms_are_refused(fit, options, cause):

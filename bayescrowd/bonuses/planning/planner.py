@@ -33,9 +33,7 @@ _PLANNING_DRAWS = 80
 _JUDGING_DRAWS = 400
 _BOUNDING_DRAWS = 50
 _MAX_BRANCHES = 1024
-_HABITUATED = Caveat(
-    "lost-to-habituation", f"{HABITUATED} That would cost too much of what a schedule gains."
-)
+_HABITUATED = Caveat("lost-to-habituation", f"Offer no bonus. {HABITUATED} That would cost most of the gain.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,9 +100,9 @@ class BonusPlan(Result):
             and f"{model.confounding} As you asked, the plan takes them to be random.",
             "habituation": self.habit_cost and f"{HABITUATED} Every figure here allows for that.",
             "gain-uncertain": row.get("gain_low", 0) < 0 < row.get("gain", 0)
-            and "The range goes below zero, so the gain is not certain.",
+            and "The schedule probably gains, but it could lose a little. A larger pilot would settle it.",
             "gameable": row.get("gaming_gain", 0) >= 1e-6 * self.stakes.scale
-            and "A worker who knew the schedule could fail on purpose to attract bonuses.",
+            and "A worker who knew the schedule could fail on purpose to attract bonuses, so keep it private.",
         }
         return (*filter(None, [self.verdict]), *caveats(found))
 
@@ -255,8 +253,8 @@ def _obstacle(model: StateModel, assume_randomised: bool) -> Caveat | None:
     if len(model.levels) == 1:
         return Caveat("offers-never-varied", design.NEVER_VARIED)
     if model.confounding and not assume_randomised:
-        anyway = f"To plan from these data all the same, pass {option('assume_randomised', True)}."
-        message = f"{model.confounding} So there is no schedule. {design.HOW_TO_COLLECT} {anyway}"
+        anyway = f"or plan anyway with {option('assume_randomised', True)}"
+        message = f"No schedule was made. {model.confounding} Run `bayescrowd bonus pilot`, {anyway}."
         return Caveat("offers-confounded", message)
     return None
 
@@ -311,7 +309,7 @@ def _against_bonuses(gains: Floats, terms: Stakes) -> Caveat | None:
     if (chance := (gains > 1e-9 * terms.scale).mean()) < MIN_CHANCE_OF_GAIN:
         return Caveat(
             "gain-not-shown",
-            f"The data do not show that a bonus is worth its cost: the best schedule with bonuses has a {chance:.0%} "
-            f"chance of beating none, and {MIN_CHANCE_OF_GAIN:.0%} is asked for. A larger pilot may settle it.",
+            f"Offer no bonus for now: the best schedule has a {chance:.0%} chance of paying for itself, and "
+            f"{MIN_CHANCE_OF_GAIN:.0%} is needed. A larger pilot may settle it.",
         )
     return None

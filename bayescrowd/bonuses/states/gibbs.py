@@ -12,6 +12,7 @@ from bayescrowd.bonuses.states.model import Parameters, m_step, prior, stacked
 from bayescrowd.bonuses.states.recursions import Rows, sampled_counts
 from bayescrowd.bonuses.states.relabelling import relabelled
 from bayescrowd.inference.checks.diagnostics import Convergence, worst
+from bayescrowd.messages.options import option
 
 CHAINS = 4
 DRAWS = 500
@@ -35,11 +36,14 @@ class Chains:
         if self.convergence.settled:
             return ""
         agreed = worst([self.draws.steady_quality(tasks)]).settled
-        quality = "They do agree" if agreed else "Nor do they agree"
+        rough = (
+            "The ranges for worker states"
+            if agreed
+            else "The ranges for worker states and for a bonus's effect"
+        )
         return (
-            f"The sampler's runs do not agree on the states (R-hat {self.convergence.r_hat:.2f}, about "
-            f"{self.convergence.ess:.0f} independent draws), so take the states' ranges as rough. {quality} on the "
-            "overall quality under each offer. Fewer states are easier to pin down."
+            f"{rough} are rough, since repeated runs of the calculation gave different answers. "
+            f"Ask for fewer {option('states')}, or run a larger pilot."
         )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from bayescrowd.bonuses.sequences import UNGRADED, Sequences
 from bayescrowd.bonuses.states.model import Parameters
 from bayescrowd.bonuses.states.recursions import Rows, filtered, simulated_quality
+from bayescrowd.messages.options import option
 from bayescrowd.numerics.arrays import Floats
 
 # In each tail of each check, so that a right model fails one of the three in under one fit in thirty.
@@ -36,11 +37,9 @@ class Check(NamedTuple):
 
 
 _CHECKS = {
-    "quality": Check(np.std, "workers' shares of good work have a standard deviation of {}"),
+    "quality": Check(np.std, "workers' shares of good work vary by {}"),
     "switches": Check(np.mean, "work switches between good and poor on {} of tasks"),
-    "trend": Check(
-        np.mean, "the share of good work changes by {} from a worker's earlier tasks to her later"
-    ),
+    "trend": Check(np.mean, "good work changes by {} over a session"),
 }
 
 
@@ -65,16 +64,15 @@ def log_likelihoods(rows: Rows, draws: Parameters) -> Floats:
 
 
 def misfit(real: Statistics, replicates: Statistics) -> str:
-    """What the model fails to reproduce, in words, or ""."""
+    """The first thing that the model fails to reproduce, in words, or ""."""
     findings = [
         _finding(check, getattr(real, name), getattr(replicates, name)) for name, check in _CHECKS.items()
     ]
     if not any(findings):
         return ""
     return (
-        f"Work simulated from the states does not look like the real work: {'; '.join(filter(None, findings))}. "
-        "So the ranges, and any plan, may be too sure. More states may fit better, unless the tasks themselves "
-        "differ in difficulty."
+        f"The ranges for bonuses may be too narrow: {next(filter(None, findings))}. "
+        f"Try more {option('states')}, unless tasks differ in difficulty."
     )
 
 

@@ -26,14 +26,14 @@ def on_the_log(log: WholeLog, beyond_chance: bool) -> Iterator[Caveat]:
     if log.census.checkable_tasks < 0.1 * log.census.tasks and len(log.gold_tasks.tasks) < 10:
         yield Caveat(
             "one-vote",
-            "Nearly every task has one vote, so workers cannot be checked against one another: confidences and "
-            "accuracies are mostly the prior's guess. Collect three votes on some tasks, or add gold.",
+            "Nearly every task has only one vote, so confidences and workers' accuracies are mostly guesses. "
+            "Collect three votes on some tasks, or give some known answers as gold.",
         )
     elif not beyond_chance:
         yield Caveat(
             "no-agreement",
-            "These workers agree no more than guessers would, or the log is too small to tell, so trust neither the "
-            "labels nor their confidence. Check the instructions, or collect more votes.",
+            "Do not trust these labels: the workers agree no more than guessers would, or there are too few votes "
+            "to tell. Check your instructions, or collect more votes.",
         )
 
 
@@ -56,16 +56,16 @@ def on_majorities(table: Ints, classes: tuple[str, ...]) -> Iterator[Caveat]:
     if others >= max(10, 0.05 * majority.sum()) and ours.sum() - ours[commonest] <= 0.05 * others:
         yield Caveat(
             "collapsed",
-            f"The fit has collapsed: it labels nearly every task {classes[commonest]!r}, though on {others:,} "
-            "tasks most votes say otherwise. Check some of them, and give the answers as gold.",
+            f"Nearly every task is labelled {classes[commonest]!r}, though most votes say otherwise on {others:,} "
+            "of them. Answer some of those tasks yourself, and give the answers as gold.",
         )
         return
     for voted, labelled in enumerate(table.argmax(axis=1)):
         if voted < labelled and table[labelled].argmax() == voted and majority[[voted, labelled]].min() >= 5:
             yield Caveat(
                 "swapped-classes",
-                f"Classes seem to be swapped: tasks that most workers call {classes[voted]!r} are labelled "
-                f"{classes[labelled]!r}, and the reverse. Check any gold, and some of these tasks.",
+                f"Two classes seem swapped: tasks that most workers call {classes[voted]!r} are labelled "
+                f"{classes[labelled]!r}, and the reverse. Look at some of these tasks, and check any gold.",
             )
 
 
@@ -79,8 +79,8 @@ def on_rejected(log: WholeLog, labeller: Labeller, labelled: Shards[Labelled]) -
     if changed > max(10, OVERTURNED * compared):
         yield Caveat(
             "few-accounts",
-            f"{changed:,} labels would change without the {votes:,} votes that were rejected. Leave those votes "
-            "out, or let a check decide.",
+            f"{changed:,} labels would change without the {votes:,} rejected votes. Leave those votes out, or fill "
+            "in `check.csv` and give it as gold to see which labels are right.",
         )
 
 
@@ -108,8 +108,8 @@ def on_gold(from_votes: Floats, gold: Ints) -> Iterator[Caveat]:
     if expected - found >= max(0.15, 3 * np.sqrt(expected * (1 - expected) / len(gold))):
         yield Caveat(
             "gold-disagrees",
-            "The gold disagrees with the workers far more often than their agreement leads us to expect. Gold "
-            "overrules the votes, so check that it is for this batch's tasks.",
+            "Your gold answers disagree with the workers far more often than expected. Gold overrules the votes, "
+            "so check that it is for this batch's tasks.",
         )
 
 
@@ -117,18 +117,16 @@ def on_reused_ids(log: VoteLog, earlier: VoteLog) -> Iterator[Caveat]:
     if shared := int(log.tasks.isin(earlier.tasks).sum()):
         yield Caveat(
             "reused-task-ids",
-            f"{shared:,} of these tasks have the id of one in the earlier fit, but other votes. They were taken as "
-            f"different tasks. If they are the same, give both logs to one fit in place of {option('prior')}.",
+            f"{shared:,} tasks share an id with the earlier fit but have other votes, so they count as new tasks. "
+            f"If they are the same tasks, fit both logs together, without {option('prior')}.",
         )
 
 
 def on_selection(unseen: float) -> Caveat:
-    rest = (
-        f" People saw hardly any like {unseen:.0%} of the tasks, so nothing shows how the judges do on those."
-    )
+    rest = f" Nothing shows how the judges do on {unseen:.0%} of the tasks."
     return Caveat(
         "people-not-random",
-        "The tasks that people saw are no random sample, so estimates weigh them to match the rest."
+        "People did not see a random sample of the tasks, so the estimates may be off."
         f"{rest * (unseen >= 0.01)} Have people vote on some random tasks too.",
     )
 
@@ -136,16 +134,16 @@ def on_selection(unseen: float) -> Caveat:
 def on_unused_content() -> Caveat:
     return Caveat(
         "content-not-used",
-        "The content was not used. It needs 20 tasks with people's votes or with gold to learn from, since from "
-        "judges alone it would learn their errors again. Fill in `check.csv` and give it as gold.",
+        "The tasks' content was not used, since fewer than 20 tasks have gold or a person's vote to learn from. "
+        "Fill in `check.csv` and give it as gold.",
     )
 
 
 def on_one_model(name: str) -> Caveat:
     return Caveat(
         "too-sure",
-        f"The {name} model alone is usually too sure of its labels, since workers tend to err on the "
-        f"same tasks. {option('model', 'auto')} allows for that, and so does a check.",
+        f"The confidences are probably too high, since the {name} model ignores that workers err on the same "
+        f"tasks. Use {option('model', 'auto')}, or fill in `check.csv` and give it as gold.",
     )
 
 
@@ -153,8 +151,8 @@ def on_em(converged: bool) -> Iterator[Caveat]:
     if not converged:
         yield Caveat(
             "em-not-converged",
-            "Expectation-maximisation was still moving when it had used its passes: the votes leave room for more "
-            "than one account of the workers. Gold or more votes a task would settle it.",
+            "The votes do not settle which workers are the reliable ones, so close labels could go either way. "
+            "Collect more votes a task, or give some known answers as gold.",
         )
 
 
@@ -162,18 +160,17 @@ def on_sampling(checks: Convergence) -> Iterator[Caveat]:
     if checks.r_hat > MAX_R_HAT:
         yield Caveat(
             "chains-disagree",
-            f"Separate runs of the sampler gave different answers (R-hat {checks.r_hat:.3f}, which should be "
-            "under 1.05), so the workers' intervals are rough. Gold or more "
-            f"votes a task would settle it, and more {option('draws')} may.",
+            "The ranges for workers' skill are rough, since repeated runs of the calculation gave different "
+            f"answers. Collect more votes a task, give some gold, or raise {option('draws')}.",
         )
     elif checks.ess < MIN_ESS:
         yield Caveat(
             "few-effective-draws",
-            f"The sampler moved slowly (its draws are worth {checks.ess:.0f} independent ones, where 100 are "
-            f"needed), so the ends of workers' intervals are rough. Ask for more {option('draws')}.",
+            f"The ranges for workers' skill are rough, since the calculation was too short. Raise {option('draws')}.",
         )
     if checks.divergences:
         yield Caveat(
             "divergences",
-            f"NUTS stumbled on {checks.divergences} draws (divergences), so it may have missed part of the posterior.",
+            f"The ranges may be too narrow, since the sampler failed on {checks.divergences} of its steps "
+            "(divergences). Use the default model and engine, or give your own model tighter priors.",
         )

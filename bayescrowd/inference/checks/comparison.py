@@ -13,8 +13,9 @@ from bayescrowd.files.storage import Files
 from bayescrowd.inference.checks.prediction import predictive_check
 from bayescrowd.inference.checks.refits import held_out
 from bayescrowd.inference.fitting import fit
+from bayescrowd.inference.labeller.choosing import check_classes
 from bayescrowd.inference.result import Fit
-from bayescrowd.inference.storage.loading import check_classes, class_fit
+from bayescrowd.inference.storage.loading import class_fit
 from bayescrowd.logs import VoteLog, read
 from bayescrowd.logs.voters import merged_rings
 from bayescrowd.logs.whole import task_chances

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.messages.caveats import Caveat
+from bayescrowd.messages.options import option
 from bayescrowd.numerics.probability import interval
 
 # The check fails if a share is this many standard deviations, and this far, from what the model predicts.
@@ -43,12 +44,12 @@ def on_prediction(posterior: Any, blended: bool) -> Iterator[Caveat]:
         return
     row = table.loc[failed.idxmax()]
     effect = (
-        "The labels allow for that, but the intervals on workers may be too narrow."
+        "The labels allow for that, but the ranges for workers may be too narrow."
         if blended
-        else "Its labels may be too sure, and its intervals too narrow."
+        else f"Confidences may be too high: try {option('model', 'auto')}."
     )
     yield Caveat(
         "predictive-check",
-        f"The worker model misses something in these votes, often that some tasks are harder than others: the log has "
-        f"{row.observed:.0%} {row.statistic}, where the model expects {row.predicted:.0%}. {effect}",
+        f"Some tasks seem harder than others: there are {row.observed:.0%} {row.statistic}, where the model "
+        f"expects {row.predicted:.0%}. {effect}",
     )

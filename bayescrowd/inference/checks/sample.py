@@ -67,7 +67,6 @@ def on_picked_gold(posterior: Any) -> Iterator[Caveat]:
     if was_picked(posterior):
         yield Caveat(
             "gold-not-random",
-            "The votes on the gold tasks differ too much from the rest for that gold to be a random sample. So it "
-            "fixes its own tasks' labels, and corrects no other label and no estimate. Fill in `check.csv` and give "
-            "it in place of that gold, or add a `sampling_weight` column.",
+            "The gold tasks do not look like a random sample, so they fix only their own labels. To measure "
+            "accuracy, fill in `check.csv` and give that as gold, or add a `sampling_weight` column.",
         )

@@ -122,7 +122,9 @@ def starting_at(votes: Votes, anchor: Floats | None = None) -> Shard:
 
 def mixture_of(model: WorkerModel, classes: int) -> Mixture:
     if classes**2 > MAX_MATRIX_CELLS // 100:
-        raise InputError(f"this needs each worker's matrix, and {classes:,} classes are too many for that")
+        raise InputError(
+            f"{classes:,} classes are too many for this, since it needs each worker's matrix of mistakes"
+        )
     if (mixture := model.mixture(classes)) is None:
         raise InputError(f"the rows of {type(model).__name__} are no mixture, so only NUTS can fit it")
     return mixture

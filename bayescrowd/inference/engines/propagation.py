@@ -72,20 +72,22 @@ class _Steps:
         return all(np.mean(move**2) < TOLERANCE**2 for move in moves)
 
 
-def solve(model: KindModel[Any], log: VoteLog, known: Parameters | None = None) -> Solution:
-    """Learn the parameters from the log or, if they are `known`, only apply them."""
-    start = known or Parameters(Crowd.typical(model.traits, len(log.workers)), model.first_guess(log))
+def learn(model: KindModel[Any], log: VoteLog, account: Account) -> Solution:
+    """Learn the parameters from the log. Those whom the account shows not to be trying are not heeded."""
+    start = Parameters(Crowd.typical(model.traits, len(log.workers)), model.first_guess(log))
+    # A judge whose votes were left out is none of the crowd.
+    heeded = ~account.not_trying & ~(log.judge & (log.worker_votes == 0))
+    return solve(model, log, start, heeded)
+
+
+def solve(model: KindModel[Any], log: VoteLog, start: Parameters, heeded: Bools | None = None) -> Solution:
+    """What the parameters make of the log. They move only if some workers are `heeded`."""
     votes = model.shard(log, start.job)
     passes = int(np.clip(MAX_VOTES_VISITED // max(len(log.task), 1), MIN_PASSES, MAX_PASSES))
-    steps = _Steps(model, votes, log.worker_votes, None if known else _heeded(log))
+    steps = _Steps(model, votes, log.worker_votes, heeded)
     last, _ = iterate(steps, _Estimate(start, None), [votes], passes - 1)
     found, _ = iterate(steps, last, [votes], 1)
     assert last.state is not None and found.state is not None
     # The noise of very precise workers can shrink for long after the truths have settled.
     converged = bool(np.mean((found.state["mean"] - last.state["mean"]) ** 2) < SETTLED**2)
     return Solution(model, found.parameters, votes, found.state, converged)
-
-
-def _heeded(log: VoteLog) -> Bools:
-    """A judge whose votes were left out is none of the crowd."""
-    return np.asarray(~Account.of(log).not_trying & ~(log.judge & (log.worker_votes == 0)))

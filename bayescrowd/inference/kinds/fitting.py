@@ -14,7 +14,7 @@ from bayescrowd.files.results import FIT_FILE
 from bayescrowd.inference.checks.diagnostics import Convergence
 from bayescrowd.inference.content.prior import learn_content
 from bayescrowd.inference.content.storing import stored_content
-from bayescrowd.inference.engines.propagation import Solution, solve
+from bayescrowd.inference.engines.propagation import Solution, learn
 from bayescrowd.inference.fitted import content_group, copies_group
 from bayescrowd.inference.kinds.pairs import PairFit
 from bayescrowd.inference.kinds.prior import prior_groups
@@ -33,6 +33,7 @@ from bayescrowd.models import KIND_MODELS, ContentModel, PairModel, RatingModel,
 from bayescrowd.models.kinds.interface import KindModel, Parameters
 from bayescrowd.models.kinds.traits import Crowd
 from bayescrowd.numerics.arrays import Bools, Floats, dealt
+from bayescrowd.workers.account import Account
 from bayescrowd.workers.copies import copies_in, with_copies
 
 FOLDS = 4
@@ -82,9 +83,11 @@ def _of_votes(log: VoteLog, model: KindModel[Any], sampling: Sampling, nuts: boo
     of_people = has_both(everyone, ~everyone.judge)
     votes = people_alone(everyone.in_memory) if of_people else everyone.in_memory
     with progress.bar("Learning the workers"):
-        found = solve(model, votes)
+        account = Account.of(everyone)
+        found = learn(model, votes, Account.of(votes) if of_people else account)
     fit = fit_type(
         whole=whole,
+        known_account=account,
         posterior=tree_of(copies_group(copies)),
         worker_model=model,
         parameters=found.parameters,
@@ -115,7 +118,6 @@ def _checked(fit: KindFit, found: Solution, votes: VoteLog) -> KindFit:
     unseen = fit.with_judges(_without_own_gold(found, votes, held), fit.all_votes.in_memory)
     return replace(
         fit,
-        known_account=fit.verdicts.account,
         calibration=fit.calibration_from(log.keep_tasks(checked), unseen[checked]) if held else np.zeros(0),
         from_votes=unseen,
         held_out=_validated(type(fit), log, unseen, held)[checked],
@@ -124,17 +126,18 @@ def _checked(fit: KindFit, found: Solution, votes: VoteLog) -> KindFit:
 
 def _without_own_gold(found: Solution, log: VoteLog, held: list[Bools]) -> Floats:
     """Each task's belief, from a fit without the gold of its fold."""
+    if not held:
+        return found.belief
     belief = found.belief.copy()
-    by_fold = (
-        jobs.run(partial(_without_gold, found.model, log), held, "Checking against gold") if held else []
-    )
+    blind = Account.of(log.keep_gold(log.check == 0))
+    by_fold = jobs.run(partial(_without_gold, found.model, log, blind), held, "Checking against gold")
     for tasks, own in zip(held, by_fold, strict=True):
         belief[tasks] = own
     return belief
 
 
-def _without_gold(model: KindModel[Any], log: VoteLog, tasks: Bools) -> Floats:
-    return solve(model, log.keep_gold(~tasks)).belief[tasks]
+def _without_gold(model: KindModel[Any], log: VoteLog, account: Account, tasks: Bools) -> Floats:
+    return learn(model, log.keep_gold(~tasks), account).belief[tasks]
 
 
 def _validated(fit_type: type[KindFit], log: VoteLog, unseen: Floats, held: list[Bools]) -> Floats:

@@ -217,23 +217,23 @@ class PairFit(KindFit):
         if (groups := self.ranking.group.max()) > 1:
             yield Caveat(
                 "separate-groups",
-                f"The items fall into {counted(groups, 'group')} that were never compared, so scores and ranks hold "
-                "only within a group. `next_pairs.csv` starts with pairs that would join them.",
+                f"Ranks hold only within each of {counted(groups, 'group')} of items, since the groups were never "
+                "compared. To join them, collect votes on the first pairs in `next_pairs.csv`.",
             )
         votes = (people_alone(self.log) if self.of_people else self.log).task_votes
         if np.mean(votes[votes > 0] > 1) < 0.1:
             yield Caveat(
                 "one-vote-a-pair",
-                "Few tasks have two workers' votes. That is enough for the ranking and the win rates, but a single "
-                "task's label and confidence then mostly repeat the ranking.",
+                "Few tasks have two votes. The ranking and the win rates hold, but a single task's label mostly "
+                "repeats the ranking. If you need those labels, collect more votes a task.",
             )
         sides = self.log.sides[:, self.log.task]
         left, right = np.where(self.log.swapped, sides[::-1], sides)
         if not np.isin(left, right).any():
             yield Caveat(
                 "fixed-sides",
-                "No item was shown on both sides, so a lean toward one side cannot be told from a better item, and "
-                "the intervals are wider for it. Swap the sides at random.",
+                "No item was shown on both sides, so an item may be winning only because workers favour its side. "
+                "The ranges are wider for that. Next time, swap the sides at random.",
             )
 
     def summary(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from bayescrowd.inference.kinds.result import TASKS_DRAWN, KindFit
+from bayescrowd.inference.kinds.result import KindFit
 from bayescrowd.inference.posterior.groups import drawn_group, plain_group
 from bayescrowd.logs import VoteLog
 from bayescrowd.models import PairModel, RatingModel, TickModel
@@ -33,7 +33,7 @@ class _Drawn(NamedTuple):
 
 
 class _Story(NamedTuple):
-    draw: Callable[[Any, Parameters, Floats, VoteLog, np.random.Generator], _Drawn]
+    draw: Callable[[Any, Parameters, Floats, VoteLog, int, np.random.Generator], _Drawn]
     numbers: Callable[[VoteLog], Any]
     """(label,): the number that stands for it in `votes`."""
 
@@ -42,7 +42,7 @@ def prior_groups(fit: KindFit, posterior: Any, seed: int) -> dict[str, Any]:
     """One chain, with as many draws as the posterior has in all, and the log's first votes as each would give them."""
     rng = np.random.default_rng(seed)
     story = _STORIES[fit.worker_model.name]
-    log = fit.log.keep_votes((np.arange(len(fit.log.task)) < VOTES_DRAWN) & (fit.log.task < TASKS_DRAWN))
+    log = fit.log.keep_votes((np.arange(len(fit.log.task)) < VOTES_DRAWN) & (fit.log.task < fit.tasks_drawn))
     draws = [_draw(fit, story, log, rng) for _ in range(posterior.sizes["chain"] * posterior.sizes["draw"])]
     variables = {
         name: (each.dims[2:], np.array([[draw.variables[name] for draw in draws]]))
@@ -60,7 +60,7 @@ def prior_groups(fit: KindFit, posterior: Any, seed: int) -> dict[str, Any]:
 def _draw(fit: KindFit, story: _Story, log: VoteLog, rng: np.random.Generator) -> _Drawn:
     model = fit.worker_model
     traits = _traits(model.traits, len(log.workers), rng)[:, fit.whole.rank]
-    variables, votes = story.draw(model, fit.parameters, traits, log, rng)
+    variables, votes = story.draw(model, fit.parameters, traits, log, fit.tasks_drawn, rng)
     named = {trait.name: values for trait, values in zip(model.traits, traits, strict=True)}
     return _Drawn(variables | named, votes)
 
@@ -82,12 +82,12 @@ def _sd(guess: float, rng: np.random.Generator, count: float = PRIOR_COUNT) -> f
 
 
 def _ratings(
-    model: RatingModel, fitted: Parameters, traits: Floats, log: VoteLog, rng: np.random.Generator
+    model: RatingModel, fitted: Parameters, traits: Floats, log: VoteLog, tasks: int, rng: np.random.Generator
 ) -> _Drawn:
     """The priors are in standard units, so the log gives those, and the ends of the scale."""
     job = {**fitted.job, "sd": _sd(TRUTH_SD, rng)}
     mean = rng.normal()
-    rare = rng.random(min(len(log.tasks), TASKS_DRAWN)) < RARE
+    rare = rng.random(tasks) < RARE
     truth = rng.normal(mean, np.where(rare, WIDE_SD, job["sd"]))
     slope, bias, log_noise = traits[:, log.worker]
     noise = np.sqrt(np.exp(2 * log_noise) + job["rounding"])
@@ -103,11 +103,11 @@ def _on_the_scale(standard: Floats, job: dict[str, Any]) -> Floats:
 
 
 def _pairs(
-    model: PairModel, fitted: Parameters, traits: Floats, log: VoteLog, rng: np.random.Generator
+    model: PairModel, fitted: Parameters, traits: Floats, log: VoteLog, tasks: int, rng: np.random.Generator
 ) -> _Drawn:
     task_sd = _sd(TASK_SD, rng, GUESS_COUNT)
     score = rng.normal(0, model.score_sd * max(task_sd, 1), len(log.items))
-    left, right = log.sides[:, :TASKS_DRAWN]
+    left, right = log.sides[:, :tasks]
     difference = rng.normal(score[left] - score[right], task_sd)
     slope, lean, log_margin = traits[:, log.worker]
     tastes = Tastes.of(log)
@@ -121,7 +121,7 @@ def _pairs(
 
 
 def _ticks(
-    model: TickModel, fitted: Parameters, traits: Floats, log: VoteLog, rng: np.random.Generator
+    model: TickModel, fitted: Parameters, traits: Floats, log: VoteLog, tasks: int, rng: np.random.Generator
 ) -> _Drawn:
     boxes = len(log.options)
     priors = {
@@ -130,7 +130,7 @@ def _ticks(
         "stray": (rng.normal(*STRAY), BOX_SD),
     }
     job = {name: rng.normal(*prior, boxes) for name, prior in priors.items()}
-    truth = rng.random((min(len(log.tasks), TASKS_DRAWN), boxes)) < expit(job["prevalence"])
+    truth = rng.random((tasks, boxes)) < expit(job["prevalence"])
     voters, voter = np.unique(log.worker, return_inverse=True)
     quirk = rng.normal(0, model.quirk_sd, (len(voters), boxes))[voter]
     slope, eagerness = traits[:, log.worker, None]

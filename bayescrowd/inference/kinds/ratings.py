@@ -12,7 +12,7 @@ from bayescrowd.answers import Labelled
 from bayescrowd.answers.ratings import ratings_of
 from bayescrowd.answers.scales import SAME, SCALE_GOLD, as_voted, check_gold, gold_scale
 from bayescrowd.inference.engines.propagation import Solution
-from bayescrowd.inference.kinds.result import MIN_GOLD, TASKS_DRAWN, KindFit
+from bayescrowd.inference.kinds.result import MIN_GOLD, KindFit
 from bayescrowd.inference.measures import Measure, TaskValues
 from bayescrowd.inference.posterior.groups import Variables
 from bayescrowd.inference.proxies.measures import of_people
@@ -76,12 +76,14 @@ class RatingFit(KindFit):
         return np.column_stack([(level + slope * off).clip(*ratings_of(log).ends), np.sqrt(variance)])
 
     def truths(self, found: Solution, count: int, rng: np.random.Generator) -> dict[str, Variables]:
-        noise = rng.standard_normal((count, min(len(self.log.tasks), TASKS_DRAWN)))
+        noise = rng.standard_normal((count, self.tasks_drawn))
         beliefs = {"posterior": self.with_judges(found.belief, self.all_votes.in_memory)} | (
             {"corrected": self.settled} if self.log.has_gold.any() else {}
         )
         drawn: dict[str, Variables] = {
-            group: {"score": (("task",), belief[:TASKS_DRAWN, 0] + belief[:TASKS_DRAWN, 1] * noise)}
+            group: {
+                "score": (("task",), belief[: self.tasks_drawn, 0] + belief[: self.tasks_drawn, 1] * noise)
+            }
             for group, belief in beliefs.items()
         }
         modelled = np.flatnonzero(~(self.all_votes.judge & self.of_people)[self.log.worker])
@@ -94,7 +96,7 @@ class RatingFit(KindFit):
         care = draws["care"] + 1e-9
         slope, bias = (np.average(draws[name], 1, care, keepdims=True) for name in ("slope", "bias"))
         mean = draws["mean"][:, None]
-        usual = mean + bias + slope * (draws["truth"][:, :TASKS_DRAWN] - mean)
+        usual = mean + bias + slope * (draws["truth"][:, : self.tasks_drawn] - mean)
         return {"posterior": {"score": (("task",), units.as_given(job, usual).clip(*job["ends"]))}}
 
     @cached_property
@@ -200,9 +202,9 @@ def _on_slips(log: VoteLog, slips: Ints) -> Iterator[Caveat]:
     wildest = slips[abs(given[slips] - np.median(given)).argmax()]
     yield Caveat(
         "slips",
-        f"Ignored {counted(len(slips), 'rating')} far from the others on the task. The wildest is "
+        f"Ignored {counted(len(slips), 'rating')} as likely typing slips. The furthest out is "
         f"{given[wildest]:g}, by {shorten(log.workers[log.worker[wildest]], 60)!r} on task "
-        f"{shorten(log.tasks[log.task[wildest]], 60)!r}.",
+        f"{shorten(log.tasks[log.task[wildest]], 60)!r}. Correct them if you can.",
     )
 
 
@@ -216,7 +218,7 @@ def _on_scale(log: VoteLog) -> Iterator[Caveat]:
     scores = (
         "Scores are on the gold's scale, and workers' bias and noise on the ratings'."
         if np.count_nonzero(log.check) >= SCALE_GOLD
-        else "Only a check moves the other scores there, so `labels.csv` mixes the two."
+        else "`labels.csv` mixes the two until you fill in `check.csv` and give it as gold."
     )
     yield Caveat("gold-scale", f"The gold ({gold}) is on another scale than the ratings ({votes}). {scores}")
 
@@ -232,5 +234,5 @@ def _on_outlier(sample: VoteLog, validated: Floats) -> Iterator[Caveat]:
         yield Caveat(
             "gold-outlier",
             f"The gold of task {shorten(sample.tasks[worst], 60)!r} is {gold[worst]:g}, where its ratings say "
-            f"{mean[worst]:.3g}. It widens every interval, so check that it is no slip.",
+            f"{mean[worst]:.3g}. It widens every range, so check it for a typing slip.",
         )

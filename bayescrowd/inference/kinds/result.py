@@ -24,13 +24,12 @@ from bayescrowd.logs import VoteLog
 from bayescrowd.logs.voters import people_alone
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.caveats import Caveat
-from bayescrowd.models.kinds.interface import KindModel, Parameters, Values
+from bayescrowd.models.kinds.interface import KindModel, Parameters, Values, affordable_tasks
 from bayescrowd.numerics.arrays import Floats
 
 ENGINE = "propagation"
 # It takes this many gold tasks to doubt them.
 MIN_GOLD = 10
-# The posterior has draws of this many tasks' truths.
 TASKS_DRAWN = 1000
 
 
@@ -127,9 +126,14 @@ class KindFit(Fitted):
         return False
 
     @property
+    def tasks_drawn(self) -> int:
+        """The posterior has draws of the truths of this many tasks, the first ones."""
+        return min(len(self.log.tasks), affordable_tasks(TASKS_DRAWN, self.from_votes.shape[1]))
+
+    @property
     def axes(self) -> dict[str, Any]:
         """The names along the axes of the posterior."""
-        return {"worker": self.log.workers, "task": self.log.tasks[:TASKS_DRAWN]}
+        return {"worker": self.log.workers, "task": self.log.tasks[: self.tasks_drawn]}
 
     def numbers_a_draw(self, found: Solution) -> int:
         return 4 * len(self.log.workers)
@@ -245,8 +249,8 @@ class KindFit(Fitted):
         if products.sum() < np.sqrt(products @ products):
             yield Caveat(
                 "gold-disagrees",
-                "The gold has little to do with the votes. Gold overrules them, so check that it is for this "
-                "batch's tasks.",
+                "Your gold answers have little to do with the votes. Gold overrules the votes, so check that it is "
+                "for this batch's tasks.",
             )
 
     def gold_check(self) -> dict[str, float] | None:

@@ -4,7 +4,6 @@ Arrays of logs are (task, box, outcome). The second outcome, a tick or a tie, ha
 """
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from bayescrowd.numerics.arrays import Floats, Ints
@@ -22,6 +21,8 @@ def tempered(numbers: Floats, probabilities: Floats) -> Floats:
 
 def tempering(probabilities: Floats, truth: Ints, weight: Floats) -> Floats:
     """The numbers' posterior mode, given the (task, box) outcomes. Each has a standard normal prior."""
+    from scipy.optimize import minimize
+
     logs = np.log(probabilities + FLOOR)
     weight = (weight / weight.mean())[:, None, None]
     known = np.eye(logs.shape[2])[truth] * weight

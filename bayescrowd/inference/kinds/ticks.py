@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayescrowd.inference.engines.propagation import Solution
-from bayescrowd.inference.kinds.result import TASKS_DRAWN, KindFit
+from bayescrowd.inference.kinds.result import KindFit
 from bayescrowd.inference.kinds.tempering import tempered, tempering
 from bayescrowd.inference.measures import Measure, TaskValues, share_of
 from bayescrowd.inference.posterior.groups import Variables
@@ -45,19 +45,19 @@ class TickFit(KindFit):
         return super().axes | {"box": self.log.options}
 
     def truths(self, found: Solution, count: int, rng: np.random.Generator) -> dict[str, Variables]:
-        chances = rng.random((count, *found.belief[:TASKS_DRAWN].shape), np.float32)
+        chances = rng.random((count, *found.belief[: self.tasks_drawn].shape), np.float32)
         beliefs = {"posterior": self.with_judges(found.belief, self.all_votes.in_memory)} | (
             {"corrected": self.settled} if self.log.has_gold.any() else {}
         )
         return {
-            group: {"truth": (("task", "box"), (chances < belief[:TASKS_DRAWN]).astype(np.int8))}
+            group: {"truth": (("task", "box"), (chances < belief[: self.tasks_drawn]).astype(np.int8))}
             for group, belief in beliefs.items()
         }
 
     def sampled_truths(
         self, found: Solution, draws: Values, rng: np.random.Generator
     ) -> dict[str, Variables]:
-        chances = draws["probability"][:, :TASKS_DRAWN]
+        chances = draws["probability"][:, : self.tasks_drawn]
         return {
             "posterior": {"truth": (("task", "box"), (rng.random(chances.shape) < chances).astype(np.int8))}
         }

@@ -8,10 +8,11 @@ import numpy as np
 
 from bayescrowd import progress
 from bayescrowd.inference.checks.diagnostics import worst
-from bayescrowd.inference.classes import check_matrices, checked_workers
+from bayescrowd.inference.classes import checked_workers
 from bayescrowd.inference.engines import nuts
 from bayescrowd.inference.engines.em import point_estimate
 from bayescrowd.inference.fitted import copies_group
+from bayescrowd.inference.labeller.choosing import check_matrices
 from bayescrowd.inference.own.beliefs import without_vote
 from bayescrowd.inference.own.prediction import Predictor, Unpredictable
 from bayescrowd.inference.own.prior import prior_groups

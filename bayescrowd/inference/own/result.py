@@ -48,7 +48,6 @@ class OwnFit(Fit):
         if "posterior_predictive" not in self.posterior:
             yield Caveat(
                 "no-predictive-check",
-                f"Nothing has checked whether the model {self.model} describes these votes. For that it must be "
-                "fitted with `bayescrowd.models.observe`, and give each vote probabilities that sum to 1 over "
-                "the labels.",
+                f"Nothing has checked whether the model {self.model} suits these votes. For that check, add the "
+                "votes with `bayescrowd.models.observe`, with probabilities that sum to 1 over the labels.",
             )

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayescrowd.inference.storage import stored
 from bayescrowd.messages.errors import InputError
+from bayescrowd.messages.options import option
 
 MAX_DRAWS = 100_000
 MIN_DRAWS = 10
@@ -27,7 +28,8 @@ class Sampling:
     def __post_init__(self) -> None:
         if self.chains < 2 or self.draws < MIN_DRAWS or self.chains * self.draws > MAX_DRAWS:
             raise InputError(
-                f"sampling needs at least 2 chains of {MIN_DRAWS} draws, and keeps at most {MAX_DRAWS:,} in all"
+                f"give at least 2 {option('chains')} and {MIN_DRAWS} {option('draws')}, with chains times draws "
+                f"at most {MAX_DRAWS:,}"
             )
 
     def within(self, draws: int) -> "Sampling":

@@ -10,13 +10,13 @@ from bayescrowd.inference.checks import sample
 from bayescrowd.inference.fitted import Fitted
 from bayescrowd.inference.kinds.fitting import load_kind
 from bayescrowd.inference.kinds.form import FormFit, folders_of
+from bayescrowd.inference.labeller.choosing import check_classes as check_classes
 from bayescrowd.inference.labeller.storing import load_labeller
 from bayescrowd.inference.own import OwnFit
 from bayescrowd.inference.result import EARLIER, Description, Fit
 from bayescrowd.inference.sharded import ShardedFit
 from bayescrowd.inference.storage import stored, upgrading
-from bayescrowd.logs import ShardedLog, VoteLog, store
-from bayescrowd.logs.votelog import CLASSES, KIND_NAMES
+from bayescrowd.logs import ShardedLog, store
 from bayescrowd.logs.whole import WholeLog, stored_log
 from bayescrowd.messages.errors import InputError
 from bayescrowd.models.custom import VARIABLE
@@ -101,8 +101,3 @@ def class_fit(given: AnyFit, what: str) -> Fit:
     check_classes(found.whole.outline, what)
     assert isinstance(found, Fit)
     return found
-
-
-def check_classes(log: VoteLog, what: str) -> None:
-    if log.answers != CLASSES:
-        raise InputError(f"{what} is only for classes, and these answers are {KIND_NAMES[log.answers]}")

@@ -16,6 +16,8 @@ from bayescrowd.numerics.arrays import Bools, Floats, Ints
 
 # How many tasks to imagine with more votes.
 TASKS_TRIED = 4000
+# Where a task has more numbers than this, as with very many boxes, fewer tasks are imagined or drawn.
+NUMBERS_A_TASK = 20
 
 type Values = Mapping[str, Any]
 """Arrays by name."""
@@ -148,6 +150,11 @@ class Simulated(NamedTuple):
     truth: Any
     traits: Floats
     """(trait, worker)."""
+
+
+def affordable_tasks(tasks: int, numbers: int) -> int:
+    """That many, or fewer if each has very many numbers."""
+    return max(tasks * NUMBERS_A_TASK // max(numbers, NUMBERS_A_TASK), 1)
 
 
 def assigned(tasks: int, workers: int, votes: int, rng: np.random.Generator) -> tuple[Ints, Ints]:

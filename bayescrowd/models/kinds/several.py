@@ -26,11 +26,12 @@ from bayescrowd.models.kinds.interface import (
     Simulated,
     Values,
     Voters,
+    affordable_tasks,
     assigned,
     simulated_log,
 )
 from bayescrowd.models.kinds.traits import Trait, damped
-from bayescrowd.numerics.arrays import Bools, Floats, Ints
+from bayescrowd.numerics.arrays import Bools, Floats, Ints, distinct_rows
 from bayescrowd.numerics.kernels import kernel
 
 # In log odds: the priors of a box's prevalence and of the usual hit and stray, each a mean and an sd; how far a box
@@ -138,8 +139,8 @@ class TickModel:
             {"hit": hit, "stray": stray}, drawn, rng.normal(0, self.quirk_sd, (workers, boxes))
         )
         ticked = rng.random((len(task), boxes)) < np.where(truth[task], true[worker], false[worker])
-        sets, label = np.unique(ticked @ (1 << np.arange(boxes)), return_inverse=True)
-        names = [JOINT.join(f"box{box:02}" for box in range(boxes) if each >> box & 1) for each in sets]
+        sets, label = distinct_rows(ticked[:, ::-1])
+        names = [JOINT.join(f"box{box:02}" for box in np.flatnonzero(each[::-1])) for each in sets]
         return Simulated(simulated_log(task, worker, label, names, SEVERAL), truth, drawn)
 
     def first_guess(self, log: VoteLog) -> Values:
@@ -239,7 +240,7 @@ class TickModel:
         self, parameters: Parameters, votes: TickVotes, state: Values, count: int, rng: Any
     ) -> Floats:
         job = parameters.job
-        worker = rng.choice(votes.worker, (count, TASKS_TRIED))
+        worker = rng.choice(votes.worker, (count, affordable_tasks(TASKS_TRIED, len(job["hit"]))))
         true, false = (each[worker] for each in _chances(job, parameters.crowd.mean, job["worker_quirk"]))
         ticked = rng.random(true.shape) < np.where(
             rng.random(true.shape[1:]) < expit(job["prevalence"]), true, false
