@@ -1,7 +1,7 @@
 """All that one log supports, in one result."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,8 @@ class Missing:
     """A part that the log or the options do not support."""
 
     why: str
+    asked: bool = False
+    """Whether an option asked for it."""
 
     def files(self) -> Files:
         return {}
@@ -181,14 +183,14 @@ def analyze(
     paid = _rewards(fit, budget, paying or {})
     states = (
         UNPAID
-        if paid is UNPAID
+        if isinstance(paid, Missing)
         else _if_supported(lambda: bonuses.fit(fit, seed=seed, prior_predictive=prior_predictive))
     )
     plan: bonuses.BonusPlan | Missing
     if isinstance(states, Missing):
-        plan = states
+        plan = replace(states, asked=value_high is not None)
     elif len(states.model.levels) == 1:
-        plan = Missing(states.obstacle)
+        plan = Missing(states.obstacle, asked=value_high is not None)
     elif value_high is None or bonus_cost is None:
         plan = Missing(
             f"For a schedule, give {option('value_high')}, what one well-done task is worth to you, and "
@@ -207,7 +209,9 @@ def analyze(
         paid,
         states,
         plan,
-        _if_supported(lambda: processes.choose(fit, vote_cost, error_cost, seed)),
+        _if_supported(
+            lambda: processes.choose(fit, vote_cost, error_cost, seed), asked=error_cost is not None
+        ),
     )
 
 
@@ -226,7 +230,7 @@ def _rewards(
     fit: Fitted | FormFit, budget: money.Amount | None, paying: Mapping[str, Any]
 ) -> Rewards | Missing:
     if all(each.whole.judge.all() for each in fit.questions.values()):
-        return UNPAID
+        return replace(UNPAID, asked=budget is not None)
     return rewards.compute(fit, budget, **paying)
 
 
@@ -243,9 +247,9 @@ def check_amounts(vote_cost: Any, error_cost: Any, value_high: Any, bonus_cost: 
         raise InputError(f"a bonus schedule needs both {option('value_high')} and {option('bonus_cost')}")
 
 
-def _if_supported[T](work: Callable[[], T]) -> T | Missing:
+def _if_supported[T](work: Callable[[], T], asked: bool = False) -> T | Missing:
     try:
         return work()
     except InputError as error:
         words = str(error)
-        return Missing(f"{words[0].upper()}{words[1:].rstrip('.')}.")
+        return Missing(f"{words[0].upper()}{words[1:].rstrip('.')}.", asked)

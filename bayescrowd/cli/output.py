@@ -48,6 +48,7 @@ def _print_opening(sections: Sequence["Section"]) -> None:
     from bayescrowd.report.page import Opening
 
     figures, warnings, steps = Opening.of(sections)
+    print()
     for figure in figures:
         _say(f"{figure.value} {figure.label}{f' ({figure.doubt})' * bool(figure.doubt)}.")
     for part in () if figures else sections:
@@ -62,4 +63,6 @@ def _print_opening(sections: Sequence["Section"]) -> None:
 
 def _say(words: str) -> None:
     width = shutil.get_terminal_size((120, 24)).columns
-    print(textwrap.fill(words, width, subsequent_indent="   ", break_on_hyphens=False, break_long_words=False))
+    print(
+        textwrap.fill(words, width, subsequent_indent="   ", break_on_hyphens=False, break_long_words=False)
+    )

@@ -1,7 +1,10 @@
 """The report on a whole analysis."""
 
-from bayescrowd.analysis import UNPAID, Analysis, FormAnalysis, Missing
-from bayescrowd.report import estimates, fit, rewards
+from dataclasses import replace
+
+from bayescrowd.analysis import Analysis, FormAnalysis, Missing
+from bayescrowd.messages.options import option
+from bayescrowd.report import agreement, fit, paper, rewards
 from bayescrowd.report.bonuses import plan as bonus_plan
 from bayescrowd.report.bonuses import states as bonus_states
 from bayescrowd.report.page import Section
@@ -9,55 +12,51 @@ from bayescrowd.report.processes import choice as process_choice
 
 
 def sections(analysis: Analysis | FormAnalysis) -> list[Section]:
-    paid = _rewards(analysis)
+    paid = [] if isinstance(analysis.rewards, Missing) else rewards.sections(analysis.rewards)
     if isinstance(analysis, FormAnalysis):
-        folder = next(iter(analysis.fit.folders.values()))
-        rest = (
-            "`bonus fit` and `process choose` take one question at a time: give them its folder, such as "
-            f"`{folder}`."
-        )
-        return [
-            *fit.of_form(analysis.fit, analysis.estimates),
-            *paid,
-            Section("Bonuses and the next batch", rest),
-        ]
-    *results, method = fit.sections(analysis.fit, analysis.estimates)
-    process = analysis.process
+        return [*fit.of_form(analysis.fit, analysis.estimates), *paid]
+    first, *results, method = fit.sections(analysis.fit, analysis.estimates)
     return [
+        replace(first, warnings=[*first.warnings, *_unmet(analysis)]),
         *results,
-        *estimates.agreement(analysis.estimates),
         *paid,
         *_bonuses(analysis),
-        *(
-            [Section("Next batch", process.why)]
-            if isinstance(process, Missing)
-            else process_choice.sections(process)
-        ),
+        *_next_batch(analysis),
+        *agreement.sections(analysis.estimates),
+        paper.section(analysis),
         method,
     ]
 
 
-def _rewards(analysis: Analysis | FormAnalysis) -> list[Section]:
-    if analysis.rewards is UNPAID:
-        return []
-    if isinstance(analysis.rewards, Missing):
-        return [Section("Rewards", analysis.rewards.why)]
-    return rewards.sections(analysis.rewards)
+def _unmet(analysis: Analysis) -> list[str]:
+    """A part that the log cannot support is left out in silence, unless it was asked for."""
+    parts = {
+        "rewards": analysis.rewards,
+        "bonus schedule": analysis.plan,
+        "plan for the next batch": analysis.process,
+    }
+    return [
+        f"You get no {name}. {part.why}"
+        for name, part in parts.items()
+        if isinstance(part, Missing) and part.asked
+    ]
 
 
 def _bonuses(analysis: Analysis) -> list[Section]:
     states = analysis.states
-    plan = analysis.plan
-    if analysis.fit.whole.judge.all():
-        return []
-    if isinstance(states, Missing):
-        return [Section("Bonuses", states.why)]
     # With no offers to compare, states give no decision. Who is declining is said of the workers.
-    if len(states.model.levels) == 1:
-        return [Section("Bonuses", states.obstacle)]
-    rest = (
-        [Section("Bonuses", plan.why)]
-        if isinstance(plan, Missing)
-        else bonus_plan.sections(plan, states=False)
-    )
-    return [*bonus_states.sections(states), *rest]
+    if isinstance(states, Missing) or len(states.model.levels) == 1:
+        return []
+    (fitted,) = bonus_states.sections(states)
+    if not isinstance(analysis.plan, Missing):
+        planned = bonus_plan.sections(analysis.plan, states=False, file="bonus/schedule.json")
+        return [*(replace(part, figures=()) for part in planned), replace(fitted, figures=(), steps=())]
+    step = f"For a bonus schedule, run again with {option('value_high')} and {option('bonus_cost')}."
+    return [replace(fitted, figures=(), steps=[step] * (not states.obstacle))]
+
+
+def _next_batch(analysis: Analysis) -> list[Section]:
+    if isinstance(analysis.process, Missing):
+        return []
+    first, *rest = (replace(part, figures=()) for part in process_choice.sections(analysis.process))
+    return [replace(first, steps=first.steps[-1:]), *(replace(part, steps=()) for part in rest)]

@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescrowd.report.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, chart
+from bayescrowd.report.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, chart, legend
 from bayescrowd.report.page import Block, Section, Text, table
 from bayescrowd.rewards import Audit
 from bayescrowd.rewards.auditing import MAX_FOR_CHEATING, MAX_FOR_PART_EFFORT, MIN_COVERED
 
 _STRATEGIES = {
     "half-effort": ("Half effort", BLUE),
-    "overuse-rare": ("Rare label overused", "#8fbfe0"),
+    "overuse-rare": ("Too many rare", "#8fbfe0"),
     "random": ("At random", ORANGE),
     "commonest": ("Commonest label", RED),
     "frequency": ("By class frequency", PURPLE),
     "swap": ("Labels swapped", GREEN),
     "controls-only": ("Controls only", GREY),
-    "copies": ("Two accounts, one coin", "#000000"),
+    "copies": ("Shared guesses", "#000000"),
 }
 
 
@@ -52,6 +52,7 @@ def sections(audit: Audit) -> list[Section]:
     ]
     if len(audit.table):
         pay = audit.table.pivot_table("pay", "mechanism", "strategy", sort=False)
+        pay = pay.loc[pay.max(axis=1).sort_values().index]
         columns = {"mechanism": ("Mechanism", "")} | {
             name: (words, ".0%") for name, (words, _) in _STRATEGIES.items() if name in pay
         }
@@ -59,9 +60,10 @@ def sections(audit: Audit) -> list[Section]:
             "Pay as a share of what the same workers get for their real answers. Shorter is better, and only "
             "the two blue bars may pass the dotted line."
         )
-        blocks.append(chart("What cheating would pay", caption, partial(_draw, pay), 1.4 + 0.75 * len(pay)))
+        blocks.append(chart("What cheating would pay", caption, partial(_draw, pay), 1.8 + 0.75 * len(pay)))
         blocks.append(table("The same, in numbers", pay.reset_index(), columns))
-    return [Section("Audit", decision, blocks)]
+    steps = [f"Work out the rewards with `bayescrowd reward --mechanism {name}`." for name in audit.safe[:1]]
+    return [Section("Audit", decision, blocks, steps=steps or ["Pay everyone the same for each vote."])]
 
 
 def _draw(pay: pd.DataFrame, figure: Any) -> None:
@@ -74,4 +76,4 @@ def _draw(pay: pd.DataFrame, figure: Any) -> None:
     axes.set_yticks(places, pay.index)
     axes.set(xlabel="Share of honest pay (%)", xlim=(0, max(100, 100 * pay.max(axis=None))))
     axes.invert_yaxis()
-    figure.legend(loc="outside upper center", ncols=3)
+    legend(figure)

@@ -65,7 +65,9 @@ def _picture(draw: Callable[[Any], None], height: float) -> str:
 
 def legend(figure: Any, *entries: Any, **options: Any) -> None:
     """Above the chart, in two columns."""
-    figure.legend(*entries, loc="outside upper center", ncols=2, handletextpad=0.4, columnspacing=1, **options)
+    figure.legend(
+        *entries, loc="outside upper center", ncols=2, handletextpad=0.4, columnspacing=1, **options
+    )
 
 
 def intervals(axes: Any, names: Sequence[str], estimate: Any, low: Any, high: Any) -> None:

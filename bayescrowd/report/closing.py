@@ -1,41 +1,59 @@
 """The report on a closed batch."""
 
+from dataclasses import replace
+
 from bayescrowd import money
+from bayescrowd.analysis import Missing
 from bayescrowd.live.closing import Closing
 from bayescrowd.messages.words import counted
-from bayescrowd.report import analysis
-from bayescrowd.report.page import Section, table
+from bayescrowd.report import analysis, workers
+from bayescrowd.report.page import Figure, Section, table
 
-# The payouts take the place of the first, and a batch has planned the others for itself.
-_LEFT_OUT = "Rewards", "Bonuses"
+_PARTS = {"base_pay": "Base pay", "reward": "Reward", "bonus": "Bonus", "amount": "Amount"}
+_ROSTER = "For your next batch, `invite.txt` has the workers to invite again, and `block.txt` those to block."
 
 
 def sections(closing: Closing) -> list[Section]:
-    found = analysis.sections(closing.analysis) if closing.analysis else []
-    return [_payouts(closing), *(part for part in found if part.title not in _LEFT_OUT)]
+    if not closing.analysis:
+        return [_payouts(closing)]
+    # The payouts take the place of the rewards, and a batch has planned its own bonuses.
+    own = Missing("")
+    found = analysis.sections(replace(closing.analysis, rewards=own, states=own, plan=own))
+    return [
+        _payouts(closing),
+        *(
+            replace(part, steps=[_ROSTER]) if part.title == workers.TITLE and part.steps else part
+            for part in found
+        ),
+    ]
 
 
 def _payouts(closing: Closing) -> Section:
     payouts = closing.payouts
     owed = payouts[payouts["amount"] > 0]
-    words = "You owe nothing."
+    figure = Figure("Nothing", "is owed to workers")
+    steps = []
     if len(owed):
         total = money.written(closing.total, owed["currency"].iloc[0])
-        words = f"You owe {total} to {counted(len(owed), 'worker')}, as `payouts.csv` lists."
-        words += f" To pay, run `bayescrowd pay payouts.csv --study {closing.study}` in its folder." * bool(
-            closing.study
-        )
+        figure = Figure(total, f"is owed to {counted(len(owed), 'worker')}")
+        how = f" Start with `bayescrowd pay payouts.csv --study {closing.study}`." * bool(closing.study)
+        steps.append(f"Pay the amounts in `payouts.csv`.{how}")
     if finished := int((payouts["paid_by_platform"] > 0).sum()):
-        words += f" Prolific pays the sessions of {counted(finished, 'worker')} when you approve them there."
-    if closing.working:
-        words += (
-            f" Work is still held by {counted(closing.working, 'worker')}. Run `close` again when that has ended, "
-            "before you pay."
+        steps.append(
+            f"Approve the sessions of {counted(finished, 'worker')} on Prolific, which then pays for them."
         )
+    held = (
+        f"Work is still held by {counted(closing.working, 'worker')}. Run `close` again when that has ended, "
+        "before you pay."
+    )
     columns = {"worker": ("Worker", ""), "votes": ("Answers", ",")}
-    columns |= {
-        name: (name.replace("_", " ").capitalize(), ".2f")
-        for name in ("base_pay", "reward", "bonus", "amount")
-    }
+    columns |= {name: (heading, ".2f") for name, heading in _PARTS.items()}
     largest = table("The largest payouts", owed.sort_values("amount", ascending=False), columns, most=10)
-    return Section("Payouts", words, [largest] * bool(len(owed)))
+    return Section(
+        "Payouts",
+        f"{figure.value} {figure.label}.",
+        [largest] * bool(len(owed)),
+        [figure],
+        steps,
+        [held] * bool(closing.working),
+    )

@@ -10,7 +10,7 @@ from bayescrowd.inference.checks.caveats import on_sampling
 from bayescrowd.inference.checks.comparison import FOLDS, K_FOLD, LOO
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.report.charts import BLUE, ORANGE, chart
-from bayescrowd.report.page import Block, Caution, Section, Text, table
+from bayescrowd.report.page import Block, Section, Text, table
 
 _COLUMNS = {
     "model": ("Model", ""),
@@ -39,7 +39,6 @@ def sections(comparison: Comparison) -> list[Section]:
         ),
         Text(_METHODS[models["method"].iloc[0]]),
         table("Models", models, _COLUMNS),
-        *(Caution(f"{name}: {words}") for name, fit in comparison.fits.items() for words in _sampling(fit)),
     ]
     if len(comparison.predictions):
         caption = (
@@ -51,10 +50,15 @@ def sections(comparison: Comparison) -> list[Section]:
                 "Would its votes look like the real ones?",
                 caption,
                 partial(_draw, comparison.predictions),
-                2.6,
+                comparison.predictions["statistic"].nunique() * (0.8 + 0.25 * len(models)),
             )
         )
-    return [Section("Models", f"The `{best}` model predicts these votes best, {verdict}.", blocks)]
+    warnings = [f"For `{name}`: {words}" for name, fit in comparison.fits.items() for words in _sampling(fit)]
+    return [
+        Section(
+            "Models", f"The `{best}` model predicts these votes best, {verdict}.", blocks, warnings=warnings
+        )
+    ]
 
 
 def _sampling(fit: Fit) -> list[Caveat]:
@@ -63,11 +67,13 @@ def _sampling(fit: Fit) -> list[Caveat]:
 
 def _draw(predictions: pd.DataFrame, figure: Any) -> None:
     groups = predictions.groupby("statistic", sort=False)
-    for axes, (statistic, rows) in zip(figure.subplots(1, len(groups), sharey=True), groups, strict=True):
+    for axes, (statistic, rows) in zip(
+        figure.subplots(len(groups), squeeze=False)[:, 0], groups, strict=True
+    ):
         axes.hlines(rows["model"], 100 * rows["predicted_low"], 100 * rows["predicted_high"], color=BLUE)
         axes.plot(100 * rows["predicted"], rows["model"], "o", color=BLUE)
         axes.axvline(100 * rows["observed"].iloc[0], color=ORANGE)
-        axes.set_xlabel(f"{statistic.capitalize()} (%)", fontsize=9)
+        axes.set_xlabel(f"{statistic.capitalize()} (%)")
         axes.margins(0.15)
         # A span of a few points at least, so that a trifling difference looks trifling.
         low, high = axes.get_xlim()

@@ -32,7 +32,7 @@ def _sentences(effect: ContentEffect) -> list[str]:
         found.append(f"It overturned the votes on {counted(effect.changed, 'task')}.")
     if effect.right is not None:
         found.append(
-            f"With their gold hidden, {effect.right:.1%} of the checked tasks were right with it, and "
+            f"With their answers hidden, {effect.right:.1%} of the checked tasks were right with it, and "
             f"{effect.right_by_votes:.1%} by votes alone."
         )
     if effect.unvoted:

@@ -13,47 +13,67 @@ from bayescrowd.inference.checks.scores import reliability
 from bayescrowd.inference.review import PERCENTAGES, UNSURE, Confidences
 from bayescrowd.messages.words import counted
 from bayescrowd.numerics.probability import ENDS
-from bayescrowd.report.charts import BLUE, GREY, ORANGE, chart
-from bayescrowd.report.estimates import accuracy, basis
-from bayescrowd.report.page import Block, Caution, Section, Text, table
+from bayescrowd.report import trust
+from bayescrowd.report.charts import BLUE, GREY, ORANGE, SMALL, chart
+from bayescrowd.report.numbers import percent, percent_ends, percent_range
+from bayescrowd.report.page import Block, Figure, Section, Text, table
 
 
-def section(fit: Fit, estimates: Estimates) -> Section:
+def section(fit: Fit, found: Estimates) -> Section:
     real = fit.confidences
+    tasks = int(real.histogram.sum())
+    accuracy = of_estimates(found)
+    tied = f" The votes are tied on {real.ties:,} of them." * bool(real.ties)
     blocks: list[Block] = [
-        *(Caution(caveat.message) for caveat in fit.warnings),
+        *map(Text, _against_majority(fit)),
         Text(
-            "Each task's label is its likeliest class, and its confidence is the chance that this label is right. "
-            f"They are all in `{fit.labels_file}`."
+            f"`{fit.labels_file}` gives each task its likeliest class as its label. Its confidence is the chance "
+            "that this label is right."
         ),
         chart(
-            "Confidence",
-            "Orange marks tasks that are less than 80% sure.",
+            "How sure the labels are",
+            f"Orange marks the {counted(real.unsure, 'label')} under {UNSURE:.0%} sure.{tied}",
             partial(_draw_confidence, real),
-            2.6,
+            2.4,
         ),
-        _review(fit),
+        *([_review(fit)] if len(fit.review) else []),
         *_gold(fit),
     ]
-    return Section("Labels", " ".join([_decision(fit, estimates, real), *map(str, fit.warnings)]), blocks)
+    review = " To mend the least sure, fill in `review.csv` and give it as `--gold` too." * bool(real.unsure)
+    return Section(
+        "Labels",
+        f"{counted(tasks, 'task')} {'is' if tasks == 1 else 'are'} labelled. {accuracy.decision}",
+        blocks,
+        [
+            *accuracy.figures,
+            Figure(
+                f"{real.unsure:,} of {tasks:,}",
+                "labels are unsure",
+                f"less than {UNSURE:.0%} likely to be right",
+            ),
+        ],
+        [f"Use the labels in `{fit.labels_file}`.{review}"],
+    )
 
 
-def _decision(fit: Fit, estimates: Estimates, real: Confidences) -> str:
-    histogram, unsure, ties, _ = real
-    tasks = f"{counted(histogram.sum(), 'task')} {'is' if histogram.sum() == 1 else 'are'}"
-    words = f"{basis(estimates)} {tasks} labelled. {accuracy(estimates)}"
-    if unsure:
-        tied = f" ({ties:,} tied)" if ties else ""
-        words += (
-            f" {unsure:,} {'is' if unsure == 1 else 'are'} under {UNSURE:.0%} sure{tied}: see `review.csv`."
-        )
-    if check := fit.gold_check():
-        which = "gold tasks" + " with votes" * (check["tasks"] < len(fit.sample.gold))
-        words += (
-            f" With their gold hidden, we got {check['accuracy']:.1%} of the {which} right, and majority vote "
-            f"{check['majority_accuracy']:.1%}."
-        )
-    return words
+def of_estimates(found: Estimates) -> Section:
+    row = found.table.query("quantity == 'accuracy' and group == ''").iloc[0]
+    doubt = ", ".join(filter(None, [percent_ends(row), trust.briefly(found)]))
+    return Section(
+        "Labels",
+        f"We expect {percent_range(row)} of the labels to be right. {trust.in_full(found)}",
+        figures=[Figure(percent(row.estimate), "of the labels should be right", doubt)],
+    )
+
+
+def _against_majority(fit: Fit) -> list[str]:
+    if not (check := fit.gold_check()):
+        return []
+    which = " that have votes" * (check["tasks"] < len(fit.sample.gold))
+    return [
+        f"As a test, we hid the known answers and labelled those tasks{which}. We got {check['accuracy']:.1%} right, "
+        f"and a majority vote got {check['majority_accuracy']:.1%}."
+    ]
 
 
 def _draw_confidence(real: Confidences, figure: Any) -> None:
@@ -72,8 +92,8 @@ def _review(fit: Fit) -> Block:
         "votes": ("Votes", ","),
     }
     caption = (
-        "Fill in the `gold` column of `review.csv`, and fit again with `--gold review.csv`. That mends these labels, "
-        "but they are no random sample, so it does not replace the check."
+        "Write the right answers in the `gold` column of `review.csv`, and run again with that file as `--gold`. "
+        "That mends these labels. Only the random tasks of `check.csv` can measure accuracy."
     )
     return table("The least sure tasks", fit.review, columns, caption, most=8)
 
@@ -97,8 +117,8 @@ def _gold(fit: Fit) -> list[Block]:
         return []
     bins = reliability(fit.validated, fit.sample.gold)
     caption = (
-        "Gold tasks, grouped by how sure we were without seeing their gold. Honest confidence lies on the dotted "
-        "line, give or take the bars (90% intervals). The numbers count tasks."
+        "The tasks with a known answer, grouped by how sure we were before seeing it. The confidence is honest if "
+        "the bars cross the dotted line. The numbers count tasks."
     )
     return [chart("Can the confidence be trusted?", caption, partial(_draw_reliability, bins))]
 
@@ -113,5 +133,5 @@ def _draw_reliability(bins: pd.DataFrame, figure: Any) -> None:
     axes.plot(100 * bins["confidence"], 100 * bins["accuracy"], "o", color=BLUE)
     for row in bins.itertuples():
         place = 100 * row.confidence, 100 * row.accuracy
-        axes.annotate(f"{row.tasks:,}", place, (6, -12), textcoords="offset points", fontsize=9)
+        axes.annotate(f"{row.tasks:,}", place, (6, -12), textcoords="offset points", fontsize=SMALL)
     axes.set(xlabel="Confidence (%)", ylabel="Right (%)", ylim=(-3, 104))

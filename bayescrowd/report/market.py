@@ -10,8 +10,8 @@ from bayescrowd import money
 from bayescrowd.markets import Settlement, Status
 from bayescrowd.markets.status import RoundStatus
 from bayescrowd.messages.words import counted, shorten
-from bayescrowd.report.charts import BLUE, GREEN, GREY, RED, chart
-from bayescrowd.report.page import Block, Caution, Section, Text, table
+from bayescrowd.report.charts import BLUE, GREEN, GREY, RED, chart, legend, name_rows, rows_height
+from bayescrowd.report.page import Block, Section, Text, table
 
 MOST_BARS = 20
 MOST_ROUNDS = 3
@@ -39,7 +39,7 @@ def _market(status: Status) -> Section:
             "The hypothesis",
             f"{caption}`hypothesis.csv` has every value.",
             partial(_draw_moves, moved),
-            1.3 + 0.24 * len(moved),
+            0.4 + rows_height(list(moved.index)),
         ),
     ]
     if status.open_round and status.open_round.trades:
@@ -98,11 +98,11 @@ def _round(round: RoundStatus, settlement: Settlement) -> Section:
             "Who earned what",
             "The largest gains and losses." * (len(ends) < len(payouts)),
             partial(_draw_profits, ends),
-            1.1 + 0.3 * len(ends),
+            rows_height(list(ends["trader"])),
         ),
         table("Payouts", payouts, columns, f"`payouts-{round.number}.csv` has them all."),
     ]
-    return Section(title, decision, [*(Caution(each.message) for each in round.warnings), *blocks])
+    return Section(title, decision, blocks, warnings=[*map(str, round.warnings)])
 
 
 def _draw_moves(moved: pd.DataFrame, figure: Any) -> None:
@@ -111,9 +111,9 @@ def _draw_moves(moved: pd.DataFrame, figure: Any) -> None:
     axes.hlines(places, moved["start"], moved["now"], color=GREY, lw=1)
     axes.plot(moved["start"], places, "o", color=GREY, mfc="white", label="At the start")
     axes.plot(moved["now"], places, "o", color=BLUE, label="Now")
-    axes.set_yticks(places, [shorten(key, 24) for key in moved.index])
-    axes.set(xlabel="Value", ylim=(len(moved) - 0.5, -0.5))
-    figure.legend(loc="outside upper center", ncols=2)
+    name_rows(axes, list(moved.index))
+    axes.set_xlabel("Value")
+    legend(figure)
 
 
 def _draw_losses(settlement: Settlement, figure: Any) -> None:
@@ -121,7 +121,7 @@ def _draw_losses(settlement: Settlement, figure: Any) -> None:
     losses = settlement.losses
     axes.plot(losses, "o-" if len(losses) <= 60 else "-", color=BLUE)
     axes.set(ylabel="Loss", xlabel="Trades made")
-    if len(losses) <= 13:
+    if len(losses) <= 9:
         names = ["Start", *(shorten(trade.trader, 18) for trade in settlement.trades)]
         axes.set_xticks(range(len(losses)), names, rotation=30, ha="right")
         axes.set_xlabel("")
@@ -135,5 +135,5 @@ def _draw_profits(payouts: pd.DataFrame, figure: Any) -> None:
     profits = payouts["profit"].astype(float)
     axes.barh(places, profits, 0.6, color=np.where(profits < 0, RED, GREEN))
     axes.axvline(0, color=GREY, lw=1)
-    axes.set_yticks(places, [shorten(name, 24) for name in payouts["trader"]])
-    axes.set(xlabel="Profit", ylim=(len(payouts) - 0.5, -0.5))
+    name_rows(axes, list(payouts["trader"]))
+    axes.set_xlabel("Profit")

@@ -3,15 +3,18 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bayescrowd import money
+from bayescrowd.messages.words import counted
 from bayescrowd.report.charts import BLUE, GREY, RED, chart
-from bayescrowd.report.page import Block, Caution, Section, Text, table
+from bayescrowd.report.page import Block, Figure, Section, Text, table
 from bayescrowd.rewards import Rewards
 from bayescrowd.rewards.auditing import MAX_FOR_CHEATING
 from bayescrowd.rewards.mechanisms import DEFAULT
 
+TITLE = "Rewards"
 MAX_WORKERS_DRAWN = 1_000
 _WORKER = {"worker": ("Worker", ""), "votes": ("Votes", ",")}
 _OFFSETS = {
@@ -27,18 +30,26 @@ def sections(rewards: Rewards) -> list[Section]:
     if rewards.refusal:
         floor = f" Each worker gets only the floor, {rewards.total} in all." if rewards.total else ""
         cure = " More workers on each task, gold or clearer instructions would help."
-        return [Section("Rewards", f"Pay no rewards by score: {rewards.refusal}.{floor}{cure}")]
+        return [
+            Section(
+                TITLE,
+                f"Pay no rewards by score: {rewards.refusal}.{floor}{cure}",
+                figures=[Figure("No rewards", "can be paid fairly by score")],
+                steps=[f"Pay everyone the same for each vote: {rewards.refusal}."],
+                warnings=[*map(str, rewards.warnings)],
+            )
+        ]
     rows = rewards.shares
     if rewards.payouts is not None:
         rows = rows.assign(amount=rewards.payouts["amount"], reason=rewards.payouts["reason"])
     amount = {} if rewards.payouts is None else {"amount": (rewards.purse.currency, ",")}
-    columns = _WORKER | {"score": ("Score", "z.2f"), "share": ("Share", ".1%")} | amount
-    caption = (
-        "Each dot is a worker. Pay grows with the number of votes and with their score; red gets nothing."
-    )
+    columns = _WORKER | {"score": ("Score", "z.2f"), "share": ("Share of all rewards", ".1%")} | amount
+    caption = "Each dot is a worker. A reward grows with her votes and with her score. Red gets nothing."
     blocks: list[Block] = [
         Text(_method(rewards)),
-        chart("Scores and pay", caption, partial(_draw, rows.nlargest(MAX_WORKERS_DRAWN, "votes"), rewards)),
+        chart(
+            "Scores and pay", caption, partial(_draw, rows.nlargest(MAX_WORKERS_DRAWN, "votes"), rewards), 4
+        ),
         table("The largest rewards", rows.sort_values("share", ascending=False), columns, most=10),
         *_to_look_at(rows),
         *_hourly(rewards, rows),
@@ -50,34 +61,82 @@ def sections(rewards: Rewards) -> list[Section]:
             f"Pay is in units of a perfect score. The offset here is {rewards.offset:g}."
         )
         blocks.append(table("What an offset would do", rewards.offsets, _OFFSETS, caption))
-    return [Section("Rewards", _decision(rewards), blocks)]
+    return [
+        Section(TITLE, _decision(rewards), blocks, _figures(rewards), _steps(rewards), _warnings(rewards))
+    ]
+
+
+def _paid(rewards: Rewards) -> str:
+    return f"{(rewards.shares['share'] > 0).sum():,} of {len(rewards.shares):,}"
 
 
 def _decision(rewards: Rewards) -> str:
-    shares = rewards.shares
     purse = rewards.purse
-    paid = int((shares["share"] > 0).sum())
-    unscored = int(shares["score"].isna().sum())
     if rewards.payouts is None:
-        words = (
-            f"{paid:,} of the {len(shares):,} workers have earned a share, listed in `shares.csv`. "
-            "Give `--budget` to turn the shares into payouts."
+        return (
+            f"{_paid(rewards)} workers have earned a reward. `shares.csv` gives each one's share of whatever sum "
+            "you choose."
         )
-    else:
-        whom = f"{paid:,} of the {len(shares):,} workers"
-        words = f"Pay {rewards.total:,} {purse.currency} to {whom}, as in `payouts.csv`."
-        if purse.budget is not None and money.decimal(purse.budget) > rewards.total:
-            words += f" {money.decimal(purse.budget) - rewards.total:,} of the budget is left."
+    words = f"Pay {rewards.total:,} {purse.currency} to {_paid(rewards)} workers, as `payouts.csv` lists."
+    if purse.budget is not None and money.decimal(purse.budget) > rewards.total:
+        words += f" {money.decimal(purse.budget) - rewards.total:,} of the budget is left."
+    return words
+
+
+def _figures(rewards: Rewards) -> list[Figure]:
+    shares = rewards.shares
+    currency = rewards.purse.currency
+    earned = Figure(_paid(rewards), "workers have earned a reward")
+    figures = [earned]
+    if rewards.payouts is not None:
+        total = money.written(rewards.total, currency)
+        largest = money.written(rewards.payouts["amount"].max(), currency)
+        figures = [
+            Figure(total, f"in rewards goes to {earned.value} workers"),
+            Figure(largest, "is the largest reward"),
+        ]
+    if "hourly" in shares and shares["hourly"].notna().any():
+        hourly = money.written(money.decimal(round(100 * shares["hourly"].median())), currency)
+        figures.append(
+            Figure(hourly, "an hour is what the middle worker earns", f"in {_counted_pay(rewards)}")
+        )
+    if rewards.guesser_pay is not None:
+        figures.append(
+            Figure(f"{rewards.guesser_pay:.0%}", "of real work's reward is what guessing would get")
+        )
+    return figures
+
+
+def _counted_pay(rewards: Rewards) -> str:
+    return "base pay" if rewards.payouts is None else "base pay and rewards"
+
+
+def _steps(rewards: Rewards) -> list[str]:
+    unscored = int(rewards.shares["score"].isna().sum())
+    decide = (
+        f"Decide yourself on the {counted(unscored, 'worker')} with no score in `shares.csv`. That is no sign of "
+        "poor work."
+    )
+    pay = (
+        "To turn the workers' scores into payouts, run again with `--budget` and a sum."
+        if rewards.payouts is None
+        else "Pay the rewards in `payouts.csv`. On Prolific, start with `bayescrowd pay payouts.csv --study ID`."
+    )
+    return [decide] * bool(unscored) + [pay]
+
+
+def _warnings(rewards: Rewards) -> list[str]:
+    found = [*map(str, rewards.warnings)]
     if (rewards.guesser_pay or 0) > MAX_FOR_CHEATING:
-        words += (
-            f" Luck counts for much in this log: guessing would have paid about {rewards.guesser_pay:.0%} as much, and "
-            "some good workers score low. Consider a `--floor`."
+        found.append(
+            f"Luck counts for much in these rewards: guessing would get {rewards.guesser_pay:.0%} as much, and some "
+            "good workers score low. `--floor` gives everyone a least amount."
         )
-    if unscored:
-        words += f" {unscored:,} could not be scored, which is no sign of poor work: decide on them yourself."
-    if "under_minimum" in shares and shares["under_minimum"].any():
-        words += f" {shares['under_minimum'].sum():,} earn under {rewards.minimum_wage:.2f} an hour."
-    return " ".join([words, *map(str, rewards.warnings)])
+    if under := int(np.sum(rewards.shares.get("under_minimum", 0))):
+        found.append(
+            f"{counted(under, 'worker')} earned under {rewards.minimum_wage:.2f} an hour. `shares.csv` marks them."
+        )
+    return found
 
 
 def _method(rewards: Rewards) -> str:
@@ -85,10 +144,9 @@ def _method(rewards: Rewards) -> str:
         return "Everyone whose skill is probably above the level scores 1 and gets the same amount."
     if rewards.mechanism == DEFAULT:
         return (
-            "A worker's score is the chance that she was trying, times her skill if she was, judged by how the others "
-            "answered her tasks. Where those tasks show nothing, she is paid as her crowd is. "
-            "Failed control questions lower it. "
-            "Guessing scores about 0 and perfect work 1, and her reward is in proportion to her votes times her score. "
+            "A worker's reward is in proportion to her votes times her score. Guessing scores about 0, and perfect "
+            "work 1. The score comes from how the others answered her tasks, and failed control questions lower it. "
+            "If her tasks cannot tell effort from guessing, she is paid like the rest of her crowd. "
             "`bayescrowd reward audit` shows how well this resists cheating on your log."
         )
     return (
@@ -99,14 +157,14 @@ def _method(rewards: Rewards) -> str:
 
 
 def _draw(rows: pd.DataFrame, rewards: Rewards, figure: Any) -> None:
-    left, right = figure.subplots(1, 2)
+    top, bottom = figure.subplots(2, sharex=True)
     colours = [BLUE if share > 0 else RED for share in rows["share"]]
     pay = rows["amount"].astype(float) if "amount" in rows else 100 * rows["share"]
-    left.axhline(0, color=GREY, lw=0.8, ls=":")
-    left.scatter(rows["votes"], rows["score"], 16, colours, alpha=0.7, linewidths=0)
-    left.set(xlabel="Votes", ylabel="Score")
-    right.scatter(rows["votes"], pay, 16, colours, alpha=0.7, linewidths=0)
-    right.set(
+    top.axhline(0, color=GREY, lw=0.8, ls=":")
+    top.scatter(rows["votes"], rows["score"], 16, colours, alpha=0.7, linewidths=0)
+    top.set_ylabel("Score")
+    bottom.scatter(rows["votes"], pay, 16, colours, alpha=0.7, linewidths=0)
+    bottom.set(
         xlabel="Votes", ylabel=f"Reward ({rewards.purse.currency})" if "amount" in rows else "Share (%)"
     )
 
@@ -130,10 +188,9 @@ def _to_look_at(rows: pd.DataFrame) -> list[Block]:
 def _hourly(rewards: Rewards, rows: pd.DataFrame) -> list[Block]:
     if "hourly" not in rows or rows["hourly"].isna().all():
         return []
-    counted = "base pay" if rewards.payouts is None else "base pay and rewards"
     caption = (
-        f"From {counted}, the middle worker earns {rows['hourly'].median():,.2f} {rewards.purse.currency} an hour. "
-        "The log's times include any time that a task was left open."
+        f"From {_counted_pay(rewards)}, the middle worker earns {rows['hourly'].median():,.2f} "
+        f"{rewards.purse.currency} an hour. The log's times include any time that a task was left open."
     )
     columns = _WORKER | {"hours": ("Hours", ",.2f"), "hourly": ("An hour", ",.2f")}
     if rewards.minimum_wage is None:
@@ -142,7 +199,4 @@ def _hourly(rewards: Rewards, rows: pd.DataFrame) -> list[Block]:
     under = rows[rows["under_minimum"]].sort_values("hourly")
     if under.empty:
         return [Text(f"{caption} Nobody is under {rewards.minimum_wage:.2f}.")]
-    warning = Caution(
-        f"{len(under):,} of the workers earn under {rewards.minimum_wage:.2f} an hour; `shares.csv` marks them."
-    )
-    return [warning, table("Under the minimum", under, columns, caption, most=10)]
+    return [table("Under the minimum", under, columns, caption, most=10)]

@@ -1,13 +1,24 @@
 """The report on a roster."""
 
-from bayescrowd.report.page import Block, Section, Text, table
+from bayescrowd.report.page import Block, Figure, Section, Text, table
 from bayescrowd.rewards import Roster
 
 _COLUMNS = {"worker": ("Worker", ""), "votes": ("Votes", ","), "skill": ("Skill", "z.2f")}
 _TABLES = {
-    "review": ("To look at yourself", {"flag": ("Flag", ""), "copies": ("Same answers as", "")}),
-    "block": ("To block", {"flag": ("Flag", "")}),
+    "review": ("To look at yourself", {"flag": ("Mark", ""), "copies": ("Same answers as", "")}),
+    "block": ("To block", {"flag": ("Mark", "")}),
     "invite": ("To invite", {}),
+}
+_FIGURES = {
+    "invite": "to invite again",
+    "block": "to block",
+    "review": "to look into yourself",
+    "keep": "to keep, whose work is neither clearly good nor clearly poor",
+}
+_STEPS = {
+    "review": "Look into the workers marked `review` in `roster.csv`, which gives the reasons.",
+    "block": "Paste `block.txt` into your platform's block list.",
+    "invite": "Paste `invite.txt` into the allow list of your next batch.",
 }
 
 
@@ -32,4 +43,6 @@ def sections(roster: Roster) -> list[Section]:
             if counts[name]
         ),
     ]
-    return [Section("Roster", decision, blocks)]
+    figures = [Figure(f"{counts[name]:,}", words) for name, words in _FIGURES.items()]
+    steps = [words for name, words in _STEPS.items() if counts[name]]
+    return [Section("Roster", decision, blocks, figures, steps)]

@@ -1,17 +1,21 @@
 """The report on whether judges can stand in for people, on what they favour, and on the labels to accept."""
 
+from dataclasses import replace
+from typing import Any
+
 import pandas as pd
 
 from bayescrowd.estimates import Accepted, Estimates
 from bayescrowd.inference.proxies.standing import CAN, CANNOT
 from bayescrowd.messages.words import counted, listed, shorten
-from bayescrowd.report.page import Block, Section, table
+from bayescrowd.report.page import Block, Figure, Section, table
 
+TITLE = "Can judges stand in for people?"
 _AGREEMENT = {
     "judge": ("Judge", ""),
     "verdict": ("Verdict", ""),
-    "agreement": ("Agrees", ".0%"),
-    "people_agreement": ("A person", ".0%"),
+    "agreement": ("Agrees with a person", ".0%"),
+    "people_agreement": ("Two people agree", ".0%"),
     "tasks": ("Tasks", ","),
 }
 
@@ -22,30 +26,63 @@ def sections(found: Estimates) -> list[Section]:
         return parts
     words, blocks = _favoured(found)
     caption = (
-        "How often each judge gives the same answer as a person, beside how often two people do. Without "
-        "people's votes it is held to the gold. Intervals are in `judges.csv`."
+        "How often each judge gives the same answer as a person, beside how often two people do. Where no people "
+        "voted, it is compared with the known answers. The ranges are in `judges.csv`."
     )
     sides = {"picks_left": ("Picks left", ".0%")} if "picks_left" in found.judges else {}
     agreement = table("Agreement with people", found.judges, _AGREEMENT | sides, caption, most=12)
-    return [*parts, Section("Stand-ins", f"{_verdicts(found.judges)}{words}", [agreement, *blocks])]
+    verdict = _verdict(found.judges)
+    return [*parts, replace(verdict, decision=verdict.decision + words, blocks=[agreement, *blocks])]
 
 
-def _verdicts(judges: pd.DataFrame) -> str:
+def _verdict(judges: pd.DataFrame) -> Section:
     """The last row is the panel's, or that of the only judge."""
     row = judges.iloc[-1]
-    who = "The panel of judges" if len(judges) > 1 else "The judge"
+    who = "the judges together" if len(judges) > 1 else "the judge"
     if pd.isna(row.people_agreement):
-        return f"{who} is not compared with a person, since that needs tasks which two people answered."
-    figures = (
-        f"It agrees with a person {row.agreement:.0%} of the time, and two people {row.people_agreement:.0%}."
+        return Section(
+            TITLE,
+            f"That is not known. To compare {who} with a person, we need tasks that two people answered.",
+            steps=[
+                "To learn whether judges can stand in for people, have two people answer some random tasks."
+            ],
+        )
+    more = (
+        "some more random tasks" if pd.isna(row.more_tasks) else f"about {row.more_tasks:,} more random tasks"
     )
-    if row.verdict in (CAN, CANNOT):
-        words = f"{who} {'can' if row.verdict == CAN else 'cannot'} stand in for a person. {figures}"
-    else:
-        more = "some random tasks" if pd.isna(row.more_tasks) else f"about {row.more_tasks:,} more tasks"
-        words = f"{who} may or may not stand in for a person: two people on {more} would tell. {figures}"
+    answer, can, step = {
+        CAN: (
+            "Yes",
+            "can",
+            f"Let {who} label tasks like these in place of one person. `judges.csv` rates each.",
+        ),
+        CANNOT: ("No", "cannot", "Keep people on a random sample of the tasks, to correct the judges."),
+    }.get(
+        row.verdict,
+        (
+            "Not known",
+            "may or may not",
+            f"To learn whether judges can stand in, have two people answer {more}.",
+        ),
+    )
+    figures = (
+        f"agreement with a person is {row.agreement:.0%}, and between two people {row.people_agreement:.0%}"
+    )
     able = judges["judge"][:-1][judges["verdict"] == CAN]
-    return words + (f" Single judges that can: {listed(able.astype(str))}." if len(able) else "")
+    single = f" Single judges that can: {listed(able.astype(str))}." * bool(len(able))
+    claim = f"{who} {can} stand in for a person"
+    return Section(
+        TITLE,
+        f"{answer}: {claim}. The {figures}.{single}",
+        figures=[
+            Figure(f"{row.agreement:.0%}", f"is how often {who} and a person agree", _against(row, can))
+        ],
+        steps=[step],
+    )
+
+
+def _against(row: Any, can: str) -> str:
+    return f"two people: {row.people_agreement:.0%}, so judges {can} stand in"
 
 
 def _favoured(found: Estimates) -> tuple[str, list[Block]]:
@@ -60,35 +97,39 @@ def _favoured(found: Estimates) -> tuple[str, list[Block]]:
         judges_rank=rows["judges"].rank(ascending=False, method="min").astype(int),
     ).sort_values("rank")
     spec = ".3g" if "mean" in found.quantities else ".0%"
-    truth = "Gold" if found.checked else "People"
-    columns = {"name": ("", ""), "estimate": (truth, spec), "rank": ("Rank", ",")}
+    truth = "The check" if found.checked else "People"
+    columns = {"name": ("Name", ""), "estimate": (truth, spec), "rank": ("Rank", ",")}
     columns |= {"judges": ("Judges", spec), "judges_rank": ("Their rank", ",")}
-    blocks: list[Block] = [table(f"The judges beside {truth.lower()}", rows, columns, most=20)]
+    blocks: list[Block] = [table(f"What the judges say, beside {truth.lower()}", rows, columns, most=20)]
     row = rows.loc[(rows["judges"] - rows["high"]).idxmax()]
     if row.judges <= row.high:
         return "", blocks
     words = (
         f" The judges most favour {shorten(row['name'], 40)!r}: they give it {row.judges:{spec}}, against "
-        f"{row.estimate:{spec}} ({row.low:{spec}} to {row.high:{spec}}) by {truth.lower()}. So do not "
-        "report the judges' own figures."
+        f"{row.estimate:{spec}} ({row.low:{spec}} to {row.high:{spec}}) by {truth.lower()}. So quote "
+        "the corrected figures of this report, and not the judges' own."
     )
     return words, blocks
 
 
 def _accepted(found: Accepted) -> Section:
+    title = "Labels to accept"
     limit = f"{100 * found.max_error:g}%"
-    basis = "the gold" if found.basis == "gold" else "people's votes"
-    sample = f"{basis} on {counted(found.tested, 'task')}"
+    basis = "the known answers to" if found.basis == "gold" else "people's votes on"
+    sample = f"{basis} {counted(found.tested, 'task')}"
+    figure = Figure(
+        f"{found.passed:,} of {found.open:,}", "labels can be accepted", f"with at most {limit} wrong"
+    )
     if found.passed:
         decision = (
-            f"Accept {found.passed:,} of the {counted(found.open, 'task')} whose answer is not known: see `accepted` "
-            f"in `labels.csv`. By {sample}, we are 90% sure that at most {limit} of those are wrong."
+            f"You can accept {found.passed:,} of the {counted(found.open, 'task')} whose answer is not known. From "
+            f"{sample}, we are 90% sure that at most {limit} of those labels are wrong."
         )
-    else:
-        decision = (
-            f"Only labels whose answer is known are accepted: by {sample}, over {limit} of the surest others "
-            "may be wrong."
-        )
-        if found.tested < found.least_sample:
-            decision += f" Showing so few errors takes at least {counted(found.least_sample, 'task')}."
-    return Section("Accepted labels", decision)
+        step = "Keep the rows of `labels.csv` that are marked `accepted`, and send the rest to people."
+        return Section(title, decision, figures=[figure], steps=[step])
+    decision = (
+        f"Accept only the labels whose answer is known. From {sample}, even the surest of the others may be over "
+        f"{limit} wrong."
+    )
+    step = f"To accept labels with at most {limit} wrong, have at least {found.least_sample:,} random tasks checked."
+    return Section(title, decision, figures=[figure], steps=[step] * (found.tested < found.least_sample))

@@ -7,21 +7,23 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.inference import Fit, Fitted
-from bayescrowd.messages.words import listed, shorten
+from bayescrowd.messages.words import counted, listed, shorten
 from bayescrowd.numerics.arrays import Floats
-from bayescrowd.report.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, chart
-from bayescrowd.report.estimates import MAX_CLASSES_DRAWN
+from bayescrowd.report.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SMALL, chart, legend
 from bayescrowd.report.kinds import traits
-from bayescrowd.report.page import Block, Section, Text, table
+from bayescrowd.report.page import Block, Figure, Section, Text, table
+from bayescrowd.report.shares import MAX_CLASSES_DRAWN
 
+TITLE = "Workers"
 MAX_WORKERS_DRAWN = 80
+MAX_CLASSES_SIDE_BY_SIDE = 5
 _FLAGS = {
-    "invite": ("invite again", GREEN),
+    "invite": ("clearly good", GREEN),
     "": ("no mark", BLUE),
     "guesses": ("probably guesses", ORANGE),
     "one answer": ("gives one answer", RED),
     "fails controls": ("fails controls", PURPLE),
-    "declining": ("declining", GREY),
+    "declining": ("got worse", GREY),
     "copies": ("copies", "#000000"),
     "alike": ("answers like another", "#8c564b"),
 }
@@ -42,7 +44,9 @@ def section(fit: Fitted) -> Section:
     which = (
         "Every worker" if len(workers) <= MAX_WORKERS_DRAWN else f"The {MAX_WORKERS_DRAWN} busiest workers"
     )
-    caption = f"{which}, with {'an approximate' if fit.approximate else 'a'} 90% interval. Few votes make a long bar."
+    caption = (
+        f"{which}, with {'an approximate' if fit.approximate else 'a'} range. Few votes make a long bar."
+    )
     columns = {name: column for name, column in _COLUMNS.items() if name in workers}
     title, height, skill, more = _of_the_kind(fit, workers)
     blocks: list[Block] = [
@@ -58,7 +62,32 @@ def section(fit: Fitted) -> Section:
         *([table("Worth inviting again", invited, columns, most=10)] if len(invited) else []),
         *more,
     ]
-    return Section("Workers", _decision(workers, poor, invited, fit.beyond_chance) + _alerts(workers), blocks)
+    return Section(
+        TITLE,
+        _decision(workers, poor, invited, fit.beyond_chance) + _alerts(workers),
+        blocks,
+        [_figure(workers, poor, fit.beyond_chance)],
+        roster_steps(fit.decisions[workers.index]),
+    )
+
+
+def roster_steps(decisions: Any) -> list[str]:
+    orders = {"block": "block {}", "review": "look into {}", "invite": "invite {} again"}
+    counts = {name: int((decisions == name).sum()) for name in orders}
+    given = [orders[name].format(counted(count, "worker")) for name, count in counts.items() if count]
+    if not given:
+        return []
+    return [f"{', '.join(given).capitalize()}. For the lists, run `bayescrowd roster . --out roster`."]
+
+
+def _figure(workers: pd.DataFrame, poor: pd.DataFrame, beyond_chance: bool) -> Figure:
+    if poor.empty and not beyond_chance:
+        return Figure(
+            f"{len(workers):,}", "workers have not shown that they agree", "they may all be guessing"
+        )
+    votes = f"they gave {poor['votes'].sum() / workers['votes'].sum():.0%} of the votes" * bool(len(poor))
+    verb = "is" if len(poor) == 1 else "are"
+    return Figure(f"{len(poor):,} of {len(workers):,}", f"workers {verb} probably not trying", votes)
 
 
 class _Shown(NamedTuple):
@@ -87,9 +116,9 @@ def _of_classes(fit: Fit, workers: pd.DataFrame) -> _Shown:
 
 def _alerts(workers: pd.DataFrame) -> str:
     words = {
-        "copies": "These give nearly the same answers as another account or a judge",
-        "alike": "These may be copies or experts, which the first rows of `review.csv` would settle",
-        "declining": "These began well, and their latest answers look like guesses",
+        "copies": "These give nearly the same answers as another account or a judge, so look into them",
+        "alike": "These may be copies or experts, and filling in the first rows of `review.csv` would tell which",
+        "declining": "These began well, but their latest answers look like guesses, so look into them",
     }
     named = {flag: workers["worker"][workers["flag"] == flag] for flag in words}
     return "".join(f" {words[flag]}: {listed(names, 4)}." for flag, names in named.items() if len(names))
@@ -109,9 +138,9 @@ def _watched(workers: pd.DataFrame) -> list[Block]:
             "They often agree with each other against the rest. They count in full, and are paid in full.",
         ),
         "declining": (
-            "Declining",
+            "Began well, then got worse",
             {"recent_skill": ("Lately", "z.2f")},
-            "Their latest answers look like guesses.",
+            "Their latest answers look like guesses. Their earlier work still earns its reward.",
         ),
     }
     return [
@@ -145,22 +174,20 @@ def _draw_controls(workers: pd.DataFrame, figure: Any) -> None:
     axes.set(xscale="log", xlabel="Control questions answered", ylabel="Passed (%)", ylim=(-3, 103))
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.minorticks_off()
-    figure.legend(loc="outside upper center", ncols=4, handletextpad=0, columnspacing=1)
+    legend(figure)
 
 
 def _decision(workers: pd.DataFrame, poor: pd.DataFrame, invited: pd.DataFrame, beyond_chance: bool) -> str:
     best = (
-        f"Invite {len(invited):,} of the {len(workers):,} workers again."
+        f"{len(invited):,} of the {len(workers):,} workers {'is' if len(invited) == 1 else 'are'} clearly good."
         if len(invited)
         else "No worker has yet shown enough to be singled out as good."
     )
     if poor.empty:
         rest = "Nobody has clearly guessed throughout." if beyond_chance else "All of them may be guessing."
         return f"{best} {rest}"
-    why = ", ".join(f"{flag}: {count:,}" for flag, count in poor["flag"].value_counts().items())
-    share = poor["votes"].sum() / workers["votes"].sum()
-    verb = "is" if len(poor) == 1 else "are"
-    return f"{best} {len(poor):,} {verb} probably not trying ({why}), with {share:.0%} of the votes."
+    why = ", ".join(f"{count:,} marked `{flag}`" for flag, count in poor["flag"].value_counts().items())
+    return f"{best} {len(poor):,} {'is' if len(poor) == 1 else 'are'} probably not trying: {why}."
 
 
 def _draw_intervals(workers: pd.DataFrame, figure: Any) -> None:
@@ -182,22 +209,22 @@ def _draw_intervals(workers: pd.DataFrame, figure: Any) -> None:
         top.set(ylabel="Accuracy (%)", ylim=(0, 102))
     bottom.axhline(0, color="black", lw=0.6, ls=":")
     bottom.set(ylabel="Skill", xlabel="Workers, from most to least skilled", xticks=[])
-    figure.legend(loc="outside upper center", ncols=4, handletextpad=0, columnspacing=1)
+    legend(figure)
 
 
 def _confusion(fit: Fit, workers: pd.DataFrame) -> list[Block]:
     classes = fit.whole.classes
     if len(classes) > MAX_CLASSES_DRAWN:
-        return [Text("There are too many classes to draw the confusion matrices.")]
+        return []
     busy = workers.head(max(5, len(workers) // 4)).sort_values("skill")
     matrices = {
         "The whole crowd": np.average(
             fit.confusion, axis=0, weights=fit.whole.census.worker_votes * ~fit.whole.judge
         )
     }
-    if len(busy) > 1 and len(classes) <= 6:
+    if len(busy) > 1 and len(classes) <= MAX_CLASSES_SIDE_BY_SIDE:
         for words, row in (("Best", busy.index[-1]), ("Worst", busy.index[0])):
-            matrices[f"{words} of the busiest\n{shorten(str(busy['worker'][row]), 18)}"] = fit.confusion[row]
+            matrices[f"{words} of the busiest:\n{shorten(str(busy['worker'][row]), 16)}"] = fit.confusion[row]
     short = max(map(len, classes)) <= 10
     names = classes if short else tuple("ABCDEFGHIJKL"[: len(classes)])
     key = (
@@ -206,16 +233,19 @@ def _confusion(fit: Fit, workers: pd.DataFrame) -> list[Block]:
         else " " + "; ".join(f"{a}: {shorten(b, 120)}" for a, b in zip(names, classes, strict=True)) + "."
     )
     caption = (
-        f"The percentage of each true class that gets each answer. Good work is dark on the diagonal.{key}"
+        f"Each row is a true class, and shows the percentage that gets each answer. Dark cells off the diagonal "
+        f"are classes that workers mix up.{key}"
     )
-    height = 3.1 if len(matrices) > 1 else 2 + 0.3 * len(classes)
-    return [chart("Confusion matrices", caption, partial(_draw_matrices, matrices, names), height)]
+    height = 3.8 + 0.35 * len(classes) if len(matrices) > 1 else 2 + 0.24 * len(classes)
+    return [chart("Which classes are confused", caption, partial(_draw_matrices, matrices, names), height)]
 
 
 def _draw_matrices(matrices: dict[str, Floats], names: tuple[str, ...], figure: Any) -> None:
-    panels = figure.subplots(1, len(matrices), sharey=True, squeeze=False)[0]
+    crowd, *others = matrices
+    panels = figure.subplot_mosaic([[crowd, crowd], others] if others else [[crowd]])
     slant = {"rotation": 35, "ha": "right"} if sum(map(len, names)) > 14 else {}
-    for axes, (title, matrix) in zip(panels, matrices.items(), strict=True):
+    for title, matrix in matrices.items():
+        axes = panels[title]
         axes.pcolormesh(matrix, cmap="Blues", vmin=0, vmax=1)
         for (truth, label), chance in np.ndenumerate(matrix):
             colour = "white" if chance > 0.55 else "black"
@@ -226,9 +256,11 @@ def _draw_matrices(matrices: dict[str, Floats], names: tuple[str, ...], figure: 
                 ha="center",
                 va="center",
                 color=colour,
-                size=9,
+                size=SMALL,
             )
-        axes.set_xticks(np.arange(len(names)) + 0.5, names, fontsize=9, **slant)
-        axes.set_yticks(np.arange(len(names)) + 0.5, names, fontsize=9)
-        axes.set(title=title, xlabel="Answer", aspect=1, ylim=(len(names), 0))
-    panels[0].set_ylabel("True class")
+        axes.set_xticks(np.arange(len(names)) + 0.5, names, fontsize=SMALL, **slant)
+        axes.set_yticks(np.arange(len(names)) + 0.5, names, fontsize=SMALL)
+        axes.set(title=title, ylim=(len(names), 0))
+    panels[crowd].set(xlabel="Answer", ylabel="True class")
+    for title in others[1:]:
+        panels[title].set_yticks([])

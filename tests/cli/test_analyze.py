@@ -23,17 +23,8 @@ def test_the_sample_fills_every_section(cli, project, tmp_path):
     assert json.loads((tmp_path / "process.json").read_text())["process"]
     report = (tmp_path / "report.html").read_text()
     assert re.findall("<h2>(.*)</h2>", report) == [
-        *(
-            "Labels",
-            "Shares",
-            "Workers",
-            "Agreement",
-            "Rewards",
-            "Worker states",
-            "Bonuses",
-            "Next batch",
-            "Basis",
-        )
+        *("What to do next", "Labels", "Classes", "Workers", "Rewards", "Bonuses", "What a bonus does"),
+        *("Next batch", "Agreement", "For a paper", "How this was worked out"),
     ]
     assert not re.search(r'(src|href)="(?!data:|#)', report)
 

@@ -7,34 +7,70 @@ import pandas as pd
 
 from bayescrowd.bonuses import BonusPlan, Schedule
 from bayescrowd.report.bonuses.states import offer_colours, offer_names, state_blocks
-from bayescrowd.report.charts import BLUE, GREY, chart
-from bayescrowd.report.page import Block, Caution, Chart, Section, Table, Text, table
+from bayescrowd.report.charts import BLUE, GREY, chart, legend, name_rows, rows_height
+from bayescrowd.report.page import Block, Chart, Figure, Section, Table, Text, table
 
-_EXAMPLE_TASKS = 12
+TITLE = "Bonuses"
+_EXAMPLE_TASKS = 10
 _MEANINGS = (
     "`optimal` plans to the last task, and `lookahead` only so many tasks ahead. `mls-mdp` acts on a "
     "worker's likeliest state, and `q-mdp` plans as if her state will soon be known."
 )
 
 
-def sections(plan: BonusPlan, states: bool = True) -> list[Section]:
+def sections(plan: BonusPlan, states: bool = True, file: str = "schedule.json") -> list[Section]:
     """Turn `states` off when the page already shows the fit that the plan came from."""
     if plan.schedule is None:
-        return [Section("Bonuses", plan.reason)]
+        return [Section(TITLE, plan.reason, steps=[f"Make no plan for bonuses yet. {plan.reason}"])]
     said = {warning.code: warning.message for warning in plan.warnings}
-    blocks: list[Block] = [Caution(said["assumed-random"])] if "assumed-random" in said else []
-    if plan.reason:
-        blocks.append(Text("The policies below were compared before deciding against bonuses."))
+    blocks: list[Block] = [Text("We compared the rules below before deciding against bonuses.")] * bool(
+        plan.reason
+    )
     blocks += [_gains(plan), _policies(plan), Text(_shortfall(plan))]
     if len(plan.schedule.nodes) > plan.tasks:
         blocks += [
             _policy_map(plan, plan.schedule),
             _examples(plan, plan.schedule),
-            _gaming(plan, said.get("gameable")),
+            _gaming(plan, "gameable" in said),
         ]
     blocks += state_blocks(plan.model) if states else []
-    doubts = [said[code] for code in ("gain-uncertain", "habituation") if code in said]
-    return [Section("Bonuses", " ".join([_decision(plan), *doubts]), blocks)]
+    step = (
+        f"Offer {_nothing(plan)}."
+        if plan.policy == "none"
+        else f"Offer bonuses by the schedule: `bayescrowd bonus next {file} SO_FAR.csv --out offers.csv`."
+    )
+    return [Section(TITLE, _decision(plan), blocks, _figures(plan), [step], list(said.values()))]
+
+
+def _nothing(plan: BonusPlan) -> str:
+    return "no bonus above the lowest level" if plan.model.levels[0] else "no bonus"
+
+
+def _figures(plan: BonusPlan) -> list[Figure]:
+    assert plan.policy is not None
+    row = plan.row(plan.policy)
+    spec = _money(plan)
+    good = f"{row['high_quality']:.1f} of {plan.tasks}"
+    if plan.policy == "none":
+        return [
+            Figure("No bonus", "is worth offering", plan.reason.rstrip(".")),
+            Figure(good, "tasks are done well"),
+        ]
+    return [
+        Figure(
+            f"{row['gain']:+z{spec}}",
+            f"a worker is the schedule's gain over {_fixed_in_words(plan)}",
+            _ends(row, spec),
+        ),
+        Figure(f"{row['bonus_cost']:{spec}}", "a worker is what you pay in bonuses"),
+        Figure(
+            good, "tasks are then done well", f"{plan.row('none')['high_quality']:.1f} with {_nothing(plan)}"
+        ),
+    ]
+
+
+def _ends(row: dict[str, Any], spec: str) -> str:
+    return f"{row['gain_low']:+z{spec}} to {row['gain_high']:+z{spec}}" if "gain_low" in row else ""
 
 
 def _money(plan: BonusPlan) -> str:
@@ -47,19 +83,16 @@ def _decision(plan: BonusPlan) -> str:
     row = plan.row(plan.policy)
     spec = _money(plan)
     if plan.policy == "none":
-        return f"Offer no bonus{' above the lowest level' if plan.model.levels[0] else ''}. {plan.reason}".strip()
+        return f"Offer {_nothing(plan)}. {plan.reason}".strip()
     fixed = _fixed_in_words(plan)
     worth = f"A worker's {plan.tasks} tasks are then worth {row['utility']:{spec}} to you after bonuses"
     if not float(f"{row['gain']:{spec.replace(',', '')}}"):
-        return f"Follow `schedule.json`, or simply give {fixed}, which is as good. {worth}."
-    spread = (
-        f" (90% range {row['gain_low']:+{spec}} to {row['gain_high']:+{spec}})" if "gain_low" in row else ""
-    )
+        return f"Follow the schedule, or simply give {fixed}, which is as good. {worth}."
+    ends = _ends(row, spec)
     return (
-        f"Follow `schedule.json`. {worth}, which is {abs(row['gain']):{spec}} "
-        f"{'more' if row['gain'] > 0 else 'less'} than the best fixed policy, {fixed}{spread}. "
-        f"Expect to pay {row['bonus_cost']:{spec}} a worker in bonuses."
-        + (" This assumes that the pilot's offers were random." if plan.model.confounding else "")
+        f"Follow the schedule, which decides each offer by how the worker has done so far. {worth}. That is "
+        f"{abs(row['gain']):{spec}}{f' ({ends})' * bool(ends)} {'more' if row['gain'] > 0 else 'less'} than with the "
+        f"best simple rule, which is {fixed}."
     )
 
 
@@ -71,60 +104,61 @@ def _fixed_in_words(plan: BonusPlan) -> str:
 
 def _gains(plan: BonusPlan) -> Chart:
     rows = plan.policies
+    names = list(rows["policy"])
 
     def draw(figure: Any) -> None:
         axes = figure.subplots()
-        axes.barh(rows["policy"], rows["gain"], color=np.where(rows["policy"] == plan.policy, BLUE, GREY))
+        axes.barh(range(len(rows)), rows["gain"], color=np.where(rows["policy"] == plan.policy, BLUE, GREY))
         if "gain_low" in rows:
-            axes.hlines(rows["policy"], rows["gain_low"], rows["gain_high"], color="#1d2329")
+            axes.hlines(range(len(rows)), rows["gain_low"], rows["gain_high"], color="#1d2329")
         axes.axvline(0, color=GREY, linewidth=1)
-        axes.set_xlabel(f"Gain per worker over the best fixed policy ({plan.best_fixed})")
-        axes.invert_yaxis()
+        axes.set_xlabel(f"Gain a worker, over {plan.best_fixed!r}")
+        name_rows(axes, names)
 
-    ranges = " Lines show 90% ranges." if "gain_low" in rows else ""
+    ranges = " The lines are ranges." if "gain_low" in rows else ""
     ranges += " All allow for workers getting used to a bonus." if plan.model.habituation else ""
-    return chart("What each policy gains", f"`schedule.json` holds `{plan.policy}`.{ranges}", draw)
+    return chart(
+        "What each rule gains", f"The schedule is `{plan.policy}`.{ranges}", draw, rows_height(names)
+    )
 
 
 def _policies(plan: BonusPlan) -> Table:
     columns = {
-        "policy": ("Policy", ""),
+        "policy": ("Rule", ""),
         "utility": ("Value after bonuses", _money(plan)),
-        "high_quality": ("Tasks of high quality", ".2f"),
+        "high_quality": ("Tasks done well", ".2f"),
         "bonuses_paid": ("Bonuses paid", ".2f"),
     }
-    caption = (
-        f"For one worker over {plan.tasks} tasks. A bonus is paid only when the work is of high quality."
-    )
-    return table("The policies", plan.policies, columns, f"{caption} {_MEANINGS}", most=len(plan.policies))
+    caption = f"For one worker over {plan.tasks} tasks. A bonus is paid only when the work is good."
+    return table("The rules", plan.policies, columns, f"{caption} {_MEANINGS}", most=len(plan.policies))
 
 
 def _shortfall(plan: BonusPlan) -> str:
     if plan.shortfall < 1e-6 * plan.stakes.scale * plan.tasks:
-        return "If workers behave as the model says, no policy earns more than `optimal`."
+        return "If workers behave as the model says, no rule earns more than `optimal`."
     knowing = (
         "" if plan.model.draws is None else ", even one made with no doubt left about how workers behave"
     )
     most = np.format_float_positional(plan.shortfall, 2, fractional=False, trim="-")
-    return f"No policy could beat `optimal` by more than about {most} a worker{knowing}."
+    return f"No rule could beat `optimal` by more than about {most} a worker{knowing}."
 
 
-def _gaming(plan: BonusPlan, warning: str | None) -> Block:
+def _gaming(plan: BonusPlan, gameable: bool) -> Block:
     assert plan.policy is not None
     row = plan.row(plan.policy)
     spec = _money(plan)
-    if not warning:
+    if not gameable:
         return Text("A worker cannot earn more under this schedule by failing on purpose.")
     safe = plan.row(plan.best_fixed)["utility"]
     text = (
-        f"{warning} At best she would collect "
+        "A worker who knew the schedule and failed on purpose could collect up to "
         f"{row['gaming_gain']:{spec}} on top of an honest worker's {row['bonus_cost']:{spec}}, and bring you "
         f"{row['gamed_utility']:{spec}} in place of {row['utility']:{spec}}."
     )
     if row["gamed_utility"] < safe < row["utility"]:
         share = (row["utility"] - safe) / (row["utility"] - row["gamed_utility"])
-        text += f" The schedule beats the best fixed policy as long as under {share:.0%} of workers do so."
-    return Caution(text)
+        text += f" The schedule beats the best simple rule as long as under {share:.0%} of workers do so."
+    return Text(text)
 
 
 def _visits(plan: BonusPlan, schedule: Schedule) -> pd.DataFrame:
@@ -174,16 +208,16 @@ def _policy_map(plan: BonusPlan, schedule: Schedule) -> Chart:
             dots["left"], dots["band"] / 50, s=size, c=dots["bonus"], linewidths=0, clip_on=False, **look
         )
         axes.set(xlabel="Tasks left", ylabel="How good the worker seems", xlim=extent[1::-1])
-        axes.set_yticks([0, 0.5, 1], ["surely in the\nworst state", "halfway", "surely in the\nbest state"])
+        axes.set_yticks([0, 0.5, 1], ["poor", "unsure", "good"])
         axes.xaxis.get_major_locator().set_params(integer=True)
         keys = [Patch(color=c, label=name) for c, name in zip(colours, offer_names(plan.model), strict=True)]
-        figure.legend(handles=keys, loc="outside upper center", ncols=min(len(keys), 4))
+        legend(figure, handles=keys)
 
     caption = (
         "The usual offer, by what a worker's record suggests and how many tasks she has left. "
         "Dots show where workers will be, larger where there are more."
     )
-    return chart("The schedule", caption, draw, height=3.8)
+    return chart("The schedule", caption, draw, height=3.4)
 
 
 def _examples(plan: BonusPlan, schedule: Schedule) -> Chart:
@@ -207,10 +241,10 @@ def _examples(plan: BonusPlan, schedule: Schedule) -> Chart:
         )
         for offer, name, colour in zip(schedule.offers, names, offer_colours(plan.model), strict=True):
             rows, places = np.nonzero(offers == offer)
-            axes.scatter(places + 1, rows, s=650, c=colour, marker="s", alpha=0.55, linewidths=0, label=name)
+            axes.scatter(places + 1, rows, s=380, c=colour, marker="s", alpha=0.55, linewidths=0, label=name)
         axes.set(xlim=(0.4, count + 0.6), ylim=(3.6, -0.6), xlabel="Task", xticks=task + 1)
         axes.set_yticks(range(len(records)), list(records))
-        figure.legend(loc="outside upper center", ncols=min(len(names), 4), markerscale=0.5)
+        legend(figure, markerscale=0.6)
 
-    caption = "The colour is the offer, made before the task. A tick is high-quality work and a cross is low."
-    return chart("Four example workers", caption, draw, height=3.0)
+    caption = "The colour is the offer, made before the task. A tick is good work, and a cross is poor work."
+    return chart("Four example workers", caption, draw, height=2.6)

@@ -6,17 +6,59 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.bonuses import BonusFit, StateModel
-from bayescrowd.report.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, chart
-from bayescrowd.report.page import Block, Caution, Section, Table, Text, table
+from bayescrowd.report.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, chart, legend
+from bayescrowd.report.page import Block, Figure, Section, Table, Text, table
 
 
 def sections(fitted: BonusFit) -> list[Section]:
     blocks: list[Block] = [
-        Caution(each.message) for each in fitted.warnings if each.code != "offers-never-varied"
+        Text(_states_in_words(fitted)),
+        Text(" ".join([f"This was learned from {fitted.sequences}.", *fitted.notes])),
+        *state_blocks(fitted.model),
+        _selection(fitted),
     ]
-    blocks += [Text(" ".join([f"The states were learned from {fitted.sequences}.", *fitted.notes]))]
-    blocks += [*state_blocks(fitted.model), _selection(fitted)]
-    return [Section("Worker states", f"{_states_in_words(fitted)} {_effect_in_words(fitted)}", blocks)]
+    step = (
+        "To plan the offers, run "
+        f"`bayescrowd bonus plan . --tasks {fitted.session} --value-high VALUE --cost BONUS --out plan`."
+    )
+    return [
+        Section(
+            "What a bonus does",
+            _effect_in_words(fitted),
+            blocks,
+            [] if fitted.obstacle else _figures(fitted),
+            [] if fitted.obstacle else [step],
+            [each.message for each in fitted.warnings if each.code != "offers-never-varied"],
+        )
+    ]
+
+
+def _best_offer(fitted: BonusFit) -> tuple[int, str]:
+    best = fitted.effects["rise"][1:].idxmax()
+    name = offer_names(fitted.model)[best]
+    return best, "a bonus" if name == "bonus" else f"an {name}"
+
+
+def _figures(fitted: BonusFit) -> list[Figure]:
+    best, offer = _best_offer(fitted)
+    effects = fitted.effects
+    usual = "at the lowest offer" if fitted.model.levels[0] else "without a bonus"
+    ways = {"": f"with {offer} on that task", "steady_": f"with {offer} on all {fitted.session} tasks"}
+    return [
+        Figure(f"{effects['high_quality'][0]:.0%}", f"of tasks are done well {usual}"),
+        *(
+            Figure(
+                f"{100 * effects[f'{prefix}rise'][best]:+.0f} points",
+                f"is the change {way}",
+                _ends(effects, best, prefix),
+            )
+            for prefix, way in ways.items()
+        ),
+    ]
+
+
+def _ends(effects: pd.DataFrame, bonus: int, prefix: str) -> str:
+    return " to ".join(f"{100 * effects[f'{prefix}rise_{end}'][bonus]:+.0f}" for end in ("low", "high"))
 
 
 def offer_names(model: StateModel) -> list[str]:
@@ -39,7 +81,7 @@ def _states_in_words(fitted: BonusFit) -> str:
     if model.states == 1:
         return (
             f"The data show no separate states of good and poor work: about {quality[0]:.0%} of the work is "
-            f"of high quality{usual}."
+            f"good{usual}."
         )
     if not fitted.selection.set_index("states")["improves"][model.states]:
         return "The pilot does not show whether workers differ, so the model allows for two states."
@@ -49,8 +91,8 @@ def _states_in_words(fitted: BonusFit) -> str:
         for row in rows.iloc[[quality.argmax(), quality.argmin()]].itertuples()
     )
     return (
-        f"Quality differs between workers, or over time, in about {model.states} levels called states. In "
-        f"the best, {best} of the work is of high quality{usual}, and in the worst {worst}."
+        f"Workers go through spells of better and worse work, which we call states. There are about {model.states}. "
+        f"In the best, {best} of the work is good{usual}, and in the worst {worst}."
     )
 
 
@@ -59,12 +101,9 @@ def _effect_in_words(fitted: BonusFit) -> str:
         return f"{fitted.obstacle} A schedule needs a pilot with random offers, or `--assume-randomised`."
     if fitted.obstacle:
         return fitted.obstacle
-    best = fitted.effects["rise"][1:].idxmax()
-    offer = (
-        "A bonus" if offer_names(fitted.model)[best] == "bonus" else f"An {offer_names(fitted.model)[best]}"
-    )
+    best, offer = _best_offer(fitted)
     return (
-        f"{offer} on one task {_change(fitted.effects, best, '')}. "
+        f"{offer.capitalize()} on one task {_change(fitted.effects, best, '')}. "
         f"Kept up for {fitted.session} tasks, it {_change(fitted.effects, best, 'steady_')}."
     )
 
@@ -72,17 +111,17 @@ def _effect_in_words(fitted: BonusFit) -> str:
 def _change(effects: pd.DataFrame, bonus: int, prefix: str) -> str:
     low = effects[f"{prefix}rise_low"][bonus]
     high = effects[f"{prefix}rise_high"][bonus]
-    spread = f"90% range {100 * low:+.0f} to {100 * high:+.0f} points"
+    spread = f"{_ends(effects, bonus, prefix)} points"
     quality = effects[f"{prefix}high_quality"]
     if low <= 0 <= high:
         return f"makes no clear difference ({spread})"
     verb = "raises" if low > 0 else "lowers"
-    return f"{verb} the chance of high quality from {quality[0]:.0%} to {quality[bonus]:.0%} ({spread})"
+    return f"{verb} the chance of good work from {quality[0]:.0%} to {quality[bonus]:.0%} ({spread})"
 
 
 def state_blocks(model: StateModel) -> list[Block]:
     """The states as a chart, and how workers move between them."""
-    ranges = "" if model.draws is None else " Lines show 90% ranges."
+    ranges = "" if model.draws is None else " The lines are ranges."
     picture = chart(
         "The states",
         f"A worker's state is hidden, and shows only in her work. State 1 is the best.{ranges}",
@@ -103,11 +142,11 @@ def _draw_states(axes: Any, model: StateModel) -> None:
             axes.hlines(place, part["high_quality_low"], part["high_quality_high"], color="#1d2329")
     names = [f"State {row.state}\n{row.initial:.0%} start here" for row in rows.iloc[::count].itertuples()]
     axes.set_yticks(range(model.states), names)
-    axes.set(xlim=(0, 1), xlabel="Chance of high-quality work")
+    axes.set(xlim=(0, 1), xlabel="Chance of good work")
     axes.xaxis.set_major_formatter("{x:.0%}")
     axes.invert_yaxis()
     if count > 1:
-        axes.figure.legend(loc="outside upper center", ncols=min(count, 4))
+        legend(axes.figure)
 
 
 def _moves(model: StateModel) -> Table:
@@ -127,4 +166,4 @@ def _selection(fitted: BonusFit) -> Table:
         "How well each model predicts workers that it has not seen, as log-likelihood per answer. "
         "Nearer to zero is better, but a further state is used only if it gains clearly more than luck could."
     )
-    return table("How many states", rows, columns, caption)
+    return table("For specialists: how many states", rows, columns, caption)

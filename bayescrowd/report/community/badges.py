@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.community import Badges
-from bayescrowd.report.charts import BLUE, COLOURS, GREEN, GREY, ORANGE, chart
-from bayescrowd.report.page import Block, Caution, Section, Text, table
+from bayescrowd.report.charts import BLUE, COLOURS, GREEN, GREY, ORANGE, SMALL, chart, legend, name_rows
+from bayescrowd.report.page import Block, Section, Text, table
 
 _NAMES = {
     "absolute": "an absolute standard",
@@ -65,7 +65,7 @@ def _designs(result: Badges) -> Section:
             "The bar is the output needed to win. The rest are over all users.",
         ),
     ]
-    return Section("Designs", decision, [*(Caution(each.message) for each in result.warnings), *blocks])
+    return Section("Designs", decision, blocks, warnings=[*map(str, result.warnings)])
 
 
 def _draws(row: Any) -> str:
@@ -92,7 +92,7 @@ def _robustness(result: Badges) -> Section:
         "a standard deviation, and much by a whole one. `robustness.csv` has entrants and winners too."
     )
     return Section(
-        "If abilities differ", decision, [chart("Effort kept", caption, partial(_draw_kept, kept), 4.4)]
+        "If abilities differ", decision, [chart("Effort kept", caption, partial(_draw_kept, kept), 5.2)]
     )
 
 
@@ -147,7 +147,7 @@ def _draw_kept(kept: pd.DataFrame, figure: Any) -> None:
         bars = axes.barh(
             places + 0.27 * (place - 1), 100 * kept[name], 0.25, color=COLOURS[place], label=label
         )
-        axes.bar_label(bars, fmt="%.0f", padding=2, fontsize=9)
-    axes.set_yticks(places, [name.capitalize() for name in kept.index])
-    axes.set(xlabel="% of the effort that was possible", ylim=(len(kept) - 0.5, -0.5))
-    figure.legend(loc="outside upper center", ncols=3)
+        axes.bar_label(bars, fmt="%.0f", padding=2, fontsize=SMALL)
+    name_rows(axes, [name.capitalize() for name in kept.index])
+    axes.set(xlabel="% of the possible effort", xlim=(0, 115))
+    legend(figure)

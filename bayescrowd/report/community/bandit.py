@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.community import Bandit, Equilibrium
-from bayescrowd.report.charts import BLUE, COLOURS, GREY, chart
-from bayescrowd.report.page import Block, Caution, Section, Text, table
+from bayescrowd.report.charts import BLUE, COLOURS, GREY, chart, legend
+from bayescrowd.report.page import Block, Section, Text, table
 
 _NAMES = {"ucb": "UCB", "ucb-mod": "UCB-MOD", "1-fail": "1-FAIL", "thompson": "Thompson sampling"}
 _MARKERS = "s^vD<>P*"
@@ -93,18 +93,22 @@ def _check(result: Bandit) -> Section:
             f"The search did not converge, so the figures below are not an equilibrium. The gap: {gain}. Some choice "
             f"may be out of balance by {found.imbalance():.1%} of the views at stake. {cure}"
         )
-        return Section("No equilibrium found", decision, [Caution(str(result.warnings[0])), method])
+        return Section("No equilibrium found", decision, [method], warnings=[*map(str, result.warnings)])
     decision = f"The search converged. The gap, {basis}: {gain}."
     if not others:
         return Section("Equilibrium", decision, [method])
-    decision += f" {result.warnings[0]}"
     columns = {
         "participation": ("Post", ".1%"),
         "regret_per_viewer": ("Regret a viewer", ".3f"),
         "gap": ("Gap", ".2g"),
     }
     every = pd.DataFrame([each.summary() for each in result.equilibria])
-    return Section("Equilibrium", decision, [method, table("All that were found", every, columns)])
+    return Section(
+        "Equilibrium",
+        decision,
+        [method, table("All that were found", every, columns)],
+        warnings=[*map(str, result.warnings)],
+    )
 
 
 def _figure(value: float) -> str:
@@ -126,11 +130,11 @@ def _draw_choices(found: Equilibrium, figure: Any) -> None:
         axes.bar(places, 100 * share * row, 0.6, bottom=below, color=colour, label=f"Kind {kind + 1}")
         below = below + 100 * share * row
     axes.set_xticks(
-        places, ["Stay out", *(f"{quality:g}" for quality in game.grid)], rotation=90 * (len(places) > 12)
+        places, ["Stay out", *(f"{quality:g}" for quality in game.grid)], rotation=90 * (len(places) > 8)
     )
     axes.set(xlabel="Quality", ylabel="% of contributors", ylim=(0, 1.05 * below.max()))
     if len(game.costs) > 1:
-        figure.legend(loc="outside upper center", ncols=4)
+        legend(figure)
 
 
 def _draw_views(found: Equilibrium, figure: Any) -> None:
@@ -145,4 +149,4 @@ def _draw_views(found: Equilibrium, figure: Any) -> None:
             colour = GREY
         axes.plot(game.grid, prices[1:], "--", marker=_MARKERS[kind], mfc="none", color=colour, label=label)
     axes.set(xlabel="Quality", ylabel="Views", ylim=(0, None))
-    figure.legend(loc="outside upper center", ncols=3)
+    legend(figure)

@@ -20,13 +20,13 @@ def described(fit: Fitted, workers: pd.DataFrame) -> tuple[str, list[Block]]:
 
 @described.register
 def _of_ratings(fit: RatingFit, workers: pd.DataFrame) -> tuple[str, list[Block]]:
-    axes = "bias", "Bias: harsh to generous", "scale", "Use of the scale (the crowd's is 1)"
-    return "how her ratings correlate with the consensus", _chart("Bias and use of the scale", workers, axes)
+    axes = "bias", "Bias: harsh to generous", "scale", "Use of the scale (usual: 1)"
+    return "how closely her ratings follow the others'", _chart("Bias and use of the scale", workers, axes)
 
 
 @described.register
 def _of_pairs(fit: PairFit, workers: pd.DataFrame) -> tuple[str, list[Block]]:
-    axes = "lean", "Lean: toward the right side, or the left", "reliability", "Reliability (the crowd's is 1)"
+    axes = "lean", "Lean: toward the right side, or the left", "reliability", "Reliability (usual: 1)"
     return "how much more often she names the winner than the loser", _chart(
         "Reliability and lean", workers, axes
     )

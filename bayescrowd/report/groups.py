@@ -1,0 +1,68 @@
+"""The report on the differences between groups of tasks."""
+
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from bayescrowd.estimates import Estimates
+from bayescrowd.messages.words import counted, shorten
+from bayescrowd.numerics.probability import ENDS, Z90
+from bayescrowd.report.numbers import INTERVAL, interval_columns, number_ends, number_format, number_range
+from bayescrowd.report.page import Figure, Section, table
+
+CLEAR = "yes"
+POSSIBLE = "maybe"
+_CAPTION = (
+    "A gap is real if it is too large to be luck, even among this many comparisons. With `maybe`, it would pass "
+    "had it been your only question. The ranges allow for the luck of which tasks were asked. All are in "
+    "`estimates.csv`."
+)
+
+
+def sections(found: Estimates) -> list[Section]:
+    if (rows := gaps(found.table)).empty:
+        return []
+    rated = "mean" in found.quantities
+    if not rated:
+        rows[list(INTERVAL)] *= 100
+    spec = number_format(float((rows["high"] - rows["low"]).median()))
+    unit = "" if rated else " points"
+    row = rows.iloc[0]
+    within = "" if rated else f" in {shorten(row['class'], 40)!r}"
+    higher = repr(shorten(row.higher, 40))
+    lower = repr(shorten(row.lower, 40))
+    gap = f"{higher} is {number_range(row, spec)}{unit} above {lower}{within}"
+    real = int((rows["real"] == CLEAR).sum())
+    if real:
+        decision = f"The groups differ. The largest real gap is that {gap}."
+        decision += f" Of the {len(rows):,} gaps, {real:,} cannot be put down to luck." * (len(rows) > 1)
+        words = f"is the largest real gap: {higher} over {lower}{within}"
+        figure = Figure(f"{row.estimate:{spec}}{unit}", words, number_ends(row, spec))
+    else:
+        decision = f"No two groups of {found.by!r} clearly differ. {gap}, but that could be luck."
+        figure = Figure("No clear gap", "between any two groups", counted(len(rows), "comparison"))
+    columns = {"higher": ("Group", ""), "lower": ("Is above", "")} | ({} if rated else {"class": ("In", "")})
+    columns |= interval_columns(spec) | {"estimate": ("By", spec), "real": ("Real", "")}
+    columns |= {"basis": ("Rests on", "")} if rows["basis"].nunique() > 1 else {}
+    caption = _CAPTION if rated else f"In percentage points. {_CAPTION}"
+    return [Section("Groups", decision, [table("Gaps", rows, columns, caption, most=10)], [figure])]
+
+
+def gaps(found: pd.DataFrame) -> pd.DataFrame:
+    """The differences as the `higher` group less the `lower`: the `real` ones first, and then by size."""
+    rows = found[found["quantity"] == "difference"]
+    groups = found["group"].drop(rows.index).unique()
+    pairs = {f"{first} - {second}": (first, second) for first, second in permutations(groups, 2)}
+    both = np.array([pairs[name] for name in rows["group"]], object).reshape(-1, 2)
+    signed = rows[list(INTERVAL)].to_numpy()
+    turned = rows[["estimate"]].to_numpy() < 0
+    higher, lower = np.where(turned, both[:, ::-1], both).T
+    estimate, low, high = np.where(turned, -signed[:, [0, 2, 1]], signed).T
+    # Bonferroni's correction, for the gaps that are not one another's mirror, as those of two classes are.
+    comparisons = max(len(np.unique(estimate.round(9))), 1)
+    widening = -ndtri(ENDS[0] / comparisons) / Z90
+    real = np.select([estimate > widening * (estimate - low), low > 0], [CLEAR, POSSIBLE], "no")
+    rows = rows.assign(higher=higher, lower=lower, estimate=estimate, low=low, high=high, real=real)
+    return rows.iloc[np.lexsort((-estimate, low <= 0, real != CLEAR))]
