@@ -28,7 +28,8 @@ LEAST_VOTES = 10
 MOST_DISPUTED = 100
 # The check shows an accuracy when this much of its posterior is above it. It is looked at after every fit.
 SHOWN = 0.975
-VOTES_TO_GRADE = 3
+# A task of the pilot grades its workers' answers too, so being right about it is worth this many times more.
+GRADING = 8
 _CHAINS = 2
 _DRAWS = 100
 
@@ -147,8 +148,8 @@ def _shows(fit: Fitted, accuracy: float) -> bool:
 
 
 def _with_grading(log: VoteLog, worth: Floats) -> Floats:
-    """The pilot teaches nothing until its answers can be graded, so their tasks come first."""
+    """The pilot teaches little until its answers can be graded, so their tasks get more votes, and sooner."""
     if "offer_chance" not in log.details:
         return worth
     piloted = np.bincount(log.task, log.details["offer_chance"] == PILOT_CHANCE, len(worth)) > 0
-    return np.where(piloted & (log.task_votes < VOTES_TO_GRADE), 2 * worth.max(), worth)
+    return np.where(piloted, GRADING * worth, worth)
