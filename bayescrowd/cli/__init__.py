@@ -18,7 +18,8 @@ from bayescrowd.messages.options import as_flags
 
 app = App(
     name="bayescrowd",
-    help="From a log of crowd answers to true labels, fair rewards, bonus schedules and the next process.",
+    help="Collect labels from people and language models, learn how far to trust them, and pay fairly. Start "
+    "with `bayescrowd serve` if you have tasks to label, or `bayescrowd analyze` if you have votes already.",
     version=lambda: version("bayescrowd"),
     default_parameter=Parameter(negative_iterable=""),
     result_action="return_value",
@@ -26,27 +27,36 @@ app = App(
 )
 
 _COMMANDS = {
-    "serve": "Collect votes on a table of tasks.",
+    "serve": "Show a table of tasks to workers in their browsers, and collect their votes.",
     "publish": "Make a draft study on Prolific for a served batch.",
     "close": "End a batch, and work out what each worker is owed.",
     "backup": "Copy a batch, also while it is served.",
-    "analyze": "Everything that a log supports, in one report.",
+    "analyze": "Analyse a log of votes, and write one report that says what to do next.",
     "read": "Turn exports into one tidy table of votes.",
-    "fit": "Infer the true labels and each worker's quality.",
+    "fit": "Work out each task's likeliest label, and how good each worker is.",
     "check": "Draw tasks at random for an expert to label.",
-    "estimate": "Class shares, accuracy and agreement, with intervals.",
-    "label": "Label new votes with a saved fit.",
-    "compare": "Compare worker models on a log.",
+    "estimate": "Estimate how common each class is, and how accurate the labels are.",
+    "label": "Label new tasks with what an earlier fit learned.",
+    "compare": "Find which model of the workers describes a log best.",
     "reward": "Work out what to pay whom.",
     "roster": "List whom to invite again and whom to block.",
     "bonus": "Learn when a bonus is worth offering.",
-    "process": "Choose how to run the next batch.",
+    "process": "Choose how many votes to buy for each task, and when to stop.",
     "pay": "Pay a payouts file through Prolific, exactly once.",
     "community": "Rank content and design badges for unpaid contributors.",
     "market": "Run a market that pays for better predictions.",
     "datasets": "Fetch public logs to try things on.",
 }
-for _place, (_name, _help) in enumerate(_COMMANDS.items()):
+# The list of commands has their first lines. A command's own help goes on with these.
+_DETAILS = {
+    "publish": "Set PROLIFIC_TOKEN to your API token first. Without it, you are told what to enter by hand.",
+    "fit": "A folder of Parquet files that is too large for memory is fitted a part at a time.",
+    "estimate": "For ratings it gives the mean, and for pairs the win rates. It also measures how well workers agree.",
+    "label": "Their votes may come from new workers. A fit that was made with --content needs no votes at all.",
+    "pay": "Nothing is paid until you add --send, which needs your API token in PROLIFIC_TOKEN.",
+}
+for _place, (_name, _summary) in enumerate(_COMMANDS.items()):
+    _help = f"{_summary}\n\n{_DETAILS.get(_name, '')}".strip()
     app.command(f"bayescrowd.cli.commands.{_name}:app", name=_name, help=_help, sort_key=_place)
 
 

@@ -32,7 +32,10 @@ Out = Annotated[Path, FOLDER, Parameter(help="The folder to write to.")]
 OutFile = Annotated[Path, TABLE, Parameter(help="The file to write.")]
 MaxError = Annotated[
     float | None,
-    Parameter(help="Mark as `accepted` in labels.csv the most labels of which at most this share is wrong."),
+    Parameter(
+        help="The share of wrong labels that you can accept, such as 0.05. labels.csv then marks as `accepted` "
+        "as many labels as that allows."
+    ),
 ]
 Seed = Annotated[
     int, Parameter(help="The same seed gives the same result.", validator=validators.Number(gte=0))
@@ -45,7 +48,7 @@ Report = Annotated[bool, Parameter(help="Write report.html.")]
 @dataclass(frozen=True)
 class Computing:
     threads: int | None = None
-    """How many threads to use; by default one a core."""
+    """How many threads to use; by default one for each processor core."""
     scheduler: str | None = None
     """The address of a Dask scheduler to run the jobs on."""
 

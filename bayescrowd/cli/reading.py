@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from bayescrowd.logs import ShardedLog, VoteLog
 
 Logs = Annotated[
-    list[Path], Parameter(help="Exports or tables of votes, or folders or zip archives of them.")
+    list[Path],
+    Parameter(
+        help="Files of votes: a platform's exports or your own tables. Folders and zip files work too."
+    ),
 ]
 FitOrLogs = Annotated[
     list[Path], Parameter(help="A folder that `fit` or `analyze` wrote, or logs to fit first.")
@@ -30,15 +33,15 @@ FitOrLogs = Annotated[
 @dataclass(frozen=True)
 class Reading:
     task: list[str] | None = None
-    """The column that names the task, or `row`; repeat it for a compound key. A dot reaches into JSON."""
+    """The column that names the task, or 'row' if each row is one. Repeat it if several columns name it together."""
     worker: str | None = None
-    """The column that names the worker, or `filename`, or `row`."""
+    """The column that names the worker; or 'filename' if each file is one worker's, or 'row' if each row is."""
     label: list[str] | None = None
-    """The column of answers; a `*` takes one vote from each matching column, and so does repeating it."""
+    """The column of answers. For several, repeat it or use a `*`, as in `label*`. Inside JSON, write COLUMN.FIELD."""
     time: str | None = None
     """The column that says when a vote was given; it may hold a `*`."""
     gold: list[str] | None = None
-    """A file or a column of known labels; repeat it for several."""
+    """A file or a column of answers that you know to be right; repeat it for several."""
     bonus: str | None = None
     """A file or a column of the bonuses that were on offer."""
     control: list[str] | None = None
@@ -48,17 +51,17 @@ class Reading:
     keep_rejected: Flag = False
     """Count rejected work as votes."""
     judges: list[str] | None = None
-    """The workers that are models, by name or by a pattern with `*`; repeat it for several."""
+    """The workers that are language models, by name or by a pattern with `*`; repeat it for several."""
     missing: list[str] | None = None
-    """An answer that is no vote, as in `--missing=-1`; repeat it for several."""
+    """An answer that means "no answer", as in `--missing=-1`; repeat it for several."""
     where: list[str] | None = None
     """Keep only the rows with `COLUMN=VALUE` or `COLUMN!=VALUE`; repeat it for several."""
     ignore: list[str] | None = None
-    """A column to leave out, as from a pattern; it may hold a `*`, and be repeated."""
+    """A column to leave out; it may hold a `*`, and be repeated."""
     encoding: str | None = None
     """The logs' encoding, such as cp1251, in place of the one that is detected."""
     answers: Literal["classes", "ratings", "pairs", "several"] | None = None
-    """The kind of answer, where the file does not show it."""
+    """The kind of answer, where the file does not show it. 'several' is for boxes to tick."""
     sides: str | None = None
     """The answers that name each side of a pair, and a tie, as `LEFT,RIGHT[,TIE]`."""
     items: str | None = None
@@ -66,11 +69,11 @@ class Reading:
     inputs: Path | None = None
     """A table with a `task` column and the tasks' own columns. Tasks that have no vote may be in it."""
     content: list[str] | None = None
-    """An input to use as evidence, text or numbers; it may hold a `*`, and be repeated."""
+    """A column of the tasks' text or numbers that helps to predict their labels. Repeat it, or use a `*`."""
     reading: Path | None = None
-    """Read as the `reading.json` of an earlier result says; `none` reads anew where a fit's would be used."""
+    """The `reading.json` of an earlier result, to reuse its options. Give 'none' to ignore a saved fit's."""
     question: list[str] | None = None
-    """A question of a form, as `COLUMN` or `COLUMN=KIND`; repeat it to fit several in one run."""
+    """For a form with several questions: one of them, as `COLUMN` or `COLUMN=KIND`. Repeat it for each."""
 
     def read(
         self,
@@ -145,7 +148,7 @@ class Reading:
             return fit(self.read_all(paths), prior=prior_in(paths[0]), seed=seed)
         if self != READING:
             raise InputError(
-                f"{paths[0]} is already fitted, so reading options cannot apply: give the logs instead"
+                f"{paths[0]} is already fitted, so reading options cannot apply: leave them out, or give the logs"
             )
         return load(paths[0])
 

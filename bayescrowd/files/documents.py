@@ -83,4 +83,6 @@ def read_tree(path: Path, cure: str, version: int = 1) -> Any:
 def check_format(path: object, found: object, version: int) -> None:
     """`version` is the newest format; the caller reads all earlier ones too."""
     if found not in range(1, version + 1):
-        raise InputError(f"{path} has format {found}, and this release reads up to format {version}")
+        raise InputError(
+            f"{path} has format {found}, and this release reads up to format {version}: upgrade bayescrowd"
+        )

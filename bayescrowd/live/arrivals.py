@@ -75,10 +75,9 @@ def places_to_add(work: Work) -> int:
     if history.study is None or history.closed:
         return 0
     session = history.study.session
-    budget = work.budget
     seated = [worker for worker in history.arrivals if worker.seated]
     coming = sum(session - worker.answers for worker in seated if not worker.finished)
     needed = math.ceil((len(set(work.router.queue.free(history))) - coming) / session)
-    room = budget.count_left(session, budget.reward + budget.bonus * session)
+    room = work.budget.sessions_left(session)
     unfilled = max(history.study.places - sum(not worker.dropped for worker in history.arrivals), 0)
     return max(min(needed, needed if room is None else room) - unfilled, 0)

@@ -26,8 +26,9 @@ from bayescrowd.live.work import Work
 from bayescrowd.live.worth import MOST_TASKS
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.batches import book, events
-from bayescrowd.logs.batches.job import INPUT, TASK, Job
+from bayescrowd.logs.batches.job import TASK, Job, inputs_of
 from bayescrowd.logs.batches.question import Question
+from bayescrowd.logs.batches.reading import with_votes
 from bayescrowd.logs.reading.reading import names
 from bayescrowd.logs.votelog import CLASSES
 from bayescrowd.messages.errors import InputError
@@ -185,6 +186,8 @@ class Batch:
             raise InputError(f"{folder} holds a batch already: go on with that one, or name another folder")
         if not prompt.strip():
             raise InputError(f"{option('prompt')} must hold the question for the workers")
+        if seed < 0:
+            raise InputError(f"{option('seed')} must be zero or more, not {seed}")
         question = Question.of(answers, classes)
         terms = terms_of(
             question, gold is not None, budget=budget, vote_cost=vote_cost, max_votes=max_votes,
@@ -192,7 +195,7 @@ class Batch:
             rewards=rewards, mechanism=mechanism, currency=currency, lease_minutes=lease_minutes,
         )  # fmt: skip
         table, shown, items, id_type = tasks_of(tasks, question, gold, names(show), seed)
-        inputs = table.filter(regex=f"^{INPUT}").rename(columns=lambda name: name.removeprefix(INPUT))
+        inputs = inputs_of(table)
         home = Path(media or ("." if isinstance(tasks, pd.DataFrame) else Path(tasks).parent)).resolve()
         sorts = media_in(inputs, shown, home)
         types = {"task": id_type, "label": label_type(question, classes)}
@@ -329,8 +332,7 @@ class Batch:
             self._refresh()
             if count > MOST_TASKS and not self.work.outlook.places.complete:
                 self.work.follow(self._forecaster.outlook(tasks=count))
-            budget = self.work.budget
-            left = 0 if history.closed else budget.count_left(1, budget.vote_cost)
+            left = 0 if history.closed else self.work.budget.votes_left
             rng = Random(f"{self.book.job.seed} {history.news}")
             tasks = self.work.router.wanted(count if left is None else min(count, left), rng)
         return [self.work.shown.name(task) for task in tasks]
@@ -382,6 +384,8 @@ class Batch:
         with self.book.deciding() as history:
             in_money = history.budget is not None
             least = self.work.budget.promised if in_money else Decimal(self.work.budget.votes)
+            if not in_money and amount % 1:
+                raise InputError(f"this batch's budget counts votes, so give a whole number, not {budget}")
             if amount < least:
                 raise InputError(
                     f"the budget cannot be below the {least.normalize():f} that is spent or promised"
@@ -484,10 +488,7 @@ class Batch:
 
     @property
     def fit(self) -> "Fitted":
-        log = self.log
-        if not len(log.task):
-            raise InputError(f"the batch in {self.folder} has no votes yet")
-        return self._forecaster.fit(log)
+        return self._forecaster.fit(with_votes(self.log, self.folder))
 
     @property
     def labels(self) -> pd.DataFrame:

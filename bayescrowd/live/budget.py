@@ -84,8 +84,16 @@ class Budget:
     def affords_session(self) -> bool:
         return self.affords(self.history.session or 0, self.reward)
 
-    def count_left(self, votes: int, cost: Decimal) -> int | None:
-        """How many more things of that size and cost fit, or None without a limit."""
+    @property
+    def votes_left(self) -> int | None:
+        """None without a limit."""
+        return self._count_left(1, self.vote_cost)
+
+    def sessions_left(self, tasks: int) -> int | None:
+        """Each holds its reward, and a bonus on every one of its tasks."""
+        return self._count_left(tasks, self.reward + self.bonus * tasks)
+
+    def _count_left(self, votes: int, cost: Decimal) -> int | None:
         history = self.history
         if history.max_votes is not None:
             return max(history.max_votes - self.votes, 0) // votes

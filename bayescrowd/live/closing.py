@@ -17,6 +17,7 @@ from bayescrowd.files.storage import Files
 from bayescrowd.inference import Fitted
 from bayescrowd.live import arrivals
 from bayescrowd.live.budget import NOTHING
+from bayescrowd.live.terms import check_mechanism
 from bayescrowd.live.work import Work
 from bayescrowd.logs.batches.book import prior_in
 from bayescrowd.logs.batches.events import Closed, Settled
@@ -93,7 +94,10 @@ def close(work: Work, logger: Logger, pool: money.Amount | None, mechanism: str 
     study = book.catch_up().study_id
     arrivals.take_news(work, *arrivals.news_of(study))
     with book.deciding() as history:
+        # Closing cannot be undone, so a slip in its options must show first.
         amount = _pool(work, pool)
+        mechanism = mechanism or terms.mechanism
+        check_mechanism(mechanism, book.job.question, has_gold=bool(work.router.known or history.checks))
         if not history.closed:
             book.append(Closed(time.time()))
         log = logger.finished_log()
@@ -101,7 +105,7 @@ def close(work: Work, logger: Logger, pool: money.Amount | None, mechanism: str 
     fit = None
     with suppress(InputError):
         fit = inference.fit(log, prior=prior_in(book.folder)) if len(log.task) else None
-    paying = {"mechanism": mechanism or terms.mechanism, "currency": terms.currency}
+    paying = {"mechanism": mechanism, "currency": terms.currency}
     shared = _rewards(fit, history, amount, paying) if history.rewards is None else history.rewards
     earned = _earned(fit, work, [each for each in offered if each not in history.earned])
     book.append(Settled(time.time(), shared, earned))

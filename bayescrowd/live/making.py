@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -44,10 +45,11 @@ def label_type(question: Question, classes: Any) -> str | None:
 
 
 def check_address(address: str, keyword: str) -> str:
-    parts = urlsplit(address)
-    if parts.scheme not in ("http", "https") or not parts.netloc:
-        raise InputError(f"{option(keyword)} must be an address that starts with https://, not {address!r}")
-    return address
+    with suppress(ValueError):
+        parts = urlsplit(address)
+        if parts.scheme in ("http", "https") and parts.netloc:
+            return address
+    raise InputError(f"{option(keyword)} must be an address that starts with https://, not {address!r}")
 
 
 def prior_fit(prior: Any, question: Question) -> "Fit | None":
@@ -58,7 +60,8 @@ def prior_fit(prior: Any, question: Question) -> "Fit | None":
     fit = class_fit(prior, option("prior"))
     if question.answers != CLASSES or set(fit.log.classes) != set(question.options) or fit.learned is None:
         raise InputError(
-            f"{option('prior')} must be a built-in model's fit of the same classes. It has {listed(fit.log.classes)}"
+            f"{option('prior')} must be the result of an earlier batch with the same classes, fitted with a built-in "
+            f"model. This one has the classes {listed(fit.log.classes)}"
         )
     return fit
 

@@ -185,9 +185,7 @@ def _fee(client: Prolific | None, reward: Decimal, given: float | None) -> Decim
 
 
 def _places(work: Work, made: Published, asked: int | None) -> int:
-    """The budget holds each place's reward, and a bonus on every one of its tasks."""
-    budget = Budget(work.book.job.terms, work.book.history, made)
-    most = budget.count_left(made.session, made.reward + budget.bonus * made.session)
+    most = Budget(work.book.job.terms, work.book.history, made).sessions_left(made.session)
     places = asked or math.ceil(MOST_VOTES_A_TASK * work.router.real_tasks / made.session)
     if most == 0 or (asked and most is not None and asked > most):
         raise InputError(

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 
 from bayescrowd.files.tables import Table, as_text, find_column, named_table, needed_column
 from bayescrowd.files.tables.cells import folded
+from bayescrowd.files.tables.files import file_and_sheet
 from bayescrowd.logs.batches.job import EXPLANATION, GOLD, INPUT, PRACTICE, SIMULATED, TASK
 from bayescrowd.logs.batches.question import LEFT, RIGHT, Question
 from bayescrowd.logs.reading.columns.names import GOLD_NAMES, WORKER_NAMES
@@ -39,13 +39,14 @@ class Tasks(NamedTuple):
 
 
 def tasks_of(source: Table, question: Question, gold: Any, show: Sequence[str], seed: int) -> Tasks:
-    given, name = named_table(source, "the tasks")
+    given, name = named_table(source, "the table of tasks")
     _check_size(given, name)
     column = find_column(given, *ID_NAMES, *["item"] * question.has_sides)
     ids = given[column] if column else pd.Series(np.arange(1, len(given) + 1))
     table = _as_inputs(given.drop(columns=column or [])).assign(**{TASK: _checked_ids(ids, name)})
     items = len(table) if question.has_sides and not set(_SIDES) <= set(table) else 0
-    known = _known(gold, table)
+    table, gold = _without_gold_column(table, gold)
+    known = _known(gold)
     if items:
         table = _as_pairs(
             table if column or table.shape[1] > 2 else _named_by_input(table, name), known, seed
@@ -64,8 +65,8 @@ def _check_size(table: pd.DataFrame, name: str) -> None:
     task = find_column(table, *ID_NAMES)
     if task and find_column(table, *WORKER_NAMES) and table[task].duplicated().any():
         raise InputError(
-            f"{name} has workers and repeats its tasks, as a log of votes does: `analyze` takes that, and a batch "
-            "takes a table with a row for each task"
+            f"{name} looks like a log of votes, and a batch needs a table with one row for each task. To analyse "
+            "votes that you already have, use `bayescrowd analyze`"
         )
 
 
@@ -144,10 +145,12 @@ def _shown(table: pd.DataFrame, question: Question, show: Sequence[str], source:
         if sorted(own[LEFT]) != sorted(own[RIGHT]):
             raise InputError("each column such as left_text that is shown needs its twin, such as right_text")
         if (same := table[LEFT] == table[RIGHT]).any():
-            raise InputError(f"{source}: row {same.argmax() + 1} below the header has one item on both sides")
+            raise InputError(
+                f"{source}: row {same.argmax() + 1} below the header has the same item on both sides"
+            )
         shown = [name for name in shown if name not in _SIDES] + [*_SIDES] * (not own[LEFT])
     if not shown:
-        raise InputError(f"{source} has only ids, and no column to show to workers")
+        raise InputError(f"{source} has only ids: add a column for workers to see, such as text")
     if (blank := (inputs[shown] == "").all(axis=1)).any():
         raise InputError(
             f"{source}: the task {listed(table[TASK][blank][:1])} has nothing to show: delete its row"
@@ -155,12 +158,20 @@ def _shown(table: pd.DataFrame, question: Question, show: Sequence[str], source:
     return tuple(dict.fromkeys(shown))
 
 
-def _known(gold: Any, tasks: pd.DataFrame) -> pd.DataFrame | None:
-    """Rows with `gold`, and with an id or inputs. They come from a table, a mapping or a column of the tasks."""
+def _without_gold_column(tasks: pd.DataFrame, gold: Any) -> tuple[pd.DataFrame, Any]:
+    """A column of known answers becomes a table of its own, so that neither workers nor the model see it."""
+    if not isinstance(gold, str) or file_and_sheet(gold)[0].exists():
+        return tasks, gold
+    if not (column := find_column(tasks, input_name(gold))):
+        raise InputError(f"{option('gold', gold)} is neither a file nor a column of the tasks")
+    rest = tasks.drop(columns=column)
+    return rest, rest.assign(**{GOLD: tasks[column]})
+
+
+def _known(gold: Any) -> pd.DataFrame | None:
+    """Rows with `gold`, and with an id or inputs. They come from a table or a mapping."""
     if gold is None:
         return None
-    if isinstance(gold, str) and not Path(gold).exists() and (column := find_column(tasks, input_name(gold))):
-        gold = tasks.drop(columns=column).assign(**{GOLD: tasks[column]})
     if isinstance(gold, Mapping | pd.Series):
         gold = pd.Series(gold, dtype=object).rename_axis(TASK).reset_index(name=GOLD)
     table, name = named_table(gold, "the gold")
@@ -205,8 +216,8 @@ def _with_gold(table: pd.DataFrame, known: pd.DataFrame, shown: Sequence[str]) -
 def _stored(table: pd.DataFrame, question: Question) -> pd.DataFrame:
     none = pd.Series(None, table.index, "str")
     gold = none.copy()
-    for row in table[table[GOLD].notna()].to_dict("index").items() if GOLD in table else ():
-        gold[row[0]] = _spelled(question, row[1])
+    for place, row in table[table[GOLD].notna()].to_dict("index").items() if GOLD in table else ():
+        gold[place] = _spelled(question, row)
     if gold.notna().all():
         raise InputError(
             f"every task has a known answer, so there is nothing to label: give {option('gold')} for a few"

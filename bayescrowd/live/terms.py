@@ -41,7 +41,10 @@ def terms_of(question: Question, has_gold: bool, **given: Any) -> Terms:
     given["currency"] = money.currency_code(given["currency"])
     terms = Terms(**given)
     _check_limits(terms)
-    _check_pay(terms, question, has_gold)
+    if terms.accuracy and question.answers != CLASSES:
+        raise InputError(f"{option('accuracy')} is only for classes: set a budget or {option('max_votes')}")
+    check_mechanism(terms.mechanism, question, has_gold)
+    _check_payable(terms)
     return terms
 
 
@@ -69,23 +72,19 @@ def _check_limits(terms: Terms) -> None:
         raise InputError(f"with bonuses, {option('session')} must be from 2 to {MOST_TASKS_A_SESSION} tasks")
 
 
-def _check_pay(terms: Terms, question: Question, has_gold: bool) -> None:
+def check_mechanism(mechanism: str, question: Question, has_gold: bool) -> None:
     from bayescrowd.rewards.mechanisms import DEFAULT, MECHANISMS
 
-    if terms.mechanism not in MECHANISMS:
-        raise InputError(f"there is no mechanism {terms.mechanism!r}: choose {', '.join(MECHANISMS)}")
-    for_classes = {
-        option("accuracy"): terms.accuracy,
-        f"the {terms.mechanism} mechanism": terms.mechanism != DEFAULT,
-    }
-    if question.answers != CLASSES and (what := next(filter(for_classes.get, for_classes), None)):
-        raise InputError(f"{what} is only for classes")
-    if terms.mechanism in ("gold", "trust") and not has_gold:
-        raise InputError(f"the {terms.mechanism} mechanism needs known answers: give {option('gold')}")
+    if mechanism not in MECHANISMS:
+        raise InputError(f"there is no mechanism {mechanism!r}: choose {', '.join(MECHANISMS)}")
+    if question.answers != CLASSES and mechanism != DEFAULT:
+        raise InputError(f"the {mechanism} mechanism is only for classes: leave out {option('mechanism')}")
+    if mechanism in ("gold", "trust") and not has_gold:
+        raise InputError(f"the {mechanism} mechanism needs known answers: give {option('gold')}")
+
+
+def _check_payable(terms: Terms) -> None:
     for name in ("bonus_cost", "rewards"):
-        if (amount := getattr(terms, name)) and money.cents(amount, _AMOUNTS[name]) % money.unit(
-            terms.currency
-        ):
-            raise InputError(
-                f"{terms.currency} has no minor unit, so {_AMOUNTS[name]} must be a whole amount"
-            )
+        cents = money.cents(getattr(terms, name) or 0, _AMOUNTS[name])
+        if cents % money.unit(terms.currency):
+            raise InputError(f"{terms.currency} has no cents, so {_AMOUNTS[name]} must be a whole amount")

@@ -13,7 +13,6 @@ from bayescrowd.logs.reading.columns.names import DETAIL, INPUT
 from bayescrowd.logs.reading.formats.plain import KIND_COLUMN
 from bayescrowd.logs.reading.votes import details, judges
 from bayescrowd.logs.reading.votes.missing import may_be_missing
-from bayescrowd.logs.reading.votes.sifting import is_rejected
 from bayescrowd.logs.votelog import CLASSES, NO_FAMILY, NOTHING, OUTCOMES, PAIRS, SEVERAL, VoteLog
 
 
@@ -55,7 +54,7 @@ def tidy(log: VoteLog) -> pd.DataFrame:
         columns["currency"] = log.currency
     if log.control.any():
         columns["control"] = log.control[log.task]
-    if "status" in log.details and is_rejected(Coded.of(log.details["status"])).any():
+    if log.rejected.any():
         columns["keep_rejected"] = True
     if log.answers != CLASSES:
         columns[KIND_COLUMN] = log.answers

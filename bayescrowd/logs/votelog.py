@@ -22,6 +22,8 @@ OUTCOMES = "left", "tie", "right"
 # What joins the boxes of several labels, and what a table that is read again has for no box.
 JOINT = "|"
 NOTHING = "none"
+# Appen calls rejected work tainted.
+REJECTED_STATUSES = "rejected", "tainted"
 # A detail of a batch's votes: each one's place among its task's, from 1.
 ROUTED_TURN = "routed_turn"
 
@@ -232,7 +234,7 @@ class VoteLog:
         """For each vote, whether its work was rejected. A log has such votes only if it was read to keep them."""
         if "status" not in self.details:
             return np.zeros(len(self.task), bool)
-        return np.asarray(self.details["status"].astype("str").str.lower() == "rejected")
+        return np.asarray(self.details["status"].astype("str").str.lower().isin(REJECTED_STATUSES))
 
     @property
     def check(self) -> Floats:

@@ -125,8 +125,8 @@ class WholeLog:
     def in_memory(self) -> VoteLog:
         if not isinstance(self.shards, InMemory) and self.census.votes > MAX_GATHERED:
             raise InputError(
-                f"this needs the whole log in memory, which a sharded log of over {MAX_GATHERED:,} votes cannot "
-                "be: fit a sample of its tasks"
+                f"this needs the whole log in memory, and over {MAX_GATHERED:,} votes are too many for that: "
+                "fit a sample of its tasks"
             )
         return self.gathered(_unchanged)
 

@@ -35,7 +35,8 @@ class RoundStatus:
             return ()
         when = f"after trade {best}" if (best := losses.index(min(losses))) else "at the start"
         message = (
-            f"Round {self.number} did not end on its best hypothesis: the loss was {min(losses):,.6g} {when}."
+            f"Round {self.number} did not end on its best hypothesis: the loss was {min(losses):,.6g} {when}, and "
+            "later trades made it worse."
         )
         return (Caveat("last-not-best", message),)
 

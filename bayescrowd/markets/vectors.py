@@ -30,7 +30,7 @@ class Vector:
         places = pd.Index(keys).get_indexer(self.keys)
         if (places < 0).any():
             strangers = (key for key, place in zip(self.keys, places, strict=True) if place < 0)
-            raise InputError(f"{self.name} has keys that the market has not: {listed(strangers)}")
+            raise InputError(f"{self.name} has keys that are not in the market: {listed(strangers)}")
         values = np.full(len(keys), rest, float)
         values[places] = self.values
         return values

@@ -25,7 +25,7 @@ type Batch = tuple[Sequence[Payee], Order]
 
 _UNCONFIRMED = Caveat(
     "amounts-unconfirmed",
-    "Prolific gave only the total with fees, so the sum of the bonuses was checked only against that.",
+    "Prolific confirmed only the total with fees, and not the sum of the bonuses: check that sum on Prolific.",
 )
 
 

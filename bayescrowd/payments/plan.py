@@ -153,9 +153,9 @@ class PaymentPlan:
             )
         if self.changed and not self.top_up:
             raise InputError(
-                f"these payouts differ from those already paid on this study. {option('top_up', True)} pays the "
-                f"differences upward, which brings the total to {self.sum(self.round_total)}; {option('round')} "
-                "with a new name pays them in full as a further round"
+                f"these payouts differ from those already paid on this study. {option('top_up', True)} pays "
+                f"each worker any increase, which brings the total to {self.sum(self.round_total)}; "
+                f"{option('round')} with a new name pays them in full as a further round"
             )
         if self.repeated and not self.again:
             raise InputError(
@@ -239,7 +239,7 @@ def study_warnings(study: Study) -> Iterator[Caveat]:
         whose = counted(len(study.unread), "participant")
         yield Caveat(
             "bonuses-unchecked",
-            f"Prolific did not list the bonuses of {whose}, so none can be seen to arrive.",
+            f"Prolific did not list the bonuses of {whose}, so check on Prolific that they arrive.",
         )
     if study.screen_outs:
         rewards = counted(study.screen_outs, "reward")

@@ -13,7 +13,7 @@ import msgspec
 
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
-from bayescrowd.platforms.tokens import client_for, scrubbed, token_in
+from bayescrowd.platforms.tokens import client_for, no_reply, scrubbed, token_in
 
 TOKEN_VARIABLE = "LABEL_STUDIO_API_KEY"
 PAGE = 500
@@ -199,9 +199,7 @@ class Project:
             try:
                 response = self._http.request(method, path, json=body, headers=headers)
             except httpx.HTTPError as error:
-                cause = self._clean(
-                    f"no reply from {self._http.base_url.host} ({type(error).__name__}: {error})"
-                )
+                cause = self._clean(no_reply(self._http, error))
             else:
                 if response.status_code != 429 and not response.is_server_error:
                     return response

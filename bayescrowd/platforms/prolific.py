@@ -22,7 +22,7 @@ from msgspec import UNSET, Struct, UnsetType
 from bayescrowd import money, progress
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
-from bayescrowd.platforms.tokens import client_for, scrubbed, token_in
+from bayescrowd.platforms.tokens import client_for, no_reply, scrubbed, token_in
 
 DEFAULT_URL = "https://api.prolific.com"
 ID = re.compile("[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
@@ -296,7 +296,7 @@ class Prolific:
             except httpx.HTTPError as error:
                 cause = self._failure(error)
                 retry_after = ""
-                failures = failures + 1
+                failures += 1
             else:
                 if response.is_success:
                     return self._decoded(response, shape)
@@ -332,7 +332,7 @@ class Prolific:
         return response
 
     def _failure(self, error: httpx.HTTPError) -> str:
-        return self._clean(f"no reply from {self._client.base_url.host} ({type(error).__name__}: {error})")
+        return self._clean(no_reply(self._client, error))
 
     def _complaint(self, response: httpx.Response) -> str:
         status = response.status_code

@@ -33,6 +33,10 @@ def client_for(address: str, source: str, **settings: Any) -> httpx.Client:
     )
 
 
+def no_reply(client: httpx.Client, error: httpx.HTTPError) -> str:
+    return f"no reply from {client.base_url.host} ({type(error).__name__}: {error})"
+
+
 def scrubbed(text: str, *tokens: str) -> str:
     """One short line, without the tokens, which a server or a proxy may have echoed."""
     for token in filter(None, tokens):

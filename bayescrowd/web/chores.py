@@ -62,7 +62,9 @@ async def refit(work: Work, desk: Desk) -> None:
                 work.follow(outlook)
                 with suppress(InputError):
                     await desk.do(partial(_record, work, outlook))
-        _log.warning("The model stopped, and is started again. No answer is lost.")
+        _log.warning(
+            "The process that updates the labels stopped, and is being restarted. No answer is lost."
+        )
         await asyncio.sleep(RESTART_SECONDS)
 
 
@@ -87,8 +89,7 @@ async def follow_prolific(work: Work, desk: Desk) -> None:
 
 async def simulate(work: Work, desk: Desk) -> None:
     crowd = Crowd(work)
-    budget = work.budget
-    votes = budget.count_left(1, budget.vote_cost) or 3 * work.router.real_tasks
+    votes = work.budget.votes_left or 3 * work.router.real_tasks
     steps = min(max(round(votes * TICK / SIMULATED_SECONDS), 1), 2 * AT_ONCE)
     while True:
         history = work.book.history

@@ -22,7 +22,6 @@ from bayescrowd.web.guards import Links
 from bayescrowd.web.workers import WorkersLink
 
 LINKS_FILE = "links.json"
-LOOPBACK = "127.0.0.1"
 USUAL_PORT = 8765
 # Longer than a worker thinks, so that her connection is seldom closed just as she answers.
 KEEP_ALIVE_SECONDS = 120

@@ -21,7 +21,7 @@ MOST_POINTS = 150
 MAJORITY = 5
 _QUANTITIES = {"share": "Class shares", "mean": "The mean score", "win_rate": "Win rates"}
 _MARKS = {
-    "guesses": "Her answers match the others' no more than guesses would.",
+    "guesses": "She seems to guess: she agrees with the others no more than by chance.",
     "one answer": "She gives nearly the same answer every time.",
     "fails controls": "She misses known answers that others get right.",
     "copies": "Her answers repeat another account's.",
@@ -51,9 +51,9 @@ class Standing:
         budget = self.work.budget
         affordable = budget.affords_session() if history.study else budget.affords(1, budget.vote_cost)
         if history.closed:
-            return "Closed. The labels, the roster and payouts.csv are in the batch's folder, under results."
+            return "Closed. The labels and what each worker is owed are in the batch's folder, under results."
         if history.paused:
-            return "Paused. Workers finish what they hold, and then wait."
+            return "Paused. Workers finish the task that they have, and then wait."
         if history.live or (affordable and not outlook.enough):
             at_work = len({lease.given.worker for lease in history.live.values()})
             return (
@@ -101,9 +101,7 @@ class Standing:
             self.work.router.real_tasks if finished else len(set(history.touched) - self.work.router.known)
         )
         saved = MAJORITY * tasks - history.paid_votes
-        usual = (
-            f"A majority of five would take {MAJORITY * tasks:,} for the tasks{'' if finished else ' begun'}."
-        )
+        usual = f"Five votes on every task{'' if finished else ' begun so far'} would come to {MAJORITY * tasks:,}."
         return Tile(f"{abs(saved):,}", f"{'votes saved' if saved >= 0 else 'extra votes'}. {usual}")
 
     @property

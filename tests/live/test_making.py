@@ -17,6 +17,31 @@ def test_right_answers_are_not_shown_and_may_be_the_gold(make):
     assert make(TASKS.assign(system="s"), show="text").book.job.shown == ("text",)
 
 
+def test_a_column_of_gold_under_any_name_reaches_neither_workers_nor_the_model(make):
+    batch = make(TASKS.assign(expert=["yes", "", ""]), gold="expert", content=None)
+    assert list(batch.next("ann").inputs) == ["text"]
+    assert list(batch.log.content) == ["text"]
+    assert batch.log.gold.tolist() == [0, -1, -1]
+
+
+def test_a_slip_in_closing_leaves_the_batch_open(make):
+    batch = make(TASKS)
+    with pytest.raises(bc.InputError, match="no mechanism 'postrior'"):
+        batch.close(rewards=1, mechanism="postrior")
+    assert batch.next("ann")
+
+
+def test_a_budget_in_votes_is_not_taken_for_money(make):
+    with pytest.raises(bc.InputError, match="counts votes"):
+        make(TASKS).set_budget("12.50")
+
+
+def test_instructions_that_are_no_text_are_named(cli, project, tmp_path):
+    (tmp_path / "rules.pdf").write_bytes(b"%PDF-1.7")
+    options = "--prompt", "?", "--instructions", tmp_path / "rules.pdf", "--port", 0, "--out", tmp_path / "b"
+    assert "rules.pdf is not a text file" in cli("serve", project / "data" / "sample_tasks.csv", *options).err
+
+
 def test_gold_finds_its_tasks_by_their_inputs_or_brings_its_own(make):
     gold = pd.DataFrame({"text": ["two", "nine"], "gold": ["no", "YES"]})
     log = make(TASKS, gold=gold).log
@@ -60,8 +85,8 @@ def test_an_answer_has_one_spelling(answers, classes, given, stored):
     [
         (TASKS[:0], {}, "from 1 to"),
         (TASKS.assign(id="a"), {}, "the id 'a' twice"),
-        (TASKS.assign(id="a", worker="w"), {}, "as a log of votes does"),
-        (TASKS[["id"]], {}, "no column to show"),
+        (TASKS.assign(id="a", worker="w"), {}, "looks like a log of votes"),
+        (TASKS[["id"]], {}, "has only ids"),
         (TASKS.assign(text=["one", "", "x"]), {}, "'b' has nothing to show"),
         (TASKS.assign(text="../secret.png"), {}, "no file inside"),
         (TASKS, {"classes": None}, "name the answers"),
@@ -77,6 +102,9 @@ def test_an_answer_has_one_spelling(answers, classes, given, stored):
         (TASKS, {"mechanism": "trust"}, "needs known answers"),
         (TASKS, {"gold": {"a": "perhaps"}}, "gold of the task 'a'"),
         (TASKS, {"gold": {"z": "yes"}}, "that the table lacks"),
+        (TASKS, {"gold": "exprt"}, "neither a file nor a column"),
+        (TASKS, {"seed": -1}, "zero or more"),
+        (TASKS, {"exit_url": "https://[x"}, "starts with https"),
         (TASKS, {"exit_url": "javascript:alert(1)"}, "starts with https"),
         (PAIRS.drop(columns="right_text"), {"answers": "pairs"}, "needs its twin"),
     ],

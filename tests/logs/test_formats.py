@@ -233,6 +233,8 @@ def test_appen_leaves_out_tainted_work_and_loose_gold(saved, votes, gold):
     log = read(saved(head, *rows))
     assert votes(log) == {("1", "a"): "x", ("2", "a"): "y", ("3", "a"): "y"}
     assert gold(log) == {"1": "x"}
+    kept = read(saved(head, *rows), keep_rejected=True)
+    assert kept.workers[kept.worker[kept.rejected]].tolist() == ["b"]
 
 
 class TestLabelStudio:

@@ -143,3 +143,10 @@ def test_a_stored_log_keeps_a_frames_types(tmp_path, values, dtype):
     again = store.load(tmp_path)
     for role, names in ("task", log.tasks), ("worker", log.workers), ("label", log.classes):
         pd.testing.assert_index_equal(again.typed(role, names), log.typed(role, names), exact=True)
+
+
+def test_only_the_star_is_special_in_a_pattern():
+    names = [r"runs\Eval (a.1)", r"runs\Eval (ax1)", "ann"]
+    votes = pd.DataFrame({"task": [1, 1, 2], "worker": names, "label": ["x", "y", "x"]})
+    log = bc.read(votes, judges=r"*\Eval (a.1)")
+    assert log.workers[log.judge].tolist() == names[:1]

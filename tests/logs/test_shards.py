@@ -13,7 +13,7 @@ from bayescrowd.logs import read, read_shards
 from bayescrowd.logs.sharded import log as sharded_log
 from bayescrowd.logs.sharded import partition
 from bayescrowd.logs.sharded.buckets import NeedsMemory
-from bayescrowd.logs.sharded.reading import rows_in
+from bayescrowd.logs.sharded.reading import calls_for_shards
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import as_flags
 
@@ -188,12 +188,14 @@ def test_a_mistake_is_no_reason_to_read_into_memory(table, folder, options, word
     assert not isinstance(raised.value, NeedsMemory)
 
 
-def test_rows_are_counted_from_the_metadata(table, folder):
-    paths = sorted(folder(table, table[:7], table[:0]).iterdir())
-    assert rows_in(paths) == 607
-    paths[0].write_bytes(b"PAR1")
+def test_rows_are_counted_from_the_metadata(table, folder, monkeypatch):
+    home = folder(table, table[:7], table[:0])
+    for most, too_many in (607, False), (606, True):
+        monkeypatch.setattr("bayescrowd.logs.sharded.reading.MAX_ROWS_IN_MEMORY", most)
+        assert calls_for_shards(home) == too_many
+    min(home.iterdir()).write_bytes(b"PAR1")
     with pytest.raises(InputError, match=r"0\.parquet"):
-        rows_in(paths)
+        calls_for_shards(home)
 
 
 def test_a_read_in_memory_does_not_import_numba(samples):

@@ -164,7 +164,7 @@ def test_a_budget_holds_over_all_rounds(tmp_path):
     ("arguments", "message"),
     [
         (("quote", {"a": 5.5}), "the value of 'a' is 5.5, outside the range 1 to 5"),
-        (("quote", {"c": 2}), "keys that the market has not: 'c'"),
+        (("quote", {"c": 2}), "keys that are not in the market: 'c'"),
         (("quote", {"a": ""}), "has no value"),
         (("quote", {"a": 2, " a": 4}), "more than once"),
         (("trade", {"a": 3}, "--trader", "t"), "nothing to trade"),

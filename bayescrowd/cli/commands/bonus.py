@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import App, Parameter
 
@@ -14,7 +14,10 @@ from bayescrowd.messages.words import counted
 
 app = App(name="bonus")
 
-Sequences = Annotated[Path, Parameter(help="A table of worker, step, bonus and quality.")]
+Sequences = Annotated[
+    Path,
+    Parameter(help="A table with a row for each task done, and the columns worker, step, bonus and quality."),
+]
 Amounts = Annotated[list[str], Parameter(consume_multiple=True)]
 
 
@@ -22,19 +25,19 @@ Amounts = Annotated[list[str], Parameter(consume_multiple=True)]
 @dataclass(frozen=True)
 class Hopes:
     effect: float | None = None
-    """The rise in the share of high-quality work that a bonus may bring, such as 0.1 for ten points."""
+    """How much you hope that a bonus raises the share of high-quality work: 0.1 is from 70% to 80%."""
     quality: float = 0.7
     """The share of high-quality work without a bonus."""
     population: str | None = None
-    """In place of an effect, workers as for `bonus simulate`, or the folder of an earlier `bonus fit`."""
+    """In place of --effect: a kind of simulated worker, as for `bonus simulate`, or a folder from `bonus fit`."""
     value_high: str | None = None
-    """What one task of high quality is worth to you. With the cost, it gives the gain to expect."""
+    """What one task of high quality is worth to you. With --cost, it shows what bonuses may gain you."""
     value_low: Annotated[str, Parameter(allow_leading_hyphen=True)] = "0"
     """What one task of low quality is worth to you."""
     cost: str | None = None
     """What a bonus pays; with more than two levels, one amount for each, separated by commas."""
     simulations: int = 40
-    """How many whole pilots to simulate for the gain."""
+    """How many pilots to simulate in order to estimate that gain."""
 
 
 HOPES = Hopes()
@@ -52,7 +55,7 @@ def pilot(
     hopes: Hopes = HOPES,
     computing: Computing = COMPUTING,
 ) -> None:
-    """Say what a pilot of this size can find, and write its random offers.
+    """Plan a pilot: a small trial in which bonuses are offered at random. Say what it can show, and write its offers.
 
     Parameters
     ----------
@@ -61,7 +64,7 @@ def pilot(
     tasks
         How many tasks each will do.
     out
-        The file for the offers. Without it, the pilot is only sized.
+        The file for the offers. Without it, you only see what a pilot of this size can show.
     share
         The share of tasks with a bonus; by default a fifth for each level above the lowest.
     levels
@@ -95,16 +98,16 @@ def fit(
     reading: Reading = READING,
     computing: Computing = COMPUTING,
 ) -> None:
-    """Learn workers' states, and how offers move them.
+    """Learn from a pilot how bonuses change the quality of work.
 
     Parameters
     ----------
     sequences
         A table of worker, step, bonus and quality; or a folder that `fit` wrote; or logs to fit first.
     states
-        The number of states; by default held-out likelihood chooses it.
+        How many states a worker can be in, such as careful and careless; by default the number that predicts best.
     prior_predictive
-        Also store draws from the prior, and the work that they predict, in posterior.nc.
+        For checking the model: add to posterior.nc what it expects before it has seen any work.
     """
     from bayescrowd import bonuses
     from bayescrowd.files.results import spare_fit
@@ -147,7 +150,7 @@ def plan(
     report: Report = True,
     computing: Computing = COMPUTING,
 ) -> None:
-    """Compare bonus policies, and write the best as a schedule.
+    """Compare rules for when to offer a bonus, and write the best one as a schedule to follow.
 
     Parameters
     ----------
@@ -164,17 +167,25 @@ def plan(
     policy
         Write this policy and not the recommended one: none, always, lookahead-N, mls-mdp, q-mdp or optimal.
     posterior
-        Plan for all the models that the data allow, and not just the likeliest.
+        Allow for what the pilot left uncertain, and do not rely on the best guess alone.
     assume_randomised
-        Plan even though the offers do not look random.
+        Plan even though the offers do not look random. What looks like their effect may then have another cause.
     """
     from bayescrowd import bonuses
     from bayescrowd.report.bonuses.plan import sections
 
-    terms: dict[str, Any] = {"value_high": value_high, "value_low": value_low, "cost": cost}
-    terms["assume_randomised"] = assume_randomised
     with computing.executor():
-        planned = bonuses.plan(model, tasks=tasks, policy=policy, posterior=posterior, seed=seed, **terms)
+        planned = bonuses.plan(
+            model,
+            tasks=tasks,
+            policy=policy,
+            value_high=value_high,
+            value_low=value_low,
+            cost=cost,
+            posterior=posterior,
+            assume_randomised=assume_randomised,
+            seed=seed,
+        )
     publish(planned, sections, "When to offer a bonus", out, report)
 
 
@@ -198,7 +209,7 @@ def next_offers(schedule: Path, sequences: Sequences, /, *, out: OutFile) -> Non
         f"Wrote {out}: offers for {len(offers):,} workers. A new worker's first offer is {graph.offer():g}."
     )
     if finished := len(done.workers) - len(offers):
-        print(f"Left out, for having reached the end of the schedule: {finished:,}.")
+        print(f"Left out {counted(finished, 'worker')} who reached the end of the schedule.")
 
 
 @app.command(sort_key=4)
@@ -222,17 +233,19 @@ def owed(sequences: Sequences, /, *, amount: Amounts, out: OutFile, currency: st
     write_file(out, payouts)
     print(f"Wrote {out}: {total} to {counted(len(payouts), 'worker')}.")
     if undone := len(given.worker) - len(given.finished().worker):
-        print(f"Not paid, for having no quality yet: {undone:,} of the tasks.")
+        print(
+            f"Left out {counted(undone, 'task')} whose `quality` is still blank. Fill it in, and run this again."
+        )
 
 
 @app.command(sort_key=5)
 def simulate(population: str, offers: Path, /, *, out: OutFile, workers: int = 100, seed: Seed = 0) -> None:
-    """Try a pilot or a schedule on simulated workers, and write their sequences.
+    """Try a pilot or a schedule on simulated workers, and write the work that they would do.
 
     Parameters
     ----------
     population
-        two-capabilities, beta-capabilities, reference-payment, or a worker-state model as JSON.
+        The kind of worker: two-capabilities, beta-capabilities, reference-payment, or a model.json.
     offers
         The offers of `bonus pilot`, or a schedule.json.
     workers

@@ -22,7 +22,9 @@ def check(
     size: Annotated[int | None, Parameter(help="How many tasks; by default 100.")] = None,
     margin: Annotated[
         float | None,
-        Parameter(help="In place of a size, as many as this margin needs: 0.03 is three points."),
+        Parameter(
+            help="In place of --size: how closely to measure shares and accuracy. 0.03 is within 3 points."
+        ),
     ] = None,
     seed: Seed = 0,
     reading: Reading = READING,
@@ -40,6 +42,6 @@ def check(
         return
     write_file(out, partial(keeping_answers, fitted.whole, table))
     print(
-        f"Wrote {counted(len(table), 'task')} to {out}. Have an expert fill in `gold` from the top, skipping none, "
-        f"and fit again with {option('gold', out)}."
+        f"Wrote {counted(len(table), 'task')} to {out}. Have an expert fill in its column `gold`, from the top and "
+        f"without skipping a row. Then run `analyze` or `fit` again with {option('gold', out)}."
     )

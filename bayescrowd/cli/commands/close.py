@@ -21,18 +21,18 @@ def close(
     mechanism: str | None = None,
     report: Report = True,
 ) -> None:
-    """End a batch, and write its analysis, its roster and payouts.csv.
+    """End a batch, and write its labels, whom to invite again, and what each worker is owed (payouts.csv).
 
     Parameters
     ----------
     folder
-        The batch's.
+        The batch's folder.
     out
-        The folder to write to; by default `results` inside it.
+        The folder to write to; by default results/ inside it.
     rewards
         A sum to share out by the quality of work, if `serve` was given none. It must fit in the budget.
     mechanism
-        How that quality is scored, in place of the batch's.
+        How that quality is scored, as for `bayescrowd reward`; by default as the batch was set up.
     """
     from bayescrowd.live import Batch
     from bayescrowd.report.closing import sections

@@ -26,7 +26,7 @@ Viewers = Annotated[int, Parameter(help="The size of the whole audience.")]
 Slots = Annotated[int, Parameter(help="How many contributions each viewer is shown.")]
 Explored = Annotated[
     int | None,
-    Parameter(help="How many contributions ucb-mod explores; by default the square root of the viewers."),
+    Parameter(help="How many contributions ucb-mod gives a chance; by default the square root of --viewers."),
 ]
 Contribution = Annotated[str, Parameter(help="A contribution's name.")]
 State = Annotated[Path, Parameter(help="The ranker's file.")]
@@ -49,21 +49,21 @@ def bandit(
     report: Report = True,
     computing: Computing = COMPUTING,
 ) -> None:
-    """Find who posts, and how well, when a ranking rule hands out the views.
+    """Predict how many people post, and how well, when a ranking rule decides who gets the views.
 
     Parameters
     ----------
     contributors
         How many people might post.
     cost
-        C0,C1,C2: quality q costs C0 + C1 q + C2 q^2 views. Repeat it for contributors with different costs,
-        and add each kind's share as a fourth number if they are not equally common.
+        The views that make a post worth its effort, as C0,C1,C2: a post of quality q needs C0 + C1 q + C2 q^2.
+        Repeat it for each kind of contributor, with its share as a fourth number if they are not equally common.
     qualities
         The chances of an upvote that a contributor can choose among.
     samples
-        The simulations on which an equilibrium is checked; by default a few seconds' worth.
+        How many simulations to check the prediction on; by default a few seconds' worth.
     tolerance
-        The most that a change may gain at equilibrium, as a share of the views at stake.
+        A prediction passes if nobody could gain more than this share of her views by acting otherwise.
     """
     from bayescrowd import community
     from bayescrowd.report.community.bandit import sections
@@ -99,23 +99,24 @@ def badges(
     Parameters
     ----------
     ability
-        Log ability: normal:MEAN,SD, uniform:LOW,HIGH, or a table with the column `ability`.
+        How able users are, as logarithms: normal:MEAN,SD, uniform:LOW,HIGH, or a table with the column `ability`.
     noise
-        The standard deviation of the luck in log output.
+        How much luck changes a user's output, as a standard deviation on the same scale as --ability.
     cost
-        Effort N costs this times N to the power.
+        What effort costs a user: effort N costs cost * N ^ power.
     power
         How fast the cost of effort grows.
     outside
-        The payoff of staying out.
+        What a user gets by not taking part.
     value
         What the badge is worth when nobody else has it.
     crowding
-        If a share m of users win, the badge is worth value * (1 - crowding * m) ^ curvature.
+        How much it loses when many have it. If a share m of users win, it is worth
+        value * (1 - crowding * m) ^ curvature.
     curvature
-        Above 1 the worth is convex in the number of winners, and below 1 concave.
+        Above 1 the first few winners cost the badge most of its worth, and below 1 the last few do.
     threshold
-        The absolute standard, in log output; by default the best.
+        The output that earns the badge, on the same scale as --ability; by default the best.
     number
         The fixed number of winners, as a share of all users; by default the best.
     share
@@ -143,7 +144,7 @@ def open_ranker(
     seed: Annotated[
         int | None,
         Parameter(
-            help="By default none, so that nobody can foresee what is explored.",
+            help="Makes the choices repeatable. Leave it out so that nobody can foresee them.",
             validator=validators.Number(gte=0),
         ),
     ] = None,

@@ -18,14 +18,15 @@ def compare(
     *,
     out: Out,
     model: Annotated[
-        list[str] | None, Parameter(help="A name or a .py file; repeat it. By default every built-in model.")
+        list[str] | None,
+        Parameter(help="A model's name or .py file; repeat it for each. By default, all built-in ones."),
     ] = None,
     seed: Seed = 0,
     report: Report = True,
     reading: Reading = READING,
     computing: Computing = COMPUTING,
 ) -> None:
-    """Compare worker models by how well they predict the votes of unseen tasks."""
+    """Find which model of the workers best predicts votes that it has not seen."""
     from bayescrowd import inference, models
     from bayescrowd.report.comparison import sections
 

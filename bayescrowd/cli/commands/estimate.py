@@ -18,7 +18,8 @@ def estimate(
     *,
     out: Out,
     by: Annotated[
-        str | None, Parameter(help="An input column whose values are the groups to compare.")
+        str | None,
+        Parameter(help="A column of the tasks, such as `system`, whose values are the groups to compare."),
     ] = None,
     ordered: Annotated[
         Flag, Parameter(help="The classes lie on a scale, in the order of `--classes`.")
@@ -29,7 +30,7 @@ def estimate(
     reading: Reading = READING,
     computing: Computing = COMPUTING,
 ) -> None:
-    """Estimate shares, means or win rates, the labels' accuracy, differences between groups, and agreement."""
+    """Estimate how common each class is (or the mean rating, or win rates), and how accurate the labels are."""
     from bayescrowd import estimates
     from bayescrowd.estimates.accepting import check_max_error
     from bayescrowd.report.fit import of_estimates

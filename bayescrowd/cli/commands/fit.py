@@ -24,17 +24,17 @@ app = App(name="fit")
 @dataclass(frozen=True)
 class Fitting:
     model: str = "auto"
-    """auto, proficiency, spammer, confusion, subtypes, or a .py file that defines build(log)."""
+    """How workers err: auto, proficiency, spammer, confusion, subtypes, or a .py file that defines build(log)."""
     engine: Literal["auto", "gibbs", "map", "nuts"] = "auto"
-    """auto takes gibbs, or map for a very large log."""
+    """How the model is fitted. auto uses gibbs, or the quicker map for a very large log."""
     prior: Path | None = None
-    """The fit of an earlier batch of the same job, to start from."""
+    """The results folder of an earlier batch of the same job, so that what is known of its workers is used."""
     chains: int = 4
-    """Independent runs of the sampler."""
+    """How many independent runs to make. They are compared, to check that the fit is stable."""
     draws: int = 250
-    """Draws to keep of each chain."""
+    """How many draws to keep from each run. More take longer, and give steadier intervals."""
     prior_predictive: Flag = False
-    """Add draws from the prior, and the votes that they would give, to posterior.nc."""
+    """For checking a model: add to posterior.nc what it expects before it has seen any vote."""
 
     def run(
         self, logs: Sequence[Path], reading: Reading, seed: int, sharded: "ShardedLog | None" = None
@@ -72,7 +72,7 @@ def fit(
     reading: Reading = READING,
     computing: Computing = COMPUTING,
 ) -> None:
-    """Infer the true labels and each worker's quality. A large folder of Parquet files is fitted in shards."""
+    """Work out each task's likeliest label, and how good each worker is."""
     from bayescrowd.files.results import DECISIONS
     from bayescrowd.logs.sharded.buckets import NeedsMemory
     from bayescrowd.logs.sharded.reading import calls_for_shards

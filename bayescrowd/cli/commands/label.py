@@ -15,14 +15,15 @@ app = App(name="label")
 def label(
     fit: Annotated[Path, Parameter(help="A folder that `fit` or `analyze` wrote.")],
     logs: Annotated[
-        list[Path] | None, Parameter(help="New votes. Without any, `--inputs` has the tasks.")
+        list[Path] | None,
+        Parameter(help="Files of new votes. To label tasks that have none, give --inputs instead."),
     ] = None,
     /,
     *,
     out: OutFile,
     reading: Reading = READING,
 ) -> None:
-    """Label new votes, from known and new workers, without refitting. A fit with content also labels tasks alone."""
+    """Label new tasks with what an earlier `fit` learned."""
     from bayescrowd.files.storage import write_file
     from bayescrowd.inference import fit_of
 

@@ -16,11 +16,16 @@ if TYPE_CHECKING:
 app = App(name="market")
 
 Folder = Annotated[Path, Parameter(help="The market's folder.")]
-Proposal = Annotated[Path, Parameter(help="A key,value table. Keys that it leaves out keep their values.")]
+Proposal = Annotated[
+    Path,
+    Parameter(
+        help="Your predictions, as a table of key and value. Keys that it leaves out keep their values."
+    ),
+]
 Trader = Annotated[str, Parameter(help="The trader's name.")]
 Budget = Annotated[
     str | None,
-    Parameter(help="Take the table as a belief, and find the best trade that costs no more than this."),
+    Parameter(help="Move the market as far toward your predictions as this much money allows."),
 ]
 
 
@@ -43,17 +48,17 @@ def open_market(
     Parameters
     ----------
     loss
-        Squared loss is for a label for each key, and log loss for one distribution over the keys.
+        How error is measured: squared to predict a number for each key, log to predict the chance of each key.
     start
-        The first hypothesis, as a key,value table.
+        The first predictions, as a table of key and value. The market calls its predictions the hypothesis.
     range
         For squared loss, the lowest and the highest label, as in 1,5.
     floor
         For log loss, the least probability allowed; by default 1e-9.
     bits
-        For log loss, measure in bits and not in nats.
+        For log loss, use logarithms to base 2 and not natural ones.
     scale
-        Money for a unit of loss; by default 1.
+        What lowering the error by 1 pays; by default 1.
     budget
         In place of a scale, the most that the sponsor may lose over all the rounds.
     rounds
@@ -94,10 +99,10 @@ def trade(
     budget: Budget = None,
     against: Annotated[
         int | None,
-        Parameter(help="Refuse unless this version still stands; by default that of the latest quote."),
+        Parameter(help="Trade only if the market is still at this version; by default that of your quote."),
     ] = None,
 ) -> None:
-    """Replace the hypothesis with a proposal."""
+    """Replace the market's predictions with your own. You gain if they turn out better."""
     made = _market(folder).trade(proposal, trader, budget=budget, against=against)
     voucher = f", of which a voucher meets {made.credit}" if made.credit else ""
     print(
@@ -116,16 +121,16 @@ def settle(
     fresh: Flag = False,
     report: Report = True,
 ) -> None:
-    """Settle the round's trades on test data.
+    """Reveal the true values, and work out what each trade of this round has earned.
 
     Parameters
     ----------
     test
-        A key,value table: the labels under squared loss, and counts or frequencies under log loss.
+        The true values, as key and value: numbers under squared loss, and counts or frequencies under log loss.
     partial
         Settle on only some of the keys.
     fresh
-        Values that match an earlier round's, or a trade's, are new observations, which no trader could know.
+        Settle even though these values match an earlier round's or a trade's: no trader could have known them.
     """
     _show(_market(folder).settle(test, out=out, partial=partial, fresh=fresh), out)
     status(folder, report=report)

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 app = App(name="pay")
 
 Study = Annotated[str, Parameter(help="The study's id on Prolific.")]
-LedgerFile = Annotated[Path | None, Parameter(help="The ledger; by default one for each user.")]
+LedgerFile = Annotated[
+    Path | None, Parameter(help="The file that records every payment; by default one in your user folder.")
+]
 
 SOME_UNKNOWN = 3
 
@@ -27,7 +29,7 @@ _MEANINGS = {
     "exported": "yours to pay by hand, and will not be sent",
     "unsent": "the next run with --send pays it",
     "zero": "nothing to pay",
-    "not-paid": "you said that it was not made",
+    "not-paid": "you said that it was not made, so it may be sent again",
     "unrelated": "paid apart from these payouts",
 }
 
@@ -38,21 +40,21 @@ class PayOptions:
     send: Flag = False
     """Pay. Without this, the payments are only shown."""
     export: Path | None = None
-    """Write Prolific's bulk CSV, to pay by hand. The ledger records it."""
+    """Write Prolific's bulk CSV, to pay by hand. These payments are then never sent from here."""
     max_total: str | None = None
     """Refuse if the round would cost more than this in all, with fees and VAT."""
     ids: Path | None = None
     """A table of worker and participant, if the workers are not Prolific ids."""
     currency: str | None = None
-    """For a table that does not show its currency."""
+    """The currency, such as GBP, if the table does not show it."""
     top_up: Flag = False
-    """The payouts have changed: pay the differences upward."""
+    """If amounts have risen since you paid, pay each worker the difference. Nothing is taken back."""
     round: str | None = None
     """The name of a further round, which is paid in full on top of earlier ones."""
     again: Flag = False
-    """Pay a new round although its payouts, or nearly its name, are those of an earlier one."""
+    """Pay a new round even though it looks like one that was paid already."""
     acknowledge: Literal["unrelated", "counted"] | None = None
-    """Whether bonuses that the ledger does not know are unrelated to these payouts, or count towards them."""
+    """For bonuses that were paid in some other way: 'counted' subtracts them, and 'unrelated' pays in full."""
     ledger: LedgerFile = None
 
 
@@ -66,8 +68,6 @@ def pay(payouts: Payouts, /, *, study: Study, how: PayOptions = PAY_OPTIONS) -> 
     from bayescrowd import payments
 
     outcome = payments.pay(payouts, study, show=_show_plan, **vars(how))
-    send = how.send
-    export = how.export
     plan = outcome.plan
     if outcome.cost is not None:
         print(f"With fees and VAT: {plan.sum(outcome.cost)}.")
@@ -75,19 +75,19 @@ def pay(payouts: Payouts, /, *, study: Study, how: PayOptions = PAY_OPTIONS) -> 
         print(warning)
     _show_statement(outcome.statement)
     if not plan.owed:
-        print(f"\nThere is nothing to {'export, so no file was written' if export else 'send'}.")
-    elif export:
-        print(f"\nWrote {export}. Give it to Prolific once, and then delete it.")
-    elif not send:
+        print(f"\nThere is nothing to {'export, so no file was written' if how.export else 'send'}.")
+    elif how.export:
+        print(f"\nWrote {how.export}. Give it to Prolific once, and then delete it.")
+    elif not how.send:
         print("\nNothing was sent. Add --send to pay.")
-    return SOME_UNKNOWN if send and len(outcome.statement.unknown) else 0
+    return SOME_UNKNOWN if how.send and len(outcome.statement.unknown) else 0
 
 
 @app.command
 def status(
     *, study: str | None = None, out: Annotated[Path | None, TABLE] = None, ledger: LedgerFile = None
 ) -> None:
-    """Show the ledger. With a token, payments that have arrived are marked first.
+    """Show every payment so far. With PROLIFIC_TOKEN set, Prolific is first asked which have arrived.
 
     Parameters
     ----------
@@ -120,14 +120,14 @@ def resolve(
     wait: bool = True,
     ledger: LedgerFile = None,
 ) -> None:
-    """Say what became of payments that the study does not show.
+    """Record whether a payment was made, after you have looked it up on Prolific yourself.
 
     Parameters
     ----------
     verdict
-        What is marked not-paid is paid by the next run.
+        Whether it was made. A payment marked not-paid is sent by the next `pay --send`.
     workers
-        Whose latest open payment to mark.
+        The workers whose latest unconfirmed payment to mark.
     every
         In place of workers, all the payments in this state.
     wait
@@ -183,7 +183,7 @@ def _show_statement(statement: "Statement") -> None:
         columns = ["worker", "amount", "study", "time", "reference", "note"]
         print_columns(columns, statement.unknown[columns].itertuples(index=False))
         print(
-            "`bayescrowd pay status` settles these as their bonuses show. For any that never do, see `pay resolve`."
+            "Run `bayescrowd pay status` later to see whether these have arrived. If one never does, use `pay resolve`."
         )
     if len(statement.table):
         print("", *statement.warnings, f"Ledger: {statement.ledger}", sep="\n")

@@ -30,15 +30,15 @@ def publish(
     Parameters
     ----------
     folder
-        The batch's.
+        The batch's folder.
     url
-        The https address at which the server is reached.
+        The https address at which workers reach your server.
     session
-        The tasks in a session, if `serve` was not given that; by default 30.
+        How many tasks each worker does, if `serve` was not given that; by default 30.
     minutes
         How long a session takes; by default from the answers so far, or else ten seconds a task.
     places
-        By default as many as the budget allows.
+        How many workers to recruit; by default as many as the budget allows.
     fee
         Prolific's fee with any VAT, such as 0.333; by default Prolific is asked, or else 0.428.
     study
@@ -62,7 +62,8 @@ def publish(
     print(*_lines(draft), sep="\n")
     if draft.study is None:
         print(
-            f"To have arrivals checked, set the token and run this again with --study ID. Then serve {quoted(folder)}."
+            "To let in only your study's participants, set PROLIFIC_TOKEN and run this again with --study ID. "
+            f"Then run: bayescrowd serve {quoted(folder)}"
         )
     else:
         print(

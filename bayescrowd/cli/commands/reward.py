@@ -17,9 +17,9 @@ app = App(name="reward")
 @dataclass(frozen=True)
 class Paying:
     budget: str | None = None
-    """A sum to share out."""
+    """The total to share out among the workers."""
     rate: str | None = None
-    """In place of a budget, what a perfect worker expects a vote; under threshold, the flat amount."""
+    """In place of a budget: what a perfect worker earns for a vote. With 'threshold', what passing earns."""
     mechanism: Literal[
         "posterior",
         "threshold",
@@ -29,21 +29,21 @@ class Paying:
         "correlated-agreement",
         "peer-truth-serum",
     ] = "posterior"
-    """How answers are scored."""
+    """How answers are scored. The default suits most logs, and `reward audit` compares them on yours."""
     floor: str = "0"
     """The least that any worker gets."""
     cap: str | None = None
     """The most that any worker gets."""
     offset: float = 0.0
-    """Added to every score before a negative one is raised to zero."""
+    """Add this to every score, so that weaker workers get something too. A score below zero earns nothing."""
     currency: str | None = None
     """By default the log's, or else USD."""
     minimum_wage: str | None = None
     """Mark workers who earn less than this an hour."""
     level: float | None = None
-    """For threshold, the skill to exceed; by default 0.5."""
+    """For the threshold mechanism: the skill needed to pass, where 0 is guessing and 1 is perfect; by default 0.5."""
     certainty: float | None = None
-    """For threshold, how sure that must be; by default 0.8."""
+    """For the threshold mechanism: how likely it must be that a worker has that skill; by default 0.8."""
 
     def options(self) -> dict[str, Any]:
         """Checked at once, so that a slip does not wait for the fit."""
@@ -73,7 +73,9 @@ def reward(
     from bayescrowd.report.rewards import sections
 
     if paying.budget is None and paying.rate is None:
-        raise InputError("give --budget, a sum to share out, or --rate, what a perfect worker expects a vote")
+        raise InputError(
+            "give --budget, a sum to share out, or --rate, what a perfect worker earns for a vote"
+        )
     options = paying.options()
     with computing.executor():
         result = rewards.compute(reading.fit(fit, seed), **options)

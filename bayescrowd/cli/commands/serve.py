@@ -23,19 +23,19 @@ class Asking:
     prompt: str | None = None
     """The question that workers answer on each task."""
     classes: str | None = None
-    """The answers to choose from, the boxes, the steps of a scale or its two ends, separated by commas."""
+    """The answers to choose from, such as yes,no. For ratings, the steps of the scale or its two ends, such as 1,5."""
     answers: Literal["classes", "ratings", "pairs", "several"] | None = None
-    """The kind of answer; by default classes."""
+    """The kind of answer; by default classes. 'several' is for boxes to tick."""
     instructions: Path | None = None
     """A Markdown file that workers read first."""
     consent: Path | None = None
-    """A Markdown file that they must agree to."""
+    """A Markdown file that workers must agree to before they start."""
     show: list[str] | None = None
     """A column that workers see; repeat it for several. By default, all but the id and any right answer."""
     media: Path | None = None
     """The folder of the images, audio or video that the table names; by default the table's own."""
     id_parameter: str | None = None
-    """The parameter of the workers' link that holds her id; by default `worker`."""
+    """The name under which a worker's id comes in her link; by default 'worker', as in ?worker=ann."""
     exit_url: str | None = None
     """Where a worker is sent at the end; `{worker}` in it stands for her id."""
 
@@ -44,15 +44,15 @@ class Asking:
 @dataclass(frozen=True)
 class Knowing:
     gold: str | None = None
-    """A file or a column of known answers. A few become practice, and the rest are mixed in."""
+    """A file or a column of answers that you know. A few become practice tasks, and the rest test the workers."""
     votes: Path | None = None
-    """Votes to start from, such as a judge's, with the columns task, worker and label."""
+    """Votes to start from, such as a language model's, with the columns task, worker and label."""
     judges: list[str] | None = None
-    """The workers in those votes that are models, by name or by a pattern with `*`."""
+    """The workers in those votes that are language models, by name or by a pattern with `*`."""
     prior: Path | None = None
-    """The fit of an earlier batch of the same job."""
+    """The results folder of an earlier batch of the same job, so that what is known of its workers is used."""
     content: list[str] | None = None
-    """A column to use as evidence, or `none`; by default the text that is shown."""
+    """A column that helps to predict the labels, or 'none'; by default the text that is shown."""
 
 
 @Parameter(name="*", group="Money, and when to stop")
@@ -63,9 +63,9 @@ class Spending:
     vote_cost: str | None = None
     """What a vote pays."""
     max_votes: int | None = None
-    """In place of a budget, the most votes to buy; by default three a task."""
+    """In place of a budget, the most votes to buy; by default three for each task."""
     error_cost: str | None = None
-    """What a wrong label costs you. No vote is bought that is not worth its cost."""
+    """What a wrong label costs you. Votes are then bought only while they are worth their cost."""
     accuracy: float | None = None
     """Stop when the expert's check shows this accuracy, such as 0.9."""
     session: int | None = None
@@ -77,13 +77,13 @@ class Spending:
     rewards: str | None = None
     """A part of the budget to share out by the quality of work, on closing."""
     mechanism: str | None = None
-    """How that quality is scored, as for `reward`."""
+    """How that quality is scored, as for `bayescrowd reward`."""
     currency: str | None = None
     """By default USD."""
     lease_minutes: float | None = None
     """How long a task is held for a worker; by default 10."""
     seed: int | None = None
-    """The seed of the random draws."""
+    """The same seed gives the same random choices."""
 
 
 ASKING = Asking()
@@ -102,13 +102,13 @@ def serve(
         str, Parameter(help="The address to listen on; by default this machine alone.")
     ] = "127.0.0.1",
     port: Annotated[
-        int | None, Parameter(help="By default the batch's last one, or 8765 if it is free.")
+        int | None, Parameter(help="The port; by default the batch's last one, or 8765 if it is free.")
     ] = None,
     asking: Asking = ASKING,
     knowing: Knowing = KNOWING,
     spending: Spending = SPENDING,
 ) -> None:
-    """Collect votes on a table of tasks, each where it is worth most."""
+    """Show a table of tasks to workers in their browsers, and collect votes where they are needed most."""
     from bayescrowd.web import serving
 
     given = asdict(asking) | asdict(knowing) | asdict(spending)
@@ -135,7 +135,8 @@ def _opened(folder: Path, given: dict[str, Any], out: Path | None, simulate: boo
     batch = Batch.open(folder)
     if fixed := [*given, *["out"] * bool(out and out.resolve() != folder.resolve())]:
         raise InputError(
-            f"{folder} is a batch, so --{fixed[0].replace('_', '-')} cannot apply. Its dashboard sets the budget"
+            f"{folder} is a batch, so --{fixed[0].replace('_', '-')} cannot apply: leave it out. "
+            "You can change the budget on the dashboard"
         )
     if simulate and not batch.book.job.simulated:
         raise InputError(
@@ -146,7 +147,6 @@ def _opened(folder: Path, given: dict[str, Any], out: Path | None, simulate: boo
 
 def _created(tasks: Path, given: dict[str, Any], out: Path | None, simulate: bool) -> "Batch":
     from bayescrowd import progress
-    from bayescrowd.files.tables.text import as_utf8
     from bayescrowd.live import Batch
     from bayescrowd.logs.batches.book import is_batch
 
@@ -159,11 +159,20 @@ def _created(tasks: Path, given: dict[str, Any], out: Path | None, simulate: boo
             f"{out} holds a batch already: go on with `bayescrowd serve {quoted(out)}`, or name another --out"
         )
     for name in given.keys() & {"instructions", "consent"}:
-        given[name] = as_utf8(given[name].read_bytes(), None)[0].decode()
+        given[name] = _text_in(given[name])
     with progress.bar("Reading the tasks"):
         batch = Batch.create(out, tasks, simulated=simulate, **given)
     batch.limit_by_default()
     return batch
+
+
+def _text_in(path: Path) -> str:
+    from bayescrowd.files.tables.text import as_utf8
+
+    try:
+        return as_utf8(path.read_bytes(), None)[0].decode()
+    except InputError:
+        raise InputError(f"{path} is not a text file: save it as plain text or Markdown") from None
 
 
 def _notes(batch: "Batch") -> list[str]:
@@ -171,14 +180,14 @@ def _notes(batch: "Batch") -> list[str]:
     from bayescrowd.platforms.tokens import token_in
 
     history = batch.book.history
-    budget = batch.work.budget
     notes = [f"Workers see {listed(batch.book.job.shown)}."]
-    if (left := budget.count_left(1, budget.vote_cost)) is not None:
+    if (left := batch.work.budget.votes_left) is not None:
         notes.append(
             f"The budget has room for {counted(left, 'more vote' if history.paid_votes else 'vote')}."
         )
     if history.study and not (history.study.study and token_in("PROLIFIC_TOKEN")):
         notes.append(
-            "Arrivals are not checked with Prolific. That needs PROLIFIC_TOKEN, and the study's id in `publish`."
+            "Anyone with the workers' link can take part. To let in only your study's participants, set "
+            "PROLIFIC_TOKEN and give the study's id to `bayescrowd publish`."
         )
     return notes

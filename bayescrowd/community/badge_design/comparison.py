@@ -83,10 +83,10 @@ class Badges(Result):
         entrants = self.designs["entrants"]
         found = {
             "no-equilibrium": entrants.isna().any()
-            and "A design has no equilibrium, so its cells are empty.",
+            and "Under one design, users never settle on whether to take part, so its figures are left empty.",
             "share-too-small": entrants.iloc[-1] == 0
             and "The fixed share is too small. The weakest entrant's chance is not worth her effort, so she leaves. "
-            "That takes badges from the rest, so the next leaves too, until nobody is left.",
+            "That takes badges from the rest, so the next leaves too, until nobody is left. Try a larger share.",
         }
         return caveats(found)
 

@@ -90,15 +90,15 @@ class Equilibrium:
         """That of the change which could gain most, allowing for error."""
         return float(self._gain_errors.flat[(self._gains(self.views) + 2 * self._gain_errors).argmax()])
 
-    def imbalance(self, errors: float = 2) -> float:
-        """The most that a switch from a played action gains, plus so many errors, as a share of the views at stake.
+    def imbalance(self) -> float:
+        """The most that a switch from a played action gains, plus two errors, as a share of the views at stake.
 
         Those are the larger of the two actions' views. The gap alone would pass a rare action that loses heavily,
         or a small sure profit that would draw in a crowd, though either may decide what viewers see.
         """
         views = np.r_[TINY, self.views]
         spread = _error([self._switches(each) for each in self.replicates])
-        shares = (self._switches(self.views) + errors * spread) / np.maximum.outer(views, views)
+        shares = (self._switches(self.views) + 2 * spread) / np.maximum.outer(views, views)
         return float(shares[self.strategy > 0].max())
 
     @property

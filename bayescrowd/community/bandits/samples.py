@@ -41,7 +41,7 @@ def _batch(game: Game, size: int, job: tuple[Floats, int]) -> Batch:
     crowd, seed = job
     rng = np.random.default_rng(seed)
     rule = game.rule
-    (participation, mix) = split(crowd)
+    participation, mix = split(crowd)
     counts = rng.choice(game.subset, size, p=_chances(game.log_rivals(participation)))
     rivals = rng.multinomial(counts, mix)
     mechanism = _MECHANISMS[rule.mechanism]

@@ -81,8 +81,13 @@ class Bandit(Result):
     @property
     def warnings(self) -> tuple[Caveat, ...]:
         count = len(self.equilibria)
-        several = count > 1 and f"It found {count} equilibria, and reports the worst for viewers."
-        missed = not self.equilibrium.converged and "No equilibrium was found. Do not act on these figures."
+        several = count > 1 and (
+            f"Contributors could settle into {count} different patterns (equilibria). These figures are for the one "
+            "that is worst for viewers."
+        )
+        missed = not self.equilibrium.converged and (
+            "Do not act on these figures: no pattern was found that contributors would keep to (an equilibrium)."
+        )
         return caveats({"no-equilibrium": missed, "several-equilibria": several})
 
     def files(self) -> Files:
@@ -162,7 +167,7 @@ def _batch_size(game: Game, samples: int | None) -> int:
         samples = int(np.clip(DEFAULT_STEPS / steps(game), MIN_SAMPLES, MAX_DEFAULT_SAMPLES))
     check_count(samples, "samples", MAX_SAMPLES)
     if samples < MIN_SAMPLES:
-        raise InputError(f"at least {MIN_SAMPLES} samples are needed to measure the gap, not {samples}")
+        raise InputError(f"at least {MIN_SAMPLES} samples are needed to check the result, not {samples}")
     if samples * steps(game) > MAX_STEPS:
         raise InputError(
             f"{samples:,} simulations of this site would take too long: use fewer viewers, contributors or samples"

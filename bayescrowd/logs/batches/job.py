@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+import pandas as pd
 from msgspec import Struct
 
 from bayescrowd.logs.batches.question import Question
@@ -9,6 +10,12 @@ from bayescrowd.logs.batches.question import Question
 # The columns of the stored table of tasks. Inputs have the prefix, so that they may have any name.
 TASK, GOLD, PRACTICE, EXPLANATION, SIMULATED = "task", "gold", "practice", "explanation", "simulated_answer"
 INPUT = "input."
+
+
+def inputs_of(tasks: pd.DataFrame) -> pd.DataFrame:
+    """The inputs in a stored table of tasks, under their own names."""
+    own = tasks.loc[:, tasks.columns.str.startswith(INPUT)]
+    return own.rename(columns=lambda name: name.removeprefix(INPUT))
 
 
 class Terms(Struct, frozen=True, kw_only=True):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.logs.batches.book import Book
-from bayescrowd.logs.batches.job import GOLD, INPUT, TASK
+from bayescrowd.logs.batches.job import GOLD, TASK, inputs_of
 from bayescrowd.logs.reading.content import with_content
 from bayescrowd.logs.reading.reading import Reading
 from bayescrowd.logs.reading.votes.judges import Judge, panel
@@ -27,7 +27,7 @@ _ANSWER = [
     "route",
     "assignment",
 ]
-SIMULATED = "This batch is simulated: its workers are no people, and their answers say nothing of the tasks."
+SIMULATED = "This batch is simulated: its workers are not real, so its labels say nothing about the tasks."
 
 
 class Logger:
@@ -52,7 +52,7 @@ class Logger:
             job.question.options,
             np.full(len(tasks), NO_GOLD, np.int32),
             np.array(table[GOLD].notna()),
-            inputs=table.filter(regex=f"^{INPUT}").rename(columns=lambda name: name.removeprefix(INPUT)),
+            inputs=inputs_of(table),
             currency=job.terms.currency if job.terms.vote_cost is not None else None,
             notes=(SIMULATED,) * job.simulated,
             originals={role: originals_of(names[role], dtype) for role, dtype in job.types.items()},
@@ -101,20 +101,11 @@ class Logger:
         cost = float("nan" if terms.vote_cost is None else terms.vote_cost)
         bonus = float(terms.bonus_cost or "nan")
         rows = [
-            (
-                *(
-                    given.task,
-                    given.worker,
-                    answer.label,
-                    answer.time,
-                    answer.time - lease.since,
-                    given.swapped,
-                ),
-                *(cost * answer.paid, bonus * given.offer, given.chance, given.route, given.id),
-            )
+            (given.task, given.worker, answer.label, answer.time, answer.time - lease.since, given.swapped,
+             cost * answer.paid, bonus * given.offer, given.chance, given.route, given.id)
             for lease in history.leases.values()
             if (answer := lease.answer) and (given := lease.given)
-        ]
+        ]  # fmt: skip
         added = [
             pd.DataFrame(
                 {

@@ -15,7 +15,10 @@ from bayescrowd.messages.errors import InputError
 
 def batch_log(folder: str | Path) -> VoteLog:
     with closing(Book(folder)) as book:
-        log = Logger(book).finished_log()
+        return with_votes(Logger(book).finished_log(), folder)
+
+
+def with_votes(log: VoteLog, folder: str | Path) -> VoteLog:
     if not len(log.task):
         raise InputError(f"the batch in {folder} has no votes yet")
     return log

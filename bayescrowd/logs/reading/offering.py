@@ -60,7 +60,7 @@ def question(
         return ChoiceError(error.doubt, [each.reading for each in best], error.cure, best[0].preview)
     last = failures[0] if failures and not error.cure else error
     if isinstance(last, ChoiceError):
-        return InputError(f"{last.doubt}; {last.cure or 'no reading of it gives a log of votes'}")
+        return InputError(f"{last.doubt}; {last.cure or 'no way of reading it gives votes'}")
     return last
 
 

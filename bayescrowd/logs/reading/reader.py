@@ -27,6 +27,7 @@ from bayescrowd.logs.reading.reading import (
     class_names,
     loaded,
     several,
+    stated,
     without_columns,
     words,
 )
@@ -152,7 +153,7 @@ def read(
     tables = list(cast(Iterable[Table], source)) if many else [source]
     batches = {place: batch_log(str(each)) for place, each in enumerate(tables) if is_batch(each)}
     if len(tables) == len(batches) == 1:
-        if not reading and all(value is None or value is False for value in options.values()):
+        if not reading and not stated(options):
             return batches[0]
         options = with_tasks_of(batches[0], options)
         inputs, content = options["inputs"], options["content"]
@@ -180,9 +181,7 @@ def _read(
 
 def read_sheets(opened: Opened, options: Options) -> Assembled:
     """The log in some tables. `opened` gives them as `sources.sheets` does, each time that it is called."""
-    options = {
-        keyword: value for keyword, value in options.items() if value is not None and value is not False
-    }
+    options = stated(options)
     notes: list[Note] = []
     try:
         return _log(opened(notes), options, notes)

@@ -65,6 +65,11 @@ def options_of(reading: Reading | None) -> dict[str, Any]:
     return {keyword: value for keyword, value in saved.items() if value and keyword not in found}
 
 
+def stated(options: Options) -> dict[str, Any]:
+    """The keywords that were given a value."""
+    return {keyword: value for keyword, value in options.items() if value is not None and value is not False}
+
+
 def without_columns(reading: Reading) -> Reading:
     """What still holds for the same job's votes in another layout."""
     return replace(reading, task=(), worker=None, label=(), time=None, control=(), where=(), items=())

@@ -89,7 +89,7 @@ def laid_out(files: Sequence[File]) -> tuple[pa.Schema, list[RowGroups], int]:
         for name in stored.columns:
             types.setdefault(name, set()).add(pa.large_string())
         run = (np.cumsum(sizes) - sizes) // ROWS_A_SHARD
-        rows = rows + sum(sizes)
+        rows += sum(sizes)
         runs += [
             RowGroups(stored, np.flatnonzero(run == each).tolist()) for each in np.unique(run) if sum(sizes)
         ]

@@ -1,7 +1,7 @@
 """From a folder of Parquet files to a sharded log."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,13 @@ import pyarrow as pa
 from bayescrowd import jobs
 from bayescrowd.files.tables import find_column
 from bayescrowd.files.tables.files import file_and_sheet, stored_tables
-from bayescrowd.files.tables.folders import File, files_in, is_listed, name_of
+from bayescrowd.files.tables.folders import File, is_listed, name_of
 from bayescrowd.logs.batches.book import is_batch
 from bayescrowd.logs.reading.columns import names
 from bayescrowd.logs.reading.columns.coded import Coded
 from bayescrowd.logs.reading.columns.sheet import Sheet
 from bayescrowd.logs.reading.reader import named_sheets
-from bayescrowd.logs.reading.reading import NONE, Options, loaded, options_of, several
+from bayescrowd.logs.reading.reading import NONE, Options, loaded, options_of, several, stated
 from bayescrowd.logs.reading.reading import names as texts
 from bayescrowd.logs.reading.request import Request, parted
 from bayescrowd.logs.reading.sources import is_result
@@ -47,26 +47,6 @@ _USUAL = {
     "worker": names.WORKER_NAMES,
     "label": (*names.LABEL_NAMES, *names.LAST_LABEL_NAMES),
 }
-
-
-def rows_in(paths: Iterable[str | Path]) -> int:
-    """How many rows some Parquet files have, from their metadata alone.
-
-    Parameters
-    ----------
-    paths : list of path
-
-    Returns
-    -------
-    int
-
-    Examples
-    --------
-    >>> bc.logs.tidy(fit.log).to_parquet("votes.parquet")
-    >>> rows_in(["votes.parquet"])
-    1500
-    """
-    return sum(partition.row_count(file) for path in paths for file in files_in(path))
 
 
 def parquet_files(source: Any, gold: Any = None) -> list[File]:
@@ -122,7 +102,7 @@ def read_shards(folder: str | Path, *, scratch: str | Path | None = None, **read
     >>> bc.read_shards("votes", gold="data/sample_truth.csv")
     1,500 votes by 40 workers on 300 tasks, in 3 classes and 1 shard
     """
-    options = {name: value for name, value in reading.items() if value is not None and value is not False}
+    options = stated(reading)
     options = options_of(loaded(options.pop("reading", None))) | options
     if others := sorted(set(options) - OPTIONS):
         raise NeedsMemory(f"a sharded log takes no {option(others[0])}: {IN_MEMORY}")

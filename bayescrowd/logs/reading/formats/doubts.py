@@ -94,9 +94,9 @@ def check_files_are_workers(base: Layout, request: Request) -> None:
 def check_a_class(base: Layout, column: str) -> None:
     """The label of a span is no class of the task."""
     sheet = base.sheet
-    (parent, _, _) = column.rpartition(".")
+    parent = column.rpartition(".")[0]
     if parent and any(map(_PLACE.fullmatch, sheet.prefixed(parent + "."))):
-        raise sheet.error(f"{parent!r} holds spans or shapes, but a vote is one choice among classes")
+        raise sheet.error(f"{parent!r} holds spans or shapes, which bayescrowd cannot analyse")
 
 
 def check_one_task(base: Layout, label: str, sampled: bool) -> None:

@@ -138,5 +138,5 @@ def with_spare_ids(layout: Layout) -> Layout:
     if not unknown.any():
         return layout
     sheet = sheet.with_columns({worker: sheet[layout.spare_worker].where(unknown, sheet[worker])})
-    note = f"Named {counted(unknown.sum(), 'response')} by {layout.spare_worker!r}, for want of a {worker!r}."
+    note = f"Named {counted(unknown.sum(), 'response')} by {layout.spare_worker!r}, since {worker!r} is blank there."
     return replace(layout, sheet=sheet).with_notes(note)

@@ -96,7 +96,7 @@ def table(base: Layout, request: Request) -> Layout | None:
     sheet = sheet.with_columns({_TASK: _numbered(key, who)} | ({} if worker else {_WORKER: who}))
     return replace(base, sheet=sheet, task=(_TASK,), worker=worker or _WORKER).with_notes(
         "Took each pair as a task, and a worker's repeat of it as a further task; "
-        f"{option('task')} can name a column of prompts."
+        f"if a column holds the prompts, name it with {option('task')}."
     )
 
 
@@ -268,7 +268,7 @@ def spelled(found: Gathered, notes: list[Note]) -> Gathered:
     left, right = (answers.inputs[name] for name in _SIDES)
     words = found.reading.sides or _implied_sides(answers.text["label"], left, right, found.reading.items)
     outcome = _read(answers.text["label"], left, right, found.name, words)
-    (first, second) = _in_order(left, right)
+    first, second = _in_order(left, right)
     task = answers.text["task"]
     if first.varies_within(task.codes) or second.varies_within(task.codes):
         task = Coded.joined([task, first, second]).blanked(~task.filled)

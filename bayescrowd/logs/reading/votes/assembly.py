@@ -174,7 +174,7 @@ def _by_class(found: Gathered, label: Coded, classes: tuple[str, ...]) -> Coded:
         raise InputError(
             f"{found.name} has {counted(strange.sum(), 'vote')} for "
             f"{listed(sorted(label[strange].counts()), 4)}, but the classes are {listed(classes)}; "
-            f"an answer that is no vote can be named with {option('missing')}"
+            f"if that means no answer, name it with {option('missing')}"
         )
     return Coded(codes, pa.array(classes, pa.large_string()))
 
@@ -191,7 +191,11 @@ def _votes_by_class(classes: Sequence[str], votes: Ints) -> str:
     more = f" and {len(shown) - _CLASSES_SHOWN} more classes" if len(shown) > _CLASSES_SHOWN else ""
     lone = [name for name, count in zip(classes, votes, strict=True) if count == 1]
     slip = len(lone) == 1 and votes.sum() >= labels.FEW
-    odd = f" Only one vote is for {listed(lone)}; {option('missing')} leaves out a slip." if slip else ""
+    odd = (
+        f" Only one vote is for {listed(lone)}: if it is a slip, name it with {option('missing')}."
+        if slip
+        else ""
+    )
     return f"Votes by class: {', '.join(shown[:_CLASSES_SHOWN])}{more}.{odd}"
 
 

@@ -71,7 +71,7 @@ def from_table(sheet: Sheet, tasks: pa.Array, inputs: pd.DataFrame, keys: Sequen
         raise sheet.error(f"no task column among {listed(sheet.columns)}; name it task")
     raise sheet.error(
         f"the gold matches no task: its tasks are named like {listed(first[:1])}, "
-        f"and those with votes like {listed(first[1:])}"
+        f"and those with votes like {listed(first[1:])}. Give them the same names"
     )
 
 

@@ -47,7 +47,7 @@ class Panel(NamedTuple):
 
 def matching(names: pa.Array, patterns: Sequence[str]) -> Bools:
     """Which names fit one of the `*` patterns, in any letter case."""
-    shapes = "|".join(r"\Q" + pattern.replace("*", r"\E.*\Q") + r"\E" for pattern in patterns)
+    shapes = "|".join(".*".join(map(re.escape, pattern.split("*"))) for pattern in patterns)
     found = pc.match_substring_regex(names, rf"(?is)^({shapes})(#\d+)?$")
     return np.asarray(found.to_numpy(zero_copy_only=False) & bool(patterns))
 
@@ -97,7 +97,7 @@ def with_samples(votes: AnswerRows, notes: list[Note]) -> AnswerRows:
     if len(taken := names[names.isin(worker.in_use().index())]):
         raise InputError(
             f"the judge {taken.iloc[0]!r} is in the log, and is also the name for a repeated vote: "
-            "give each sample a name of its own, or none"
+            "number all of that judge's repeats in this way, or none of them"
         )
     notes.append(Fact(_samples, (len(later), [names.min()])))
     source = np.arange(len(worker))

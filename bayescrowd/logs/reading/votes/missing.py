@@ -60,7 +60,7 @@ def without_missing(found: Gathered, votes: AnswerRows, request: Request, notes:
 
 
 def _no_vote(asked: bool, gone: Counter[str]) -> str:
-    cure = "" if asked else f"; {option('classes')} can list one as a class"
+    cure = "" if asked else f"; if that is a real answer, list it in {option('classes')}"
     return f"Left out {counted(gone.total(), 'answer')} of {listed(sorted(gone))} as no vote{cure}."
 
 

@@ -6,16 +6,15 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from bayescrowd.logs.reading.columns import labels
 from bayescrowd.logs.reading.columns.coded import Coded, pairs
 from bayescrowd.logs.reading.columns.names import DETAIL
 from bayescrowd.logs.reading.notes import Fact, Note, left_out
 from bayescrowd.logs.reading.votes.rows import AnswerRows
+from bayescrowd.logs.votelog import REJECTED_STATUSES
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted
 from bayescrowd.numerics.arrays import Bools, Ints
 
-_REJECTED = ("rejected", "tainted")
 _TORN = " where a worker repeated a task and disagreed, with no time to say which came first"
 
 
@@ -73,22 +72,22 @@ def with_final_status(answers: AnswerRows) -> AnswerRows:
         return answers
     status = answers.text["status"]
     assignment = answers.text["assignment"]
-    stage = 2 * status.among("approved", "accepted") + is_rejected(status)
+    stage = 2 * status.among("approved", "accepted") + _is_rejected(status)
     latest = np.zeros(len(assignment.names), np.int64)
     np.maximum.at(latest, assignment.codes, stage * len(status.names) + status.codes)
     codes = np.where(assignment.filled, latest[assignment.codes] % len(status.names), status.codes)
     return answers.with_text(status=Coded(codes, status.names))
 
 
-def is_rejected(status: Coded) -> Bools:
-    return np.array([labels.key(name) in _REJECTED for name in status.names.to_pylist()], bool)[status.codes]
+def _is_rejected(status: Coded) -> Bools:
+    return status.among(*REJECTED_STATUSES)
 
 
 def without_rejected(answers: AnswerRows, keep: bool, notes: list[Note]) -> tuple[AnswerRows, int]:
     """The answers that are not left out as rejected work, and how many are."""
     if "status" not in answers.text:
         return answers, 0
-    rejected = is_rejected(answers.text["status"])
+    rejected = _is_rejected(answers.text["status"])
     dropped = rejected & ~(answers.values.get("keep_rejected", np.False_) | keep)
     count = int(dropped.sum())
     notes.append(Fact(_rejected, (count, np.count_nonzero(rejected) - count)))

@@ -48,7 +48,7 @@ def layout(sheet: Sheet, request: Request) -> Layout:
     if people and not request.worker and (person := _across_datasets(sheet[people[0]], task)):
         sheet = sheet.with_columns({people[0]: person})
         notes = (
-            f"Took one name in several datasets as one worker; {option('worker', people[0])} parts them.",
+            f"Took one name in several datasets as one worker; {option('worker', people[0])} keeps them apart.",
         )
     what = "ignored" if binary else "ignored or rejected"
     return Layout(
