@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
+from bayescrowd.files.storage import write_folder
+from bayescrowd.processes import Contest, Escalate, Plan
 from bayescrowd.processes.search import LiveSearch
 
 SAMPLE = Path(__file__).parents[2] / "data" / "sample_batch.csv"
@@ -32,7 +34,7 @@ def test_choose_then_next(cli, fitted, tmp_path):
     )
     assert summary(tmp_path)["costs"]["vote"] == pytest.approx(0.06)
     assert summary(tmp_path)["best"]["process"] == pd.read_csv(tmp_path / "processes.csv").process[0]
-    assert "go past those that the log holds" in (tmp_path / "report.html").read_text()
+    assert "more votes than this log did" in (tmp_path / "report.html").read_text()
 
     votes = tmp_path / "votes.csv"
     votes.write_text(
@@ -48,8 +50,37 @@ def test_choose_then_next(cli, fitted, tmp_path):
     assert "being read" in cli("process", "next", tmp_path, votes, "--out", votes).err
 
 
+def test_a_budget_is_chosen_for_and_kept_and_next_has_the_inputs(cli, fitted, tmp_path):
+    space = tmp_path / "space.json"
+    space.write_text('{"processes": [{"kind": "contest", "votes": [1, 3, 5]}]}')
+    asked = "--budget", 20, "--tasks", 100, "--space", space, "--no-report"
+    assert cli("process", "choose", fitted, *asked, "--out", tmp_path).status == 0
+    assert summary(tmp_path)["total"]["cost"] == pytest.approx(15)
+    votes, out = tmp_path / "votes.csv", tmp_path / "next.csv"
+    votes.write_text("task,worker,label\n" + "".join(f"t{n},new,positive\n" for n in range(390)))
+    inputs = tmp_path / "tasks.csv"
+    inputs.write_text("task,text,ask,wanted\n" + "".join(f"t{n},=SUM({n}),why,7\n" for n in range(390)))
+    said = cli("process", "next", tmp_path, votes, "--inputs", inputs, "--out", out).out
+    decisions = pd.read_csv(out).set_index("task")
+    assert decisions.wanted.sum() == 10
+    assert "380 tasks short of votes" in said
+    assert decisions.loc["t3", ["text", "input_ask", "input_wanted"]].tolist() == ["'=SUM(3)", "why", 7]
+    assert cli("process", "next", tmp_path, votes, "--budget", 21, "--out", out).status == 0
+    assert pd.read_csv(out).wanted.sum() == 30
+
+
+def test_next_takes_gold_only_as_an_experts_answers(cli, fitted, tmp_path):
+    fit = bc.load(fitted)
+    expert = Escalate(most=0, expert_votes=5, looks=(0,), enough=(2,))
+    step = "process", "next", tmp_path, SAMPLE, "--gold", SAMPLE.with_name("sample_truth.csv")
+    write_folder(tmp_path, Plan(fit.log.classes, expert, fit.labeller).files())
+    assert "Done: 300 of 300" in cli(*step, "--out", tmp_path / "next.csv").out
+    write_folder(tmp_path, Plan(fit.log.classes, Contest(3), fit.labeller).files())
+    assert "leave out --gold" in cli(*step, "--out", tmp_path / "next.csv").err
+
+
 def test_without_an_error_cost_each_range_gets_a_process(cli, fitted, tmp_path):
-    assert "depends on what a wrong label costs" in cli("process", "choose", fitted, "--out", tmp_path).out
+    assert "--error-cost" in cli("process", "choose", fitted, "--out", tmp_path).out
     ranges = pd.DataFrame(summary(tmp_path)["ranges"])
     assert summary(tmp_path)["best"] is None
     assert list(ranges.best_from) == [0, *ranges.best_to[:-1]]
@@ -63,7 +94,7 @@ def test_a_request_with_every_price(cli, tmp_path):
     prices = "--error-cost", 2, "--error-cost", "negative=8", "--judge-cost", "0.001", "--expert-cost", 1
     asked = "--judges", "*7", "--accuracy", "0.9", "--tasks", 5000, "--rounds", 3
     said = cli("process", "choose", SAMPLE, *prices, *asked, "--out", tmp_path)
-    assert "For 5,000 tasks" in " ".join(said.out.split())
+    assert "for 5,000 tasks" in " ".join(said.out.split())
     found = summary(tmp_path)
     assert found["costs"]["classes"]["negative"] == 8
     assert found["best"]["rounds"] <= 3 and found["best"]["accuracy"] >= 0.9
@@ -75,7 +106,7 @@ def test_a_real_batch_of_three_votes_a_task(cli, real_data, tmp_path):
     logs = [real_data / "exports" / f"mturk-paraphrase-{part}.csv" for part in "ab"]
     assert cli("process", "choose", *logs, "--out", tmp_path).status == 0
     assert summary(tmp_path)["basis"]["scored"] == 276
-    assert "every accuracy here is the model" in (tmp_path / "report.html").read_text()
+    assert "only an estimate" in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.parametrize("strategy", ["bayes", "model"])

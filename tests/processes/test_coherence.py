@@ -102,4 +102,4 @@ def test_the_summary_by_range_gives_intervals(fit):
     choice = choose(fit, candidates=[Contest(1), Contest(5)])
     for row in choice.summary()["ranges"]:
         assert row["accuracy_low"] < row["accuracy"] < row["accuracy_high"]
-        assert f"({100 * row['accuracy_low']:.0f} to " in sections(choice)[0].decision
+        assert f"({row['accuracy_low']:.0%} to " in sections(choice)[0].decision

@@ -28,6 +28,24 @@ def test_next_says_what_is_done_and_how_much_to_buy():
     assert list(decisions.label[:2]) == ["a", "b"]
 
 
+def test_no_vote_is_wanted_that_could_not_change_a_majority():
+    decisions = Plan(("a", "b"), Contest(5)).next(batch(one="aaa", two="aab", three="aa"))
+    assert dict(zip(decisions.task, decisions.wanted, strict=True)) == {"one": 0, "two": 2, "three": 3}
+
+
+def test_a_budget_is_spent_to_the_last_vote_and_no_further(choice, simulate, tmp_path):
+    write_folder(tmp_path, choice.plan.within(130).files())
+    plan, log = Plan.load(tmp_path), simulate(100, 12, seed=2)
+    place, bought = np.tile(np.arange(12), 100), np.ones(100, int)
+    first = plan.next(log.keep_votes(place < 1))
+    assert first.confidence[first.wanted > 0].max() <= first.confidence[first.wanted == 0].min()
+    for _ in range(3):
+        bought += plan.next(log.keep_votes(place < bought[log.task])).wanted.to_numpy()
+    assert bought.sum() == 130
+    with pytest.raises(bc.InputError, match="price of a vote"):
+        Plan(("a", "b"), Contest(3)).within(10)
+
+
 def test_next_round_after_round_equals_running_the_process(choice, simulate):
     log = simulate(40, 12, seed=2)
     place, bought = np.tile(np.arange(12), 40), np.ones(40, int)

@@ -7,8 +7,10 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.files.storage import write_folder
-from bayescrowd.processes import BeatByK, Contest, Escalate, Plan, WeightedContest, choose
+from bayescrowd.processes import BeatByK, Contest, Costs, Escalate, Plan, WeightedContest, choose
 from bayescrowd.processes.choice.costs import priced
+from bayescrowd.processes.choice.frontier import worth_buying
+from bayescrowd.processes.choice.request import Goal
 from bayescrowd.processes.rules.induction import Induction
 from bayescrowd.report.processes.choice import sections
 from benchmarks.process_judges import run
@@ -43,16 +45,72 @@ def test_an_accuracy_gets_the_cheapest_process_that_reaches_it_and_a_total(fit):
     assert table.cost.iloc[0] == table.cost[table.accuracy >= 0.9].min()
     assert total["cost_low"] < total["cost"] == pytest.approx(2000 * 0.05 * table.votes.iloc[0])
     assert choice.plan.rule == choice.best
-    assert "2,000 tasks" in sections(choice)[0].decision
+    assert "for 2,000 tasks" in [figure.label for figure in sections(choice)[0].figures]
 
 
 def test_an_accuracy_out_of_reach_names_its_limit_and_no_process(gold_log):
     misled = replace(gold_log, gold=np.where(np.arange(600) < 90, (gold_log.gold + 1) % 3, gold_log.gold))
-    for log, limit in (misled, "most workers are wrong"), (gold_log, "most votes"):
+    for log, limit in (misled, "most workers are wrong"), (gold_log, "disagree on too many"):
         choice = choose(bc.fit(log, engine="map"), accuracy=0.95, candidates=[Contest(3)])
         assert choice.best is choice.plan.process is None
         assert choice.warnings[0].code == "accuracy-out-of-reach"
-        assert limit in sections(choice)[0].decision
+        assert limit in sections(choice)[0].warnings[0]
+
+
+def test_without_a_check_the_check_comes_first_and_no_price_is_quoted(fit, tmp_path):
+    choice = choose(fit, 0.05, accuracy=0.9999, tasks=2000, candidates=[Contest(3), Contest(9)])
+    choice.save(tmp_path / "process")
+    fit.save(tmp_path / "fit")
+    (section,) = sections(choice)
+    assert "check.csv" in section.steps[0]
+    assert "2,000" not in str([section.decision, section.figures, section.warnings])
+    assert (tmp_path / "process" / "check.csv").read_text() == (tmp_path / "fit" / "check.csv").read_text()
+
+
+def asking(choice, error=None, **goal):
+    """The same scores, for another request."""
+    return replace(choice, costs=replace(choice.costs, error=error), goal=Goal(**goal))
+
+
+def flattening(choice):
+    """From 1 to 30 votes, of which those after the fifth put right one label in 10,000."""
+    votes = np.array([1, 3, 5, 10, 30])
+    accuracy = np.array([0.7, 0.85, 0.9, 0.9005, 0.9025])
+    costs = dict.fromkeys(["votes", "cost", "cost_low"], votes) | {"cost_high": 1.1 * votes}
+    scores = choice.scores.head().assign(accuracy=accuracy, risk=1 - accuracy, **costs)
+    return replace(choice, rules=tuple(map(Contest, votes.tolist())), scores=scores)
+
+
+@pytest.mark.parametrize(
+    ("request_", "votes"),
+    [
+        ({"error": 1e9}, 5),
+        ({"budget": 1e9, "tasks": 100}, 5),
+        ({"accuracy": 0.902}, 5),
+        ({"budget": 540, "tasks": 100}, 3),
+        ({"budget": 550, "tasks": 100}, 5),
+        ({"budget": 550, "tasks": 100, "accuracy": 0.8}, 3),
+        ({"budget": 550, "tasks": 100, "error": 5}, 1),
+        ({"budget": 200, "tasks": 100, "error": 500}, 1),
+    ],
+)
+def test_no_request_buys_votes_that_add_nothing_or_passes_its_budget(choice, request_, votes):
+    asked = asking(flattening(choice), **request_)
+    assert asked.processes.votes.iloc[0] == votes
+    assert asked.ranges.votes.max() <= 5
+
+
+def test_a_budget_too_small_for_the_accuracy_buys_what_it_can_and_says_what_is_needed(choice):
+    asked = asking(flattening(choice), accuracy=0.88, budget=400, tasks=100)
+    assert asked.best == Contest(3)
+    assert asked.warnings[0].code == "accuracy-over-budget"
+    assert "550" in asked.warnings[0].message
+
+
+def test_rare_errors_are_still_worth_votes_to_one_who_says_they_are_dear():
+    cost, errors = np.array([1.0, 2, 3]), np.array([5e-4, 1e-4, 0.99e-4])
+    assert list(worth_buying(cost, errors, np.ones(3), 0.001, None)) == [True, False, False]
+    assert list(worth_buying(cost, errors, np.ones(3), 0.001, 1e9)) == [True, True, False]
 
 
 def test_rounds_are_kept_at_a_small_price(fit, choice, simulate, tmp_path):
@@ -103,7 +161,7 @@ def test_judges_are_priced_apart_and_the_forecast_holds(judged, tmp_path):
     assert choice.alone["judges"].accuracy == pytest.approx(0.7, abs=0.05)
     got, said = run(Plan.load(tmp_path), choice.costs, rest, rest.worker), choice.processes.iloc[0]
     assert said.loss_low < got < said.loss_high
-    assert "judges alone" in sections(choice)[0].decision
+    assert "less than judges alone" in str(sections(choice)[0].blocks)
 
 
 def test_with_judges_alone_the_price_of_a_vote_is_the_experts(judged):
@@ -125,6 +183,10 @@ def test_next_says_whom_to_ask_and_takes_the_experts_answer(judged, tmp_path):
     assert list(decisions.ask) == ["judges", "people", "expert", ""]
     assert list(decisions.wanted) == [1, 2, 1, 0]
     assert (decisions.label[3], decisions.confidence[3]) == (log.classes[log.gold[3]], 1)
+    # Four votes of people, three of the judge and the expert's answer have cost 9.3.
+    costed = replace(plan, costs=Costs(judges={"w3": 0.1}, expert=5))
+    for budget, wanted in (9.3, [0, 0, 0, 0]), (10.4, [1, 1, 0, 0]), (16.3, [1, 2, 0, 0]):
+        assert list(costed.within(budget).next(log.keep_gold(np.arange(4) == 3)).wanted) == wanted
     write_folder(tmp_path, plan.files())
     with pytest.raises(bc.InputError, match="cannot send a task to a judge"):
         bc.processes.run(tmp_path, "http://127.0.0.1:1", 1)
@@ -142,6 +204,8 @@ def test_prices_by_name(judged):
     [
         ({"accuracy": 95}, "0.95 or 95%"),
         ({"accuracy": "nan"}, "0.95 or 95%"),
+        ({"budget": "lots"}, "the budget"),
+        ({"budget": 599, "candidates": [Contest(1)]}, "600 tasks, which cost at least 600 votes"),
         ({"rounds": 0}, "`rounds`"),
         ({"tasks": 2.5}, "`tasks`"),
         ({"rounds": 1, "candidates": [BeatByK(2, 9)]}, "more rounds"),

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
-from bayescrowd import money
 from bayescrowd.cli.options import COMPUTING, Computing, Flag, Out, OutFile, Report, Seed
 from bayescrowd.cli.output import publish
 from bayescrowd.cli.reading import READING, FitOrLogs, Logs, Reading
@@ -57,10 +56,6 @@ class Searching:
     budget: str | None = None
     """The most that all the trials may cost."""
 
-    @property
-    def limit(self) -> float | None:
-        return None if self.budget is None else float(money.amount(self.budget, "the budget"))
-
 
 @Parameter(name="*", group="Costs")
 @dataclass(frozen=True)
@@ -92,6 +87,7 @@ def choose(
     out: Out,
     prices: ChoicePrices = CHOICE_PRICES,
     accuracy: str | None = None,
+    budget: str | None = None,
     tasks: int | None = None,
     rounds: int | None = None,
     new_workers: Flag = False,
@@ -101,14 +97,17 @@ def choose(
     reading: Reading = READING,
     computing: Computing = COMPUTING,
 ) -> None:
-    """Replay a log through every decide process, and name the best for your costs.
+    """Say how many votes to buy for the next batch, for your accuracy, budget or costs.
 
     Parameters
     ----------
     accuracy
         Choose the cheapest process that is expected to reach this share of right labels, such as 0.95.
+    budget
+        The most that the whole next batch may cost, fees included. Alone, it gets the most accurate process that it
+        pays for. With --accuracy or --error-cost it is a cap. Money that would buy next to nothing is not spent.
     tasks
-        The size of the next batch, for its whole cost.
+        How many tasks the next batch has; by default as many as the log.
     rounds
         The most batches that a task may be in, the first included.
     new_workers
@@ -122,7 +121,7 @@ def choose(
     from bayescrowd.report.processes.choice import sections
 
     spare_fit(out, "process")
-    goal = Goal.of(accuracy, rounds, tasks)
+    goal = Goal.of(accuracy, rounds, tasks, budget)
     candidates = processes.read_space(space) if space else processes.STANDARD
     with computing.executor():
         fitted = reading.fit(fit, seed)
@@ -134,7 +133,14 @@ def choose(
 
 @app.command(name="next", sort_key=2)
 def next_votes(
-    folder: Path, logs: Logs, /, *, out: OutFile, error_cost: str | None = None, reading: Reading = READING
+    folder: Path,
+    logs: Logs,
+    /,
+    *,
+    out: OutFile,
+    error_cost: str | None = None,
+    budget: str | None = None,
+    reading: Reading = READING,
 ) -> None:
     """Say which tasks of a batch in progress are done, and which need more votes.
 
@@ -144,25 +150,24 @@ def next_votes(
         A folder that `process choose` or `analyze` wrote.
     error_cost
         Run the process that is best for this cost of a wrong label.
+    budget
+        The most that the whole batch may cost, the votes so far included; by default that of `process choose`.
     """
     from bayescrowd.files.storage import write_file
     from bayescrowd.logs.reading.reading import saved_in
-    from bayescrowd.processes import Plan
+    from bayescrowd.processes.choice.plan import Plan, decided, next_table, within_budget
+    from bayescrowd.processes.rules.staged import asks_expert
+    from bayescrowd.report.processes.running import next_lines
 
-    if reading.gold:
-        raise InputError("a process decides from votes alone: leave out --gold")
     plan = Plan.load(folder) if error_cost is None else Plan.load(folder).at(error_cost)
-    decisions = plan.next(reading.read(logs, plan.classes, like=saved_in(folder)))
-    write_file(out, decisions)
-    more = decisions.wanted[decisions.wanted > 0]
-    print(f"The process: {plan.rule.instruction}.")
-    print(
-        f"Done: {len(decisions) - len(more):,} of {len(decisions):,} tasks. Votes to buy now: {more.sum():,}."
-    )
-    if "ask" in decisions:
-        for whom, wanted in more.groupby(decisions.ask):
-            print(f"Ask {whom}: {wanted.sum():,} on {len(wanted):,} tasks.")
-    print(f"Wrote {out}.")
+    plan = plan if budget is None else plan.within(budget)
+    if reading.gold and not asks_expert(plan.rule):
+        raise InputError("this process decides from votes alone: leave out --gold")
+    log = reading.read(logs, plan.classes, like=saved_in(folder))
+    wished = decided(plan, log)
+    granted = within_budget(plan, log, wished)
+    write_file(out, next_table(granted, log))
+    print(*next_lines(plan, log, wished, granted, out), sep="\n")
 
 
 @app.command(name="run", sort_key=3)
@@ -193,7 +198,8 @@ def run_project(
     once
         Read and update the project once, instead of until it is over.
     max_votes
-        The most annotations that the project may hold, those from before the run included.
+        The most annotations that the project may hold, those from before the run included; by default as many as
+        the budget of `process choose` pays for.
     error_cost
         Run the process that is best for this cost of a wrong label.
     label
@@ -235,7 +241,8 @@ def run_project(
         )
     else:
         status = follow(ByBatch(out / "batch"), label_studio, project, **options)
-    print(ENDINGS[status.state], f"Wrote {out / 'votes.csv'} and {out / 'next.csv'}.", sep="\n")
+    print(ENDINGS[status.state])
+    print(f"The labels are in {out / 'next.csv'}, and the votes in {out / 'votes.csv'}.")
 
 
 @search.command(sort_key=1)
@@ -262,6 +269,7 @@ def run(
     from bayescrowd.files.results import spare_fit
     from bayescrowd.inference import class_fit
     from bayescrowd.processes import read_space
+    from bayescrowd.processes.choice.request import budget_of
     from bayescrowd.processes.search import simulate
     from bayescrowd.report.processes.search import sections
 
@@ -270,7 +278,9 @@ def run(
     with computing.executor():
         fitted = class_fit(reading.fit(fit, seed), "a search on a simulated crowd")
         costs = prices.costs(fitted.log)
-        findings = simulate(fitted, costs, space, searching.strategy, tasks, searching.limit, seed)
+        findings = simulate(
+            fitted, costs, space, searching.strategy, tasks, budget_of(searching.budget), seed
+        )
     publish(findings, sections, "A search for the best process", out, report)
 
 
@@ -295,12 +305,15 @@ def start(
         How many tasks each trial runs on.
     """
     from bayescrowd.processes import PAPER, read_space
+    from bayescrowd.processes.choice.request import budget_of
     from bayescrowd.processes.search import LiveSearch, Search, strategy_named
 
     costs = prices.costs(None)
     space = read_space(searching.space) if searching.space else PAPER
     strategy = strategy_named(searching.strategy, costs.error)
-    begun = Search(space, strategy, tasks, searching.limit, costs.vote if costs.stated else None, seed)
+    begun = Search(
+        space, strategy, tasks, budget_of(searching.budget), costs.vote if costs.stated else None, seed
+    )
     LiveSearch.start(
         folder, begun, costs, tuple(name.strip() for name in classes.split(",")) if classes else ()
     )
@@ -373,7 +386,7 @@ def tell(
         raise InputError("give either the trial's log, or both --loss and --cost")
     told = live.search.trials[trial - 1]
     spent = live.search.spent
-    print(f"Trial {trial} had a loss of {told.loss:,.6g} a task. Spent so far: {spent:,.6g}.")
+    print(f"Trial {trial} cost {told.loss:,.6g} a task, counting its errors. Spent so far: {spent:,.6g}.")
     if live.search.left < 0:
         print(
             "That is past the budget, which ends the search. If it was a slip, tell it again with --correct."

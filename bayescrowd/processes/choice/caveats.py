@@ -1,8 +1,8 @@
 """Reasons to doubt a forecast. A `row` is one of a choice's scores."""
 
 from collections.abc import Iterator
+from math import floor
 
-import numpy as np
 import pandas as pd
 
 from bayescrowd.messages.caveats import Caveat
@@ -16,67 +16,89 @@ from bayescrowd.processes.choice.request import Basis, Goal
 WITHIN_LOG = 0.05
 
 
-def on_goal(goal: Goal, row: pd.Series, scores: pd.DataFrame, basis: Basis) -> Iterator[Caveat]:
+def percent(share: float) -> str:
+    """Near 100%, a tenth of a point is a good part of the errors."""
+    return f"{share:.0%}" if share < 0.945 else f"{share:.1%}"
+
+
+def as_target(accuracy: float) -> float:
+    """A round one that this accuracy reaches."""
+    return min(floor(1000 * accuracy), 999) / 1000
+
+
+def needs_check(goal: Goal, row: pd.Series, basis: Basis) -> bool:
+    """Whether there is no check, or one too small to rule out an accuracy that the forecast falls short of."""
+    undecided = row.accuracy < (goal.accuracy or 0) <= row.accuracy_high
+    return not basis.gold or bool(undecided and basis.gold < basis.tasks)
+
+
+def on_goal(goal: Goal, row: pd.Series, useful: pd.DataFrame, basis: Basis, costs: Costs) -> Iterator[Caveat]:
+    """`useful` has the scores of the processes that are worth buying, whatever the budget."""
     if (target := goal.accuracy) is None or row.accuracy_low >= target:
         return
     asked = f"{100 * target:g}%"
-    if row.accuracy < target:
+    reaching = useful[useful.accuracy >= target]
+    if row.accuracy >= target:
+        yield Caveat(
+            "accuracy-in-doubt",
+            f"The batch may miss {asked}: as few as {as_target(row.accuracy_low):.1%} of its labels may be right."
+            + _surer(row, useful[useful.accuracy_low >= target], basis),
+        )
+    elif goal.budget is not None and len(reaching):
+        needed = costs.text((goal.tasks or 0) * reaching.cost_high.min())
+        yield Caveat(
+            "accuracy-over-budget", f"The budget is too small for {asked}. That takes about {needed}."
+        )
+    elif not needs_check(goal, row, basis):
         yield Caveat(
             "accuracy-out-of-reach",
-            f"No process is expected to reach {asked}: the most accurate gives {row.accuracy:.1%} "
-            f"({row.accuracy_low:.1%} to {row.accuracy_high:.1%}). {_limit(target, goal, basis)}",
+            f"Votes will not reach {asked}: they stop helping at {as_target(useful.accuracy.max()):.1%}. "
+            + _limit(target, goal, basis),
         )
-        return
-    surer = scores[scores.accuracy_low >= target].nsmallest(1, "cost")
-    remedy = "No process is sure to reach it; more gold or a larger pilot narrows the intervals."
-    if len(surer) and row.cost:
-        remedy = (
-            f"The cheapest process whose whole interval reaches it costs {surer.cost.iloc[0] / row.cost - 1:.0%} "
-            f"more: give {option('accuracy', float(np.floor(1000 * surer.accuracy.iloc[0]) / 1000))} for that."
+    else:
+        yield Caveat(
+            "accuracy-out-of-reach",
+            f"It takes a {'larger ' * bool(basis.gold)}check to show whether {asked} is within reach.",
         )
-    yield Caveat(
-        "accuracy-in-doubt",
-        f"The batch may miss {asked}, as the interval starts at {row.accuracy_low:.1%}. {remedy}",
+
+
+def _surer(row: pd.Series, sure: pd.DataFrame, basis: Basis) -> str:
+    if sure.empty or not row.cost:
+        return " Checking more tasks would narrow that." if 0 < basis.gold < basis.tasks else ""
+    cheapest = sure.loc[sure.cost.idxmin()]
+    return (
+        f" To be safe, give {option('accuracy', as_target(cheapest.accuracy))}, which costs "
+        f"{cheapest.cost / row.cost - 1:.0%} more."
     )
 
 
 def _limit(target: float, goal: Goal, basis: Basis) -> str:
-    expert = f"An expert for the unsure tasks ({option('expert_cost')}) can go further."
     if basis.ceiling is None:
-        return f"The limit is the errors that the judges share. {expert}"
+        return "The judges make the same mistakes."
     if basis.ceiling < target:
-        source = (
-            ""
-            if basis.gold
-            else " Without gold that share is the model's estimate, and a check would measure it."
-        )
-        return (
-            f"The limit is the tasks on which most workers are wrong, about {1 - basis.ceiling:.1%}, which no "
-            f"number of votes mends.{source} {expert}"
-        )
-    rounds = f", in {counted(goal.rounds, 'round')}" if goal.rounds else ""
-    return f"The limit is the most votes that a candidate buys{rounds}: workers split on too many tasks. {expert}"
+        return f"On about {1 - basis.ceiling:.1%} of the tasks, most workers are wrong."
+    rounds = f" in {counted(goal.rounds, 'round')}" if goal.rounds else ""
+    return f"Workers disagree on too many tasks to settle them{rounds}."
 
 
-def on_forecast(row: pd.Series, subject: str, basis: Basis) -> Iterator[Caveat]:
+def on_forecast(row: pd.Series, basis: Basis) -> Iterator[Caveat]:
     if not basis.gold:
         yield Caveat(
             "accuracy-without-gold",
-            "No task has gold that was drawn at random, so every accuracy here is the model's estimate. Votes cannot "
-            "show a mistake that most workers share, so the intervals allow for a usual share of those. "
-            f"Filling in check.csv and giving it as {option('gold')} would measure it.",
+            "The next batch's accuracy is only an estimate until you fill in `check.csv`: votes cannot show a "
+            "mistake that most workers share.",
         )
     elif basis.gold < basis.tasks and abs(row.residual) > Z90 * row.residual_sd:
         yield Caveat(
             "forecast-misses-gold",
-            f"On the replayed tasks with gold, {subject} is {row.on_gold:.1%} right, where "
-            f"the model expected {row.on_gold - row.residual:.1%}: the other tasks may differ as much.",
+            f"The next batch's accuracy may be off: on the checked tasks the process got {row.on_gold:.1%} right, "
+            f"where {row.on_gold - row.residual:.1%} was expected. Check more tasks.",
         )
     if row.simulated >= WITHIN_LOG:
         yield Caveat(
             "simulated-votes",
-            f"Of the votes that {subject} buys, {row.simulated:.0%} go past those that the log holds. "
-            "They were simulated from a model of the crowd, and the intervals carry its doubt.",
+            f"The next batch would give some tasks more votes than this log did, so {row.simulated:.0%} of the "
+            "votes in its forecast are simulated.",
         )
 
 

@@ -1,6 +1,6 @@
 """Which decide process to run next, from a replay of the log."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from math import inf, nan
@@ -13,15 +13,17 @@ from bayescrowd import money
 from bayescrowd.files.results import Result, records
 from bayescrowd.files.storage import Files
 from bayescrowd.inference import AnyFit, KindFit, Labeller, class_fit, fit_of
+from bayescrowd.inference.review import check_table, keeping_answers
 from bayescrowd.inference.storage.loading import check_classes
 from bayescrowd.logs import VoteLog, store
+from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
 from bayescrowd.processes.choice import caveats
 from bayescrowd.processes.choice.candidates import FEATURED_ERROR_VOTES, MOST, checked, tailored
 from bayescrowd.processes.choice.costs import Costs, Priced, priced
-from bayescrowd.processes.choice.frontier import frontier
+from bayescrowd.processes.choice.frontier import frontier, worth_buying
 from bayescrowd.processes.choice.plan import Plan
 from bayescrowd.processes.choice.replay import Way, replay
 from bayescrowd.processes.choice.request import Basis, Goal
@@ -34,6 +36,8 @@ from bayescrowd.processes.rules.process import Process
 from bayescrowd.processes.rules.staged import Escalate, judges_of, rounds_of
 from bayescrowd.processes.rules.weighted import Weighted
 
+# A further vote on each task must put right this share of the labels.
+LEAST_GAIN = 0.001
 BY_WORKERS = "votes", "accuracy", "cost", "risk"
 BY_RANGE = (
     "best_from",
@@ -55,8 +59,9 @@ class Choice(Result):
     Attributes
     ----------
     best
-        The rule with the lowest loss, or the cheapest that reaches the accuracy asked for. None if neither that nor
-        the cost of an error was given, or if no rule reaches it.
+        The rule with the lowest loss, the cheapest that reaches the accuracy asked for, or the most accurate that
+        the budget pays for. None if none of those was asked for, or if without a budget no rule reaches the accuracy.
+        It never goes on past the point at which 1,000 more votes put right less than one label.
     plan
         What runs it.
     processes
@@ -64,7 +69,7 @@ class Choice(Result):
         `_low` and `_high`; `rounds`, `to_people`, `to_expert`; `accuracy_from`, `simulated`, `best_from`,
         `best_to`; and the first three measures again for `returning_` and `new_` workers.
     total
-        With `tasks`: the whole batch's `cost`, `votes` and `errors` under the best rule, each with `_low` and `_high`.
+        With `tasks` or `budget`: the batch's `cost`, `votes` and `errors` under `best`, each with `_low` and `_high`.
     alone
         With judges: the row of `processes` that is best for `judges` alone, and for `people` or the expert alone.
     ranges
@@ -81,8 +86,9 @@ class Choice(Result):
         The score of the fit's labels. Its accuracy is the one that `estimate` gives, with gold counted as right.
     costs, goal, basis
         The prices, what was asked for, and how many tasks and how much gold the scores rest on.
-    labeller, log
-        The fit's own. The log is saved too, so that `run` can learn about new workers.
+    labeller, log, whole
+        The fit's own. The log is saved too, so that `run` can learn about new workers. The tasks of check.csv are
+        drawn from `whole`, of which a large fit's `log` is a sample.
 
     Examples
     --------
@@ -100,6 +106,7 @@ class Choice(Result):
     basis: Basis
     labeller: Labeller
     log: VoteLog
+    whole: WholeLog
 
     def loss(self, votes: Any, accuracy: Any) -> Any:
         """The cost of a task: its votes, and its chance of an error.
@@ -119,34 +126,80 @@ class Choice(Result):
         >>> choose(fit, 1, 50, candidates=[bc.processes.Contest(1)]).loss(votes=3, accuracy=0.5)
         28.0
         """
-        error = nan if self.costs.error is None else self.costs.error
-        return self.costs.vote * votes + error * (1 - accuracy)
+        return self._loss(self.costs.vote * votes, 1 - accuracy)
 
     def _loss(self, cost: Any, risk: Any) -> Any:
         return cost + (nan if self.costs.error is None else self.costs.error) * risk
 
+    def _useful(self, scores: pd.DataFrame) -> pd.DataFrame:
+        """Those that stop before more answers stop helping."""
+        costs = self.costs
+        price = np.maximum(costs.vote, (costs.expert or 0) * (scores.to_expert.to_numpy() > 0))
+        return scores[
+            worth_buying(scores.cost.to_numpy(), scores.risk.to_numpy(), price, LEAST_GAIN, costs.error)
+        ]
+
+    def _affordable(self, scores: pd.DataFrame) -> pd.DataFrame:
+        return scores[self.goal.affords(scores.cost_high.to_numpy())]
+
+    def _ranked(self, scores: pd.DataFrame) -> pd.Index:
+        """Best first, by what was asked for."""
+        goal = self.goal
+        keys = pd.DataFrame(
+            {
+                "over": ~goal.affords(scores.cost_high.to_numpy()),
+                "short": ((goal.accuracy or 0) - scores.accuracy).clip(lower=0),
+                "loss": self._loss(scores.cost, scores.risk),
+                "spend": scores.risk if goal.budget is not None and goal.accuracy is None else scores.cost,
+                "cost": scores.cost,
+                "risk": scores.risk,
+            }
+        )
+        return keys.sort_values(list(keys), kind="stable").index
+
+    def best_among(self, among: Sequence[bool]) -> int | None:
+        """Choose as for `best`, but among some of the rules.
+
+        Parameters
+        ----------
+        among
+            For each of `rules`, whether it may be chosen.
+
+        Returns
+        -------
+        int or None
+            The row of `scores`, which may fall short of the accuracy. None if the budget pays for none.
+
+        Examples
+        --------
+        >>> contests = bc.processes.recombine(bc.processes.Contest, votes=[1, 3, 5])
+        >>> choose(fit, 0.05, 10, candidates=contests).best_among([True, True, False])
+        1
+        """
+        scores = self._affordable(self.scores[np.array(among)])
+        return int(self._ranked(self._useful(scores))[0]) if len(scores) else None
+
     @cached_property
     def ranges(self) -> pd.DataFrame:
         """A few rules, each the best or all but the best from an error's cost of `best_from` to `best_to`."""
-        votes = self.scores.cost.to_numpy() / self.costs.vote
-        accuracy = 1 - self.scores.risk.to_numpy()
+        scores = self._useful(self._affordable(self.scores))
+        votes = scores.cost.to_numpy() / self.costs.vote
+        accuracy = 1 - scores.risk.to_numpy()
         ratio = None if self.costs.error is None else self.costs.error / self.costs.vote
         starts = {n: self.costs.vote * start for n, start in frontier(votes, accuracy, ratio).items()}
         edges = [*starts.values(), inf]
-        return self.scores.loc[list(starts)].assign(best_from=edges[:-1], best_to=edges[1:])
+        return scores.iloc[list(starts)].assign(best_from=edges[:-1], best_to=edges[1:])
 
     @cached_property
     def processes(self) -> pd.DataFrame:
         """Best first. With nothing to choose by, those best for some cost of an error lead, cheapest first."""
         scores = self.scores
-        target = self.goal.accuracy
         table = scores.assign(
             **{f"loss{end}": self._loss(scores[f"cost{end}"], scores[f"risk{end}"]) for end in ENDINGS},
             **{f"{who}_loss": self._loss(scores[f"{who}_cost"], scores[f"{who}_risk"]) for who in WORKERS},
             accuracy_from=self.basis.accuracy_from,
             best_from=self.ranges.best_from,
             best_to=self.ranges.best_to,
-            short=((target or 0) - scores.accuracy).clip(lower=0),
         )
         measures = ("votes", "accuracy", "loss")
         columns = [
@@ -157,15 +210,18 @@ class Choice(Result):
             *(f"{who}_{measure}" for who in WORKERS for measure in measures),
             *("cost", "cost_low", "cost_high", "rounds", "to_people", "to_expert"),
         ]
-        order = ["loss", "best_from", "cost"] if target is None else ["short", "loss", "cost"]
-        return table.sort_values(order, kind="stable")[columns]
+        first = pd.Index([self.featured]) if self._has_aim else self.ranges.index
+        return table.loc[first.append(self._ranked(scores)).unique(), columns]
+
+    @property
+    def _has_aim(self) -> bool:
+        return any(aim is not None for aim in (self.costs.error, self.goal.accuracy, self.goal.budget))
 
     @property
     def best(self) -> Rule | None:
-        target = self.goal.accuracy
-        first = self.processes.index[0]
-        found = self.costs.error is not None if target is None else self.scores.accuracy[first] >= target
-        return self.rules[first] if found else None
+        reaches = self.scores.accuracy[self.featured] >= (self.goal.accuracy or 0)
+        found = self._has_aim and (reaches or self.goal.budget is not None)
+        return self.rules[self.featured] if found else None
 
     @property
     def total(self) -> dict[str, float] | None:
@@ -181,15 +237,20 @@ class Choice(Result):
     def alone(self) -> dict[str, pd.Series]:
         if self.best is None or not self.costs.judges:
             return {}
-        table = self.processes[self.processes.accuracy >= (self.goal.accuracy or 0)]
-        judged = np.array([bool(judges_of(self.rules[number])) for number in table.index])
-        sides = {"judges": table[table.to_people + table.to_expert == 0], "people": table[~judged]}
-        return {who: rows.iloc[0] for who, rows in sides.items() if len(rows)}
+        sides = {
+            "judges": list(self.scores.to_people + self.scores.to_expert == 0),
+            "people": [not judges_of(rule) for rule in self.rules],
+        }
+        numbers = {who: self.best_among(among) for who, among in sides.items()}
+        rows = {who: self.processes.loc[number] for who, number in numbers.items() if number is not None}
+        return {who: row for who, row in rows.items() if row.accuracy >= (self.goal.accuracy or 0)}
 
     @property
     def plan(self) -> Plan:
         ranges = tuple((start, self.rules[number]) for number, start in self.ranges.best_from.items())
-        return Plan(tuple(self.labeller.classes), self.best, self.labeller, ranges)
+        return Plan(
+            tuple(self.labeller.classes), self.best, self.labeller, ranges, self.costs, self.goal.budget
+        )
 
     @property
     def saving(self) -> float | None:
@@ -198,34 +259,27 @@ class Choice(Result):
             return None
         return float(self._loss(self.by_majority.cost, self.by_majority.risk) - self.processes.loss.iloc[0])
 
-    @property
+    @cached_property
     def featured(self) -> int:
         """The row of `scores` that the warnings are about: the first, or else the best for an error of 100 votes."""
-        reached = self.ranges.best_from <= FEATURED_ERROR_VOTES * self.costs.vote
-        return int(
-            self.processes.index[0] if self.best or self.goal.accuracy else self.ranges.index[reached][-1]
-        )
-
-    @property
-    def subject(self) -> str:
-        """That process, in words."""
-        if self.best or self.goal.accuracy:
-            return f"the {'recommended' if self.best else 'most accurate'} process"
-        return f"the process for an error of {self.costs.text(self.costs.vote * FEATURED_ERROR_VOTES)}"
+        if self._has_aim:
+            return int(self._ranked(self._useful(self._affordable(self.scores)))[0])
+        return int(self.ranges.index[self.ranges.best_from <= FEATURED_ERROR_VOTES * self.costs.vote][-1])
 
     @property
     def warnings(self) -> tuple[Caveat, ...]:
         """Reasons to doubt the forecast."""
         row = self.scores.loc[self.featured]
         return (
-            *caveats.on_goal(self.goal, row, self.scores, self.basis),
-            *caveats.on_forecast(row, self.subject, self.basis),
+            *caveats.on_goal(self.goal, row, self._useful(self.scores), self.basis, self.costs),
+            *caveats.on_forecast(row, self.basis),
             *caveats.on_prices(self.costs),
         )
 
     def files(self) -> Files:
         return {
             "processes.csv": self.processes.replace(inf, nan),
+            "check.csv": lambda path: keeping_answers(self.whole, check_table(self.whole), path),
             **self.plan.files(),
             **store.files(self.log),
         }
@@ -258,6 +312,7 @@ def choose(
     accuracy: float | str | None = None,
     rounds: int | None = None,
     tasks: int | None = None,
+    budget: money.Amount | None = None,
     judge_cost: Priced = None,
     expert_cost: money.Amount | None = None,
     fee: money.Amount = 0,
@@ -265,7 +320,7 @@ def choose(
     new_workers: bool = False,
     candidates: Iterable[Process] = STANDARD,
 ) -> Choice | Precision:
-    """Replay a log through every candidate, and name the best for a cost of an error or for an accuracy.
+    """Replay a log through every candidate, and name the best for a cost of an error, an accuracy or a budget.
 
     Parameters
     ----------
@@ -283,6 +338,9 @@ def choose(
         The most batches that a task may be in, the first included.
     tasks
         The size of the next batch, for its whole cost and for the intervals. By default those are for the log's size.
+    budget
+        The most that all the next batch's `tasks` may cost, fees included. Alone, it gets the most accurate process
+        that it pays for. With `accuracy` or `error_cost` it is a cap. The plan keeps to it.
     judge_cost
         The price of a judge's vote, or a mapping from judges' names or patterns to prices.
     expert_cost
@@ -306,11 +364,11 @@ def choose(
     Contest(votes=5)
     """
     fit = fit_of(fit)
+    goal = Goal.of(accuracy, rounds, tasks, budget)
     if isinstance(fit, KindFit):
         terms = {
             "accuracy": accuracy,
             "rounds": rounds,
-            "tasks": tasks,
             "expert_cost": expert_cost,
             "new_workers": new_workers,
         }
@@ -320,10 +378,11 @@ def choose(
             costs = priced(fit.log, vote_cost, error_cost, judge_cost, None, (fee, fee_per_vote))
             if costs.classes:
                 check_classes(fit.log, "a cost for each class")
-            return precision(fit.by_votes, costs, bool(judge_cost), seed)
+            return precision(fit.by_votes, costs, goal, bool(judge_cost), seed)
     fit = class_fit(fit, "a space of processes")
     log = fit.log
-    goal = Goal.of(accuracy, rounds, tasks)
+    real = real_tasks(log)
+    goal = goal.sized(len(real))
     costs = priced(log, vote_cost, error_cost, judge_cost, expert_cost, (fee, fee_per_vote))
     given = checked(candidates)
     people = people_can_be_asked(log)
@@ -334,22 +393,23 @@ def choose(
     own = candidates is not STANDARD
     steps = max([0 if own and not costs.judges and costs.expert is None else MOST, *(r.limit for r in rules)])
     paths = replay(fit, steps * people, seed, costs.stakes)
-    extra = tailored(paths, costs, rounds, people, fine=goal.accuracy is not None)
+    extra = tailored(paths, costs, rounds, people, fine=accuracy is not None or budget is not None)
     rules += [rule for rule in extra if isinstance(rule, Escalate) or not (own or rule in rules)]
     rules = [replace(r, stakes=costs.stakes) if isinstance(r, Weighted) else r for r in rules]
     who: Way = "new" if new_workers else "returning"
-    forecaster = Forecaster(paths, costs, tasks or len(real_tasks(log)))
+    forecaster = Forecaster(paths, costs, tasks or len(real))
     found = forecaster.of_rules(rules, who)
     rows = [
         {"process": rule.name, **vars(scores[who]), "rounds": rounds_of(rule, options)}
         | {f"{way}_{name}": getattr(scores[way], name) for way in WORKERS for name in BY_WORKERS}
         for rule, scores in found
     ]
-    real = real_tasks(log)
+    table = pd.DataFrame(rows)
+    goal.check_budget(table.cost_high.to_numpy(), costs)
     ceiling = paths.votes.ceiling if people else None
     return Choice(
         tuple(replace(r, labeller=fit.labeller) if isinstance(r, Weighted) else r for r, _ in found),
-        pd.DataFrame(rows),
+        table,
         forecaster.of_log("majority"),
         forecaster.of_labels(fit.accuracy),
         costs,
@@ -357,4 +417,5 @@ def choose(
         Basis(len(real), len(np.unique(paths.task)), int((log.check[real] > 0).sum()), who, ceiling),
         fit.labeller,
         log,
+        fit.whole,
     )

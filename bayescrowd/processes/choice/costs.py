@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from math import isclose
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from bayescrowd.logs import VoteLog
 from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.options import option
 from bayescrowd.messages.words import listed
+from bayescrowd.numerics.arrays import Floats
 
 type Priced = money.Amount | Mapping[str, money.Amount] | Sequence[str] | None
 """One amount, or amounts by name: a mapping in which "*" is the rest, or words such as "2" and "spam=20"."""
@@ -164,6 +165,17 @@ class Costs:
         number = self.number(amount)
         unit = ("vote" if number == "1" else "votes") if self.in_votes else self.currency
         return f"{number} {unit}" if unit else number
+
+
+def fits(cost: Any, left: float) -> Any:
+    """Sums of prices gather rounding error, far below a cent."""
+    return cost <= left + 1e-9 + 1e-12 * abs(left)
+
+
+def vote_prices(log: VoteLog, costs: Costs) -> Floats:
+    """(vote,): what each of a log's votes costs."""
+    prices = np.array([costs.judges.get(name, costs.vote) for name in log.workers[log.source]])
+    return np.asarray(prices[log.worker])
 
 
 def priced(

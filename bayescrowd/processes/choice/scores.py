@@ -14,11 +14,11 @@ from bayescrowd.inference.accuracy import with_shared_errors
 from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.means import DRAWS, UNSEEN, Mean
 from bayescrowd.numerics.probability import Z90, interval
-from bayescrowd.processes.choice.costs import Costs
+from bayescrowd.processes.choice.costs import Costs, vote_prices
 from bayescrowd.processes.choice.replay import Replay, Verdicts, Way
 from bayescrowd.processes.rules.decide import Rule
 from bayescrowd.processes.rules.staged import Escalate, judges_of
-from bayescrowd.processes.rules.weighted import Weighted
+from bayescrowd.processes.rules.weighted import Weighted, votes_to_buy
 
 WORKERS: tuple[Way, ...] = ("returning", "new")
 ENDINGS = "", "_low", "_high"
@@ -93,8 +93,7 @@ class Forecaster:
         """Of all the votes that the log holds."""
         log = self.paths.log
         task = self.paths.task
-        prices = np.array([self.costs.judges.get(name, self.costs.vote) for name in log.workers[log.source]])
-        cost = np.bincount(log.task, prices[log.worker], len(log.tasks))[task]
+        cost = np.bincount(log.task, vote_prices(log, self.costs), len(log.tasks))[task]
         votes = np.bincount(log.task[~log.judge[log.worker]], minlength=len(log.tasks))[task]
         ending = Ending(votes, np.zeros_like(votes), np.zeros(len(task)), cost, *self.paths.of_log(way)[1:])
         return self._summarised(ending)
@@ -245,7 +244,7 @@ def _stops(paths: Replay, rule: Rule, seen: Verdicts) -> Ints:
     within_limit = {
         name: getattr(tally, name)[:, : rule.limit + 1] for name in ("votes", "top", "lead", "confidence")
     }
-    batch = rule.batch(replace(tally, **within_limit))
+    batch = votes_to_buy(rule, replace(tally, **within_limit))
     votes = np.zeros(len(batch), np.int64)
     going = np.arange(len(batch))
     while len(going):

@@ -20,7 +20,7 @@ def people_can_be_asked(log: VoteLog) -> bool:
     if not by_judge.any():
         check_support(log)
     elif len(real_tasks(log)) < MIN_TASKS:
-        raise InputError(f"comparing processes needs at least {MIN_TASKS} tasks with votes")
+        raise InputError(f"to plan the next batch, a log needs at least {MIN_TASKS} tasks with votes")
     return len(real_tasks(log.keep_votes(~by_judge))) >= MIN_TASKS
 
 
@@ -28,13 +28,13 @@ def check_support(log: VoteLog) -> None:
     repeated = ~log.control & (log.task_votes > 1)
     if repeated.sum() < MIN_TASKS:
         raise InputError(
-            f"comparing processes needs at least {MIN_TASKS} tasks with two or more votes, to see what "
-            f"a further vote adds, and this log has {repeated.sum()}"
+            f"to show what a further vote adds, a log needs {MIN_TASKS} tasks with two or more votes, and this "
+            f"one has {repeated.sum()}: buy a second vote on more tasks"
         )
     # A model finds some pattern even in noise, and would have the user buy more of it.
     checked = log.keep_tasks(repeated)
     if (checked.check > 0).mean() < 0.5 and not beyond_chance(checked):
         raise InputError(
-            "processes cannot be compared on this log: its workers do not clearly agree more than guessers "
-            "would, so it does not show what a vote is worth"
+            "these workers do not clearly agree more than guessers would, so more of their votes may add "
+            "nothing: make the instructions clearer, or ask other workers"
         )

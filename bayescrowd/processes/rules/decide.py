@@ -310,8 +310,8 @@ class StatisticalReduction(Sequential):
     def instruction(self) -> str:
         if self.confidence == 1:
             return f"buy all {self.most} votes"
-        chance = f"{100 * (1 - self.confidence):.3g}%"
-        return f"buy votes until they agree so well that guesses would have at most a {chance} chance to, {self.up_to}"
+        sure = f"{100 * self.confidence:g}% sure"
+        return f"buy votes until they agree too well to be guesses ({sure}), {self.up_to}"
 
     def wants(self, tally: Tally) -> Ints:
         needed = thresholds(tally.options, self.confidence, self.most)

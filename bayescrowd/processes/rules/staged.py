@@ -33,7 +33,7 @@ class InRounds(WhileWorth):
     Examples
     --------
     >>> InRounds(looks=(2, 4, 9), enough=(0.9, 0.8, 0)).instruction
-    'buy 2 votes, and go on to 4, then 9, while the model is unsure'
+    'buy 2 votes, and go on to 4, then 9, only where the label is in doubt'
     """
 
     rounds: int = 3
@@ -56,7 +56,7 @@ class InRounds(WhileWorth):
             return f"buy {counted(first, 'vote')}"
         steps = f"{later[-1]}, one at a time" if later == list(range(first + 1, later[-1] + 1)) else ""
         steps = steps if len(later) > 2 and steps else ", then ".join(map(str, later))
-        return f"buy {counted(first, 'vote')}, and go on to {steps}, while the model is unsure"
+        return f"buy {counted(first, 'vote')}, and go on to {steps}, only where the label is in doubt"
 
     def fitted(self, confidence: Floats, risk: Floats | None = None) -> Self:
         induction = self._induction(confidence, risk)
@@ -71,7 +71,7 @@ class InRounds(WhileWorth):
     def _unsure(self, votes: Ints, confidence: Floats) -> tuple[Bools, Ints]:
         """Whether a task goes on, by the last look that it has reached, and the votes up to the next."""
         if not self.looks:
-            raise InputError(f"{self.name} must learn from a log what a vote is worth: use `process choose`")
+            raise InputError(f"{self.name} cannot run until `process choose` has fitted it to a log")
         passed = np.searchsorted(self.looks, votes, side="right")
         ahead = np.array([*self.looks, 0])[passed] - votes
         return confidence < np.array([ALWAYS, *self.enough])[passed], np.maximum(ahead, 0)
@@ -101,7 +101,7 @@ class Escalate(InRounds):
     Examples
     --------
     >>> Escalate(most=0, judges=("gpt",), expert_votes=20, looks=(0,), enough=(0.8,)).instruction
-    'ask gpt; if the model is under 80% sure, ask the expert'
+    'ask gpt; if the label is under 80% sure, ask the expert'
     """
 
     judges: tuple[str, ...] = ()
@@ -138,7 +138,7 @@ class Escalate(InRounds):
         return "; ".join(stages) or f"run {self.name}"
 
     def _if_under(self, confidence: float) -> str:
-        return f"if the model is {'unsure' if self.stakes else f'under {confidence:.0%} sure'}, "
+        return f"if the label is {'in doubt' if self.stakes else f'under {confidence:.0%} sure'}, "
 
     def fitted(self, confidence: Floats, risk: Floats | None = None) -> Self:
         if not (self.judges or self.most):
@@ -180,11 +180,15 @@ def judges_of(rule: Rule) -> tuple[str, ...]:
     return rule.judges if isinstance(rule, Escalate) else ()
 
 
+def asks_expert(rule: Rule) -> bool:
+    return isinstance(rule, Escalate) and rule.asks_expert
+
+
 def rounds_of(rule: Rule, options: int) -> int:
     """The most batches that a rule can need from people and the expert. Judges need none."""
     if isinstance(rule, InRounds):
         batches = np.count_nonzero(rule.looks) if rule.looks else min(rule.rounds, rule.most)
-        return int(batches) + (isinstance(rule, Escalate) and rule.asks_expert)
+        return int(batches) + asks_expert(rule)
     if isinstance(rule, WhileWorth):
         return rule.most
     first = rule.batch(Tally.of(np.zeros((1, options), np.int64), confidence=np.zeros(1)))

@@ -85,6 +85,12 @@ class Weighted(Rule):
         return replace(tally, confidence=np.asarray(confidence)), claims
 
 
+def votes_to_buy(rule: Rule, tally: Tally) -> Ints:
+    """The rule's batch, or none where a majority is so far ahead that all the votes left could not change it."""
+    batch = rule.batch(tally)
+    return batch if isinstance(rule, Weighted) else batch * (tally.lead <= rule.limit - tally.votes)
+
+
 @dataclass(frozen=True)
 class WeightedContest(Weighted, Contest):
     """A fixed number of votes, weighed by the model.
@@ -97,12 +103,12 @@ class WeightedContest(Weighted, Contest):
     Examples
     --------
     >>> WeightedContest(3).instruction
-    "buy 3 votes and take the model's label"
+    'buy 3 votes and trust the better workers more'
     """
 
     @property
     def instruction(self) -> str:
-        return f"buy {counted(self.votes, 'vote')} and take the model's label"
+        return f"buy {counted(self.votes, 'vote')}{' and trust the better workers more' * (self.votes > 1)}"
 
 
 @dataclass(frozen=True)
@@ -119,7 +125,7 @@ class UntilSure(Weighted, Sequential):
     Examples
     --------
     >>> UntilSure(0.9, most=7).instruction
-    'buy votes until the model is 90% sure, up to 7 votes'
+    'buy 1 vote, and add more until the label is 90% sure, up to 7 votes'
     """
 
     confidence: float = 0.95
@@ -131,10 +137,10 @@ class UntilSure(Weighted, Sequential):
 
     @property
     def instruction(self) -> str:
-        if self.stakes:
-            share = f"{100 * (1 - self.confidence):.3g}%"
-            return f"buy votes until the label risks at most {share} of the dearest error, {self.up_to}"
-        return f"buy votes until the model is {100 * self.confidence:g}% sure, {self.up_to}"
+        enough = (
+            "a costly mistake is unlikely" if self.stakes else f"the label is {100 * self.confidence:g}% sure"
+        )
+        return f"buy 1 vote, and add more until {enough}, {self.up_to}"
 
     def wants(self, tally: Tally) -> Ints:
         return np.asarray(tally.confidence < self.confidence, dtype=np.int64)
@@ -160,7 +166,7 @@ class WhileWorth(Weighted, Sequential):
     Examples
     --------
     >>> WhileWorth(50, most=7).instruction
-    'buy votes while each adds 2% to the chance of being right, up to 7 votes'
+    'buy 1 vote, and add more only where the label is in doubt, up to 7 votes'
     """
 
     error_votes: float = 50.0
@@ -174,10 +180,10 @@ class WhileWorth(Weighted, Sequential):
 
     @property
     def instruction(self) -> str:
-        points = 100 / max(self.error_votes, 1)
-        if self.stakes:
-            return f"buy votes while each saves {points:.3g}% of an ordinary error's cost, {self.up_to}"
-        return f"buy votes while each adds {points:.3g}% to the chance of being right, {self.up_to}"
+        # No task gets past a vote after which any confidence is enough.
+        most = self.enough.index(0, 1) if 0 in self.enough[1:] else self.most
+        more = f", and add more only where the label is in doubt, up to {most} votes"
+        return f"buy 1 vote{more * (most > 1)}"
 
     def fitted(self, confidence: Floats, risk: Floats | None = None) -> Self:
         found = self._induction(confidence, risk).thresholds(range(1, self.most + 1))
@@ -193,6 +199,6 @@ class WhileWorth(Weighted, Sequential):
 
     def wants(self, tally: Tally) -> Ints:
         if len(self.enough) != self.most + 1:
-            raise InputError(f"{self.name} must learn from a log what a vote is worth: use `process choose`")
+            raise InputError(f"{self.name} cannot run until `process choose` has fitted it to a log")
         enough = np.array(self.enough)[np.minimum(tally.votes, self.most)]
         return np.asarray(tally.confidence < enough, dtype=np.int64)

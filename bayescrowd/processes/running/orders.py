@@ -13,7 +13,7 @@ from bayescrowd.logs.whole import WholeLog
 from bayescrowd.messages.caveats import Caveat
 from bayescrowd.numerics.arrays import Bools, Ints
 from bayescrowd.platforms.label_studio import Settings
-from bayescrowd.processes.choice.plan import Plan
+from bayescrowd.processes.choice.plan import Plan, decided, wanting
 from bayescrowd.processes.running.votes import ProjectVotes
 from bayescrowd.workers.copies import originals, with_copies
 
@@ -46,8 +46,8 @@ class ByPlan:
         if not self.learns or self.pilot is not None or self.knows(votes.log.workers).all():
             return []
         message = (
-            "New workers count as average, since the folder lacks the votes that the process was chosen "
-            "on. To learn about them, choose the process again."
+            "New workers count as average ones, because the process was saved without its votes. To learn how "
+            "good they are, run `process choose` again."
         )
         return [Caveat("new-workers-not-learned", message)]
 
@@ -62,25 +62,22 @@ def relearned(plan: Plan, pilot: VoteLog, log: VoteLog) -> Plan:
 
 
 def decisions(plan: Plan, votes: ProjectVotes) -> pd.DataFrame:
-    """`plan.next`, except that a rule which asked for several votes at once is not asked again until all are in.
+    """As `decided`, except that a rule which asked for several votes at once is not asked again until all are in.
 
     Otherwise what a task gets would depend on the moments at which the project is read.
     """
     log = votes.log
-    table = plan.next(votes.log)
+    table = decided(plan, log)
     ordered = np.zeros(len(log.tasks), np.int64)
     going = log.task_votes > 0
     while going.any():
-        wanted = plan.next(log.keep_votes(votes.turn < ordered[log.task])).wanted.to_numpy()
+        wanted = decided(plan, log.keep_votes(votes.turn < ordered[log.task])).wanted.to_numpy()
         ordered += wanted * going
         going &= (wanted > 0) & (ordered < log.task_votes)
     wanted = np.where(ordered > log.task_votes, ordered - log.task_votes, table.wanted)
     voted = log.task_votes > 0
-    return table.assign(
-        decision=np.where(wanted > 0, "more", "stop"),
-        label=table.label.where(voted),
-        confidence=table.confidence.where(voted),
-        wanted=wanted,
+    return wanting(table, wanted).assign(
+        label=table.label.where(voted), confidence=table.confidence.where(voted)
     )
 
 

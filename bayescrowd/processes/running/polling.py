@@ -23,8 +23,8 @@ from bayescrowd.messages.options import option
 from bayescrowd.messages.words import counted, listed
 from bayescrowd.numerics.arrays import Bools
 from bayescrowd.platforms.label_studio import Project, ProjectTask, Settings, Unavailable, connected
-from bayescrowd.processes.choice.plan import Plan
-from bayescrowd.processes.rules.staged import Escalate
+from bayescrowd.processes.choice.plan import Plan, next_table
+from bayescrowd.processes.rules.staged import asks_expert, judges_of
 from bayescrowd.processes.rules.weighted import Weighted
 from bayescrowd.processes.running.orders import ByPlan, rationed
 from bayescrowd.processes.running.votes import ProjectVotes, question_of
@@ -107,7 +107,8 @@ def run(
     once : bool
         Read and update the project once, instead of until it is over.
     max_votes : int, optional
-        The most annotations that the project may hold, those from before the run included.
+        The most annotations that the project may hold, those from before the run included. By default, as many as
+        the process's budget pays for.
     error_cost : amount, optional
         Run the process that is best for this cost of a wrong label.
     label : str, optional
@@ -130,8 +131,10 @@ def run(
     'done'
     """
     plan = Plan.load(folder) if error_cost is None else Plan.load(folder).at(error_cost)
-    if isinstance(rule := plan.rule, Escalate) and (rule.judges or rule.asks_expert):
+    if judges_of(plan.rule) or asks_expert(plan.rule):
         raise InputError("Label Studio cannot send a task to a judge or an expert: use `process next`")
+    if max_votes is None and plan.costs and plan.budget is not None:
+        max_votes = int(round(plan.budget / plan.costs.vote, 6))
     learns = isinstance(plan.rule, Weighted) and learn
     pilot = store.load(folder) if learns and Path(folder, "log").is_dir() else None
     return follow(ByPlan(plan, learns, pilot), label_studio, project, label, max_votes, once, every, watch)
@@ -145,7 +148,7 @@ class Decider(Protocol):
     def knows(self, workers: Sequence[str] | pd.Index) -> Bools: ...
 
     def decide(self, votes: ProjectVotes, answerable: Bools) -> pd.DataFrame:
-        """As `Plan.next`."""
+        """As `Plan.next`, less the inputs."""
 
     def warnings(self, votes: ProjectVotes) -> list[Caveat]: ...
 
@@ -221,26 +224,25 @@ class _Poller:
         state: State = "running"
         if not after[answerable].any():
             state = "nobody" if after.any() else "budget" if table.wanted.any() else "done"
+        table = next_table(table, votes.log)
         return RunStatus(state, votes.table, table, votes.bought, int(after.sum()), self._warnings(votes))
 
     def _warnings(self, votes: ProjectVotes) -> tuple[Caveat, ...]:
         found = []
         if unusable := votes.bought - len(votes.table):
             message = (
-                f"Left out {counted(unusable, 'annotation')}: repeats, or with no single answer among "
+                f"Left out {counted(unusable, 'annotation')} that repeat a worker's answer or are not one of "
                 f"{listed(votes.log.classes)}. They count towards the budget."
             )
             found.append(Caveat("unusable-answers", message))
         if known := int(votes.log.has_gold.sum()):
             message = (
-                f"Took the ground truth on {counted(known, 'task')} as gold, and as no vote. Label Studio marks "
-                'imported annotations so: if they are votes, import them with "ground_truth": false.'
+                f"Took the ground truth on {counted(known, 'task')} as known answers, not as votes. If they are "
+                'votes, import them again with "ground_truth": false.'
             )
             found.append(Caveat("ground-truth", message))
         if votes.disputed:
-            message = (
-                f"Took no gold for tasks whose ground truth names several classes: {listed(votes.disputed)}."
-            )
+            message = f"Ignored the ground truth of tasks that have several different ones: {listed(votes.disputed)}."
             found.append(Caveat("gold-conflict", message))
         return (*found, *self.decider.warnings(votes))
 

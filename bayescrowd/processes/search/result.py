@@ -105,16 +105,21 @@ class Findings(Result):
     def warnings(self) -> tuple[Caveat, ...]:
         """Reasons to doubt the winner."""
         message = (
-            "The crowd was simulated from one draw of the fitted model, and no money was spent. Real workers "
-            "share more mistakes than a model can see, so for processes that a log can score, trust "
-            "`process choose`, which replays real votes."
+            "The crowd was simulated, and real workers share more mistakes than simulated ones. Where "
+            "`process choose` names another process, trust that: it replays your real votes."
         )
         return (Caveat("simulated-crowd", message),) if self.labeller else ()
 
-    def files(self) -> Files:
+    @property
+    def plan(self) -> Plan | None:
+        """What runs the winner, if it decides by votes among known classes."""
         best = self.search.best
-        plan = Plan(self.classes, best, self.labeller) if isinstance(best, Rule) and self.classes else None
-        plan_files = plan.files() if plan else {FILE: None}
+        if not (isinstance(best, Rule) and self.classes):
+            return None
+        return Plan(self.classes, best, self.labeller, costs=self.costs)
+
+    def files(self) -> Files:
+        plan_files = self.plan.files() if self.plan else {FILE: None}
         return {"candidates.csv": self.ranking, "trials.csv": self.trials, **plan_files}
 
     def summary(self) -> dict[str, Any]:

@@ -12,13 +12,14 @@ from bayescrowd import progress
 from bayescrowd.messages.errors import InputError
 from bayescrowd.numerics.arrays import Ints
 from bayescrowd.numerics.probability import Z90
+from bayescrowd.processes.choice.costs import fits
 from bayescrowd.processes.rules.crowds import Crowd, Task
 from bayescrowd.processes.rules.decide import Rule
 from bayescrowd.processes.rules.process import Process
 from bayescrowd.processes.rules.space import Space
 from bayescrowd.processes.search.bayes import Bayes
 from bayescrowd.processes.search.strategies import MAX_LISTED, Strategy
-from bayescrowd.processes.search.trials import BudgetSpent, LimitedCrowd, Trial, Utility, fits, scored
+from bayescrowd.processes.search.trials import BudgetSpent, LimitedCrowd, Trial, Utility, scored
 
 type Tasks = Sequence[Task] | Callable[[np.random.Generator], Task]
 

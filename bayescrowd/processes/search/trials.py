@@ -8,6 +8,7 @@ import numpy as np
 
 from bayescrowd.messages.errors import InputError
 from bayescrowd.numerics.arrays import Floats
+from bayescrowd.processes.choice.costs import fits
 from bayescrowd.processes.rules.crowds import Crowd, Question, Reply, Task
 from bayescrowd.processes.rules.process import Outcome
 
@@ -122,8 +123,3 @@ class LimitedCrowd:
         reply = self.crowd.ask(question, rng)
         self.spent += 0 if reply is None else self.price(question)
         return reply
-
-
-def fits(cost: float, left: float) -> bool:
-    """Sums of prices gather rounding error, far below a cent."""
-    return cost <= left + 1e-9

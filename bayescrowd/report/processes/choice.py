@@ -1,5 +1,6 @@
 """The report of `process choose`."""
 
+from dataclasses import replace
 from functools import partial
 from math import inf
 from typing import Any
@@ -7,98 +8,224 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescrowd.inference.review import CHECK_TASKS
 from bayescrowd.messages.words import counted
-from bayescrowd.processes import Choice, Contest, Precision, Rule, Weighted
+from bayescrowd.processes import Choice, Contest, Precision, Rule, Tally, Weighted
 from bayescrowd.processes.choice.candidates import FEATURED_ERROR_VOTES
-from bayescrowd.processes.choice.caveats import WITHIN_LOG
-from bayescrowd.processes.rules.staged import Escalate, judges_of
+from bayescrowd.processes.choice.caveats import WITHIN_LOG, as_target, needs_check, percent
+from bayescrowd.processes.rules.staged import asks_expert, judges_of
 from bayescrowd.report import charts
 from bayescrowd.report.kinds import precision
-from bayescrowd.report.page import Block, Caution, Section, Table, Text, table
+from bayescrowd.report.page import Block, Figure, Section, Table, Text, table
 
-EXAMPLE_ERRORS = (10, FEATURED_ERROR_VOTES)
-FAMILIES = {"Counts votes": charts.GREY, "Weighs workers": charts.BLUE, "Judges first": charts.GREEN}
+EXAMPLE_ERRORS = (10, FEATURED_ERROR_VOTES, 1000)
+FAMILIES = {"By majority": charts.GREY, "Weighing workers": charts.BLUE, "Judges first": charts.GREEN}
+RIGHT = "Labels right (likely range)"
+NEXT = "`bayescrowd process next . VOTES --out next.csv`"
 
 
 def sections(choice: Choice | Precision) -> list[Section]:
+    """The last step is about the next batch, and can be read without the rest."""
     if isinstance(choice, Precision):
         return precision.sections(choice)
-    warnings = {caveat.code: caveat.message for caveat in choice.warnings}
-    decision = _verdict(choice) if choice.best else _by_range(choice)
-    if unreachable := warnings.pop("accuracy-out-of-reach", ""):
-        decision = f"{unreachable} {_whole_batch(choice, choice.scores.loc[choice.featured])}".strip()
-    for code in "accuracy-in-doubt", "forecast-misses-gold":
-        decision += f" {warnings.pop(code)}" if code in warnings else ""
-    if "simulated-votes" in warnings:
-        warnings["simulated-votes"] += _within_the_log(choice)
+    row = choice.scores.loc[choice.featured]
+    check_first = needs_check(choice.goal, row, choice.basis)
+    if choice.best:
+        section = _chosen(choice, row)
+    elif choice.goal.accuracy is None:
+        section = _open(choice)
+    elif check_first:
+        section = _unchecked(choice, row)
+    else:
+        section = _out_of_reach(choice, row)
     blocks: list[Block] = [
-        *map(Caution, warnings.values()),
         _frontier(choice),
-        *([_against_the_log(choice)] if choice.best else []),
+        *([_compared(choice)] if choice.best else []),
         _ranges(choice),
-        *([Text(_workers(choice))] if choice.scores.to_people[choice.featured] else []),
-        *(Text(words(choice)) for words in (_method, _how_to_run)),
+        *([Text(_workers(choice, row))] if row.to_people else []),
+        Text(_method(choice)),
     ]
-    return [Section("Next batch", decision, blocks)]
+    return [
+        replace(
+            section,
+            blocks=[*section.blocks, *blocks],
+            steps=[*[_check_step(choice)] * check_first, *section.steps],
+            warnings=[caveat.message for caveat in choice.warnings],
+        )
+    ]
 
 
-def _verdict(choice: Choice) -> str:
-    number = choice.processes.index[0]
+def _chosen(choice: Choice, row: pd.Series) -> Section:
+    rule = choice.rules[choice.featured]
+    rounds = f", in at most {counted(row.rounds, 'round')}" if choice.goal.rounds and row.rounds else ""
+    decision = (
+        f"For each task, {rule.instruction}. That takes {_effort(choice, row)}{rounds}, and gets about "
+        f"{percent(row.accuracy)} of the labels right ({_range(row)})."
+    )
     did = choice.by_majority
-    best = choice.scores.loc[number]
-    rounds = f", in at most {counted(best.rounds, 'round')}" if choice.goal.rounds and best.rounds else ""
-    sentences = (
-        f"{_terms(choice)}, {choice.rules[number].instruction}.",
-        f"That takes {_result(choice, best)} ({_interval(best)}){rounds}, {_estimated(choice)}.",
-        _past_the_log(best).strip(),
-        _whole_batch(choice, best),
-        _against_each_alone(choice) or f"A majority vote on this log takes {_result(choice, did)}.",
-        "" if choice.alone else _saving(choice),
-    )
-    return " ".join(filter(None, sentences))
-
-
-def _terms(choice: Choice) -> str:
-    costs = choice.costs
-    target = choice.goal.accuracy
-    if costs.error is None:
-        return f"To reach {100 * (target or 0):g}% at the least cost"
-    own = [
-        f"{costs.text(cost)} for a missed {name}"
-        for name, cost in costs.classes.items()
-        if cost != costs.error
+    figures = [
+        Figure(percent(row.accuracy), "of the next batch's labels will be right", _range(row)),
+        _bill(choice, row),
+        *_answers(choice, row),
+        Figure(percent(did.accuracy), f"were right by majority in this log, with {_effort(choice, did)}"),
     ]
-    error = costs.text(costs.error)
-    others = f" ({', '.join(own)})" if own else ""
-    floor = f", and to reach {100 * target:g}%" if target else ""
-    if costs.in_votes:
-        unit = "With no price for a vote, costs are counted in votes."
-        return f"{unit} If a wrong label costs as much as {error}{others}{floor}"
-    vote = "" if choice.basis.ceiling is None else f"{costs.text(costs.vote)} a vote and "
-    return f"At {vote}{error} a wrong label{others}{floor}"
+    notes = [
+        f"{_terms(choice)} {_whole_batch(choice, row)} {_against_each_alone(choice) or _saving(choice)}",
+        _within_the_log(choice, row),
+        _how_to_run(rule),
+    ]
+    blocks = [Text(note.strip()) for note in notes if note]
+    return Section("Next batch", decision, blocks, figures[:4], [run_step(rule)])
 
 
-def _whole_batch(choice: Choice, row: pd.Series) -> str:
-    if (tasks := choice.goal.tasks) is None:
-        return ""
-    costs = choice.costs
-    low, high = (costs.number(tasks * cost) for cost in (row.cost_low, row.cost_high))
-    fewest, most = (f"{tasks * (1 - right):,.0f}" for right in (row.accuracy_high, row.accuracy_low))
-    return (
-        f"For {counted(tasks, 'task')} it costs {costs.text(tasks * row.cost)}{f' ({low} to {high})' * (low != high)}"
-        f" and leaves {fewest if fewest == most else f'{fewest} to {most}'} wrong."
+def _open(choice: Choice) -> Section:
+    examples = _examples(choice)
+    rows = list(examples.itertuples())
+    options = "; ".join(
+        f"{percent(row.accuracy)} ({_range(row)}) with {_effort(choice, row)}" for row in rows
     )
+    did = choice.by_majority
+    decision = (
+        f"How many votes to buy depends on what a wrong label costs you. Buying more only where the label is in "
+        f"doubt gets about this share of labels right: {options}."
+    )
+    figures = [
+        *(Figure(percent(row.accuracy), f"right with {_effort(choice, row)}", _range(row)) for row in rows),
+        Figure(percent(did.accuracy), f"were right by majority in this log, with {_effort(choice, did)}"),
+    ]
+    step = (
+        "To plan the next batch, run `bayescrowd process choose` with `--budget`, `--accuracy` or "
+        "`--error-cost` (what a wrong label costs you)."
+    )
+    return Section("Next batch", decision, (), figures, [step])
+
+
+def _out_of_reach(choice: Choice, row: pd.Series) -> Section:
+    decision = (
+        f"The most that votes can give is about {row.accuracy:.1%} of the labels right ({_range(row)}), with "
+        f"{_effort(choice, row)}. More would add next to nothing, so no process is chosen for {_asked(choice)}."
+    )
+    figures = [
+        Figure(f"{row.accuracy:.1%}", "right is the most that votes can give", _range(row)),
+        _bill(choice, row),
+        *_answers(choice, row),
+    ]
+    step = (
+        f"Run this again with `--accuracy {as_target(row.accuracy):g}`, or add `--expert-cost` to send the "
+        "hardest tasks to an expert."
+    )
+    return Section("Next batch", decision, [Text(_whole_batch(choice, row))], figures, [step])
+
+
+def _unchecked(choice: Choice, row: pd.Series) -> Section:
+    """It quotes no price, since a check often shows that far less will do."""
+    decision = (
+        f"Do the check first: have an expert label the tasks in `check.csv`. So far, at most {row.accuracy:.1%} of "
+        f"the labels seem within reach, but it may be {_range(row)}: too unsure to put a price on {_asked(choice)}."
+    )
+    figures = [
+        Figure(f"{_to_check(choice):,}", "tasks to check before you buy more votes"),
+        Figure(f"{row.accuracy:.1%}", "right is the most that can be shown so far", _range(row)),
+        Figure(_asked(choice), "right is what you asked for"),
+    ]
+    step = f"Buy no votes for {_asked(choice)} until then: a check often shows that far fewer will do."
+    return Section("Next batch", decision, (), figures, [step])
+
+
+def _asked(choice: Choice) -> str:
+    return f"{100 * (choice.goal.accuracy or 0):g}%"
+
+
+def _to_check(choice: Choice) -> int:
+    log = choice.log
+    return min(CHECK_TASKS, int((~log.has_gold & ~log.control).sum()))
+
+
+def _check_step(choice: Choice) -> str:
+    return (
+        f"First have an expert label the {counted(_to_check(choice), 'task')} in `check.csv`. Then run this on "
+        "your votes again, adding `--gold check.csv`."
+    )
+
+
+def run_step(rule: Rule) -> str:
+    first = int(rule.batch(Tally.of(np.zeros((1, 2), np.int64), confidence=np.zeros(1)))[0])
+    if judges_of(rule):
+        return f"Ask the chosen judges about each task of the next batch. {NEXT} then says whom else to ask."
+    if not first:
+        return "Have the expert label every task of the next batch."
+    then = "gives the labels" if first == rule.limit and not asks_expert(rule) else "says which need more"
+    return f"Buy {counted(first, 'vote')} for each task of the next batch. {NEXT} then {then}."
+
+
+def _how_to_run(rule: Rule) -> str:
+    loop = "Buy the votes that `next.csv` asks for, and run `process next` again until it asks for none."
+    if asks_expert(rule):
+        return f"{loop} Its column `ask` says whom to ask. Give the expert's answers as `--gold`."
+    if judges_of(rule):
+        return f"{loop} Its column `ask` says whom to ask."
+    return f"{loop} On Label Studio, `bayescrowd process run` does that for you."
 
 
 def _batch(choice: Choice) -> int:
     return choice.goal.tasks or 1000
 
 
+def _bill(choice: Choice, row: pd.Series) -> Figure:
+    costs = choice.costs
+    tasks = _batch(choice)
+    low, high = (costs.number(tasks * cost) for cost in (row.cost_low, row.cost_high))
+    return Figure(
+        costs.text(tasks * row.cost), f"for {counted(tasks, 'task')}", f"{low} to {high}" * (low != high)
+    )
+
+
+def _answers(choice: Choice, row: pd.Series) -> list[Figure]:
+    """Who answers, and how often."""
+    judges = len(judges_of(choice.rules[choice.featured]))
+    figures = [
+        (judges, Figure(f"{judges}", f"{'judge sees' if judges == 1 else 'judges see'} every task")),
+        (
+            row.votes,
+            Figure(_number(row.votes), f"{'vote' if row.votes == 1 else 'votes'} a task, on average"),
+        ),
+        (row.to_expert, Figure(_share(row.to_expert), "of the tasks go to the expert")),
+    ]
+    return [figure for used, figure in figures if used]
+
+
+def _terms(choice: Choice) -> str:
+    costs = choice.costs
+    goal = choice.goal
+    if costs.error is not None:
+        own = [
+            f"a missed {name} {costs.text(cost)}"
+            for name, cost in costs.classes.items()
+            if cost != costs.error
+        ]
+        aim = f"costs least in all, if a wrong label costs {' and '.join([costs.text(costs.error), *own])}"
+    elif choice.scores.accuracy[choice.featured] >= (goal.accuracy or inf):
+        aim = f"is the cheapest that reaches {_asked(choice)}"
+    else:
+        aim = "is the most accurate that is worth buying"
+    cap = "" if goal.budget is None else f", within a budget of {costs.text(goal.budget)}"
+    return f"This process {aim}{cap}."
+
+
+def _whole_batch(choice: Choice, row: pd.Series) -> str:
+    tasks = _batch(choice)
+    fewest, most = (f"{tasks * (1 - right):,.0f}" for right in (row.accuracy_high, row.accuracy_low))
+    return (
+        f"For {counted(tasks, 'task')} you pay about {choice.costs.text(tasks * row.cost)}, and "
+        f"{fewest if fewest == most else f'{fewest} to {most}'} labels will be wrong."
+    )
+
+
 def _saving(choice: Choice) -> str:
     if (saving := choice.saving) is None:
         return ""
-    gain = f"saves about {choice.costs.text(_batch(choice) * saving)} on {counted(_batch(choice), 'task')}"
-    return f"Counting both votes and errors, the change {gain if saving > 0 else 'saves nothing'}."
+    gain = f"about {choice.costs.text(_batch(choice) * saving)}" if saving > 0 else "nothing"
+    return f"Counting votes and errors, it saves {gain} over a majority of as many votes as this log has."
 
 
 def _sides(choice: Choice) -> dict[str, str]:
@@ -114,110 +241,68 @@ def _against_each_alone(choice: Choice) -> str:
         for who, row in choice.alone.items()
         if row[measure] > best[measure]
     ]
-    opening = "It" if choice.costs.error is None else "Counting both answers and errors, it"
+    opening = "It" if choice.costs.error is None else "Counting answers and errors, it"
     return f"{opening} costs {' and '.join(savings)}." if savings else ""
-
-
-def _by_range(choice: Choice) -> str:
-    costs = choice.costs
-    examples = _examples(choice)
-    did = choice.by_majority
-    cases = [
-        f"If it costs {'as much as ' if costs.in_votes else ''}{costs.text(row.error)}, "
-        f"{choice.rules[row.Index].instruction}: {_result(choice, row)} ({_interval(row)})."
-        for row in examples.itertuples()
-    ]
-    cases = [
-        f"{case} {_whole_batch(choice, row)}".strip()
-        for case, (_, row) in zip(cases, examples.iterrows(), strict=True)
-    ]
-    return (
-        f"The best process depends on what a wrong label costs you. {' '.join(cases)}"
-        f"{_past_the_log(examples.iloc[-1])} A majority vote on this log takes "
-        f"{_result(choice, did)}. Accuracy is {_estimated(choice)}. Give `--error-cost` or "
-        "`--accuracy` for one recommendation."
-    )
 
 
 def _examples(choice: Choice) -> pd.DataFrame:
     errors = choice.costs.vote * np.array(EXAMPLE_ERRORS)
-    return choice.ranges.iloc[choice.ranges.best_from.searchsorted(errors, side="right") - 1].assign(
-        error=errors
-    )
+    return choice.ranges.iloc[np.unique(choice.ranges.best_from.searchsorted(errors, side="right") - 1)]
 
 
-def _result(choice: Choice, row: Any) -> str:
-    if not _several_prices(choice):
-        return _in_votes(row.votes, row.accuracy)
-    shares = {"people": row.to_people, "the expert": row.to_expert}
-    passed = " and ".join(
-        f"{f'{share:.0%}' if share >= 0.01 else 'under 1%'} going to {whom}"
-        for whom, share in shares.items()
-        if 0 < share < 1
-    )
-    passed = f", with {passed}," if passed else ""
-    return f"a cost of {choice.costs.text(row.cost)} a task{passed} for {_percent(row.accuracy)} right"
+def _effort(choice: Choice, row: Any) -> str:
+    if _several_prices(choice):
+        return f"{choice.costs.text(row.cost)} a task"
+    return _votes(row.votes)
 
 
 def _several_prices(choice: Choice) -> bool:
     return bool(choice.costs.judges) or choice.costs.expert is not None
 
 
-def _interval(row: Any) -> str:
-    digits = int(row.accuracy >= 0.95)
-    return f"{100 * row.accuracy_low:.{digits}f} to {100 * row.accuracy_high:.{digits}f}"
+def _number(votes: float) -> str:
+    return f"{votes:.1f}".removesuffix(".0") if votes >= 0.1 else f"{votes:.1g}"
 
 
-def _with_interval(row: Any) -> str:
-    return f"{row.accuracy:.1%} ({_interval(row)})"
+def _votes(votes: float) -> str:
+    return f"{_number(votes)} vote{'s' * (_number(votes) != '1')} a task"
 
 
-def _in_votes(votes: float, accuracy: float) -> str:
-    return f"{'1 vote' if votes == 1 else f'{votes:.1f} votes'} a task for {_percent(accuracy)} right"
+def _share(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 else "under 1%"
 
 
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if share < 0.95 else f"{share:.1%}"
+def _range(row: Any) -> str:
+    digits = int(row.accuracy_high - row.accuracy_low < 0.05)
+    return f"{row.accuracy_low:.{digits}%} to {row.accuracy_high:.{digits}%}"
 
 
-def _estimated(choice: Choice) -> str:
-    words = {"gold": "measured on gold", "model": "estimated by the model"}
-    return words.get(choice.basis.accuracy_from, "estimated by the model and some gold")
+def _with_range(row: Any) -> str:
+    return f"{row.accuracy:.1%} ({_range(row).replace('%', '')})"
 
 
-def _past_the_log(row: pd.Series) -> str:
-    return " That is partly a forecast, since some tasks would get more votes than in this log." * bool(
-        row.simulated >= WITHIN_LOG
+def _within_the_log(choice: Choice, row: pd.Series) -> str:
+    number = choice.best_among(list(choice.scores.simulated < WITHIN_LOG))
+    if row.simulated < WITHIN_LOG or number is None:
+        return ""
+    other = choice.scores.loc[number]
+    return (
+        f"To rely only on what this log shows, {choice.rules[number].instruction}. That takes "
+        f"{_effort(choice, other)}, and gets {percent(other.accuracy)} right."
     )
 
 
-def _within_the_log(choice: Choice) -> str:
-    within = choice.processes[
-        (choice.processes.simulated < WITHIN_LOG) & (choice.processes.accuracy >= (choice.goal.accuracy or 0))
-    ]
-    if choice.best is None or within.empty:
-        return ""
-    row = within.iloc[0]
-    rule = choice.rules[within.index[0]]
-    return f" The best within the log is to {rule.instruction}: {_result(choice, row)}."
-
-
-def _against_the_log(choice: Choice) -> Table:
-    ranked = choice.processes
-    fixed = [n for n in ranked.index if type(choice.rules[n]) is Contest][:1]
-    plain = [n for n in ranked.index if not isinstance(choice.rules[n], Weighted)][:1]
-    picks = {"Recommended": [ranked.index[0]]}
-    picks |= {_sides(choice)[who].capitalize(): [row.name] for who, row in choice.alone.items()}
-    picks |= {"Best without a model": plain, "Best fixed majority": fixed}
+def _compared(choice: Choice) -> Table:
+    picks: dict[str, Any] = {"Recommended": choice.featured}
+    picks |= {_sides(choice)[who].capitalize(): row.name for who, row in choice.alone.items()}
+    picks["By counting votes"] = choice.best_among([not isinstance(rule, Weighted) for rule in choice.rules])
+    picks["In one round"] = choice.best_among([type(rule) is Contest for rule in choice.rules])
     rows = [
-        (f"{role}: {choice.rules[n].instruction}", choice.scores.loc[n])
-        for role, picked in picks.items()
-        for n in picked
+        (f"{role}: {choice.rules[number].instruction}", choice.scores.loc[number])
+        for role, number in picks.items()
+        if number is not None
     ]
-    rows += [
-        ("This log's votes, by majority", choice.by_majority),
-        ("This log's labels, with any gold counted as right", choice.by_model),
-    ]
+    rows += [("This log, by majority", choice.by_majority), ("This log, weighing workers", choice.by_model)]
     number = choice.costs.number
     tasks = _batch(choice)
     error = choice.costs.error
@@ -225,21 +310,21 @@ def _against_the_log(choice: Choice) -> Table:
         {
             "process": name,
             "votes": row.votes,
-            "accuracy": _with_interval(row),
+            "accuracy": _with_range(row),
             "spend": number(tasks * row.cost),
             "loss": number(tasks * (row.cost + (error or 0) * row.risk)),
         }
         for name, row in rows
     )
     columns = {
-        "process": ("Process", ""),
+        "process": ("For each task", ""),
         **_votes_column(choice),
-        "accuracy": ("Right (90% interval)", "s"),
+        "accuracy": (RIGHT, "s"),
         "spend": ("Cost", "s"),
-        **({} if error is None else {"loss": ("With errors", "s")}),
+        **({} if error is None else {"loss": ("Cost with errors", "s")}),
     }
     caption = f"Costs are for {counted(tasks, 'task')}{_unit(choice)}."
-    return table("Against what the log did", frame, columns, caption)
+    return table("Compared with other ways", frame, columns, caption)
 
 
 def _votes_column(choice: Choice) -> dict[str, tuple[str, str]]:
@@ -262,37 +347,33 @@ def _ranges(choice: Choice) -> Table:
         ],
         what=[words[0].upper() + words[1:] for words in (choice.rules[n].instruction for n in ranges.index)],
         spend=[number(_batch(choice) * cost) for cost in ranges.cost],
-        right=[_with_interval(row) for row in ranges.itertuples()],
+        right=[_with_range(row) for row in ranges.itertuples()],
     )
     columns = {
         "span": (f"A wrong label costs{_unit(choice)}", "s"),
-        "what": ("Best process", ""),
+        "what": ("For each task", ""),
         **_votes_column(choice),
-        **({"spend": (f"Cost of {_batch(choice):,}", "s")} if _several_prices(choice) else {}),
-        "right": ("Right (90% interval)", "s"),
+        "spend": (f"Cost of {_batch(choice):,}", "s"),
+        "right": (RIGHT, "s"),
     }
-    if choice.basis.ceiling is not None:
-        columns |= {"new_accuracy": ("With new workers", ".1%"), "simulated": ("Votes simulated", ".0%")}
-    caption = "Over its range, each is the best or within 2% of the best. A rough idea of the cost is enough."
-    return table("The best process for each cost of an error", frame, columns, caption, most=len(frame))
+    caption = (
+        "The dearer a wrong label, the more votes pay. To run a row, give `process next` its `--error-cost`."
+    )
+    return table("What to buy, by what a wrong label costs", frame, columns, caption, most=len(frame))
 
 
 def _frontier(choice: Choice) -> Block:
     caption = (
-        f"Each dot is one of {len(choice.rules)} processes; up and to the left is better. Hollow dots go "
-        "past the votes that the log holds. The line joins those that are best for some cost of an error."
+        f"Each dot is one of {len(choice.rules)} ways to buy votes; up and to the left is better. The line joins "
+        "the best. Hollow dots rest partly on simulated votes."
     )
-    return charts.chart("Cost against accuracy", caption, partial(_draw, choice), height=4.2)
+    return charts.chart("What more votes buy", caption, partial(_draw, choice), height=4.2)
 
 
 def _family(rule: Rule) -> str:
-    return (
-        "Judges first"
-        if judges_of(rule)
-        else "Weighs workers"
-        if isinstance(rule, Weighted)
-        else "Counts votes"
-    )
+    if judges_of(rule):
+        return "Judges first"
+    return "Weighing workers" if isinstance(rule, Weighted) else "By majority"
 
 
 def _draw(choice: Choice, figure: Any) -> None:
@@ -311,7 +392,7 @@ def _draw(choice: Choice, figure: Any) -> None:
             style = {"color": colour, "markersize": 4}
             axes.plot(spent(dots[~past]), dots.accuracy[~past], "o", label=family, **style)
             axes.plot(spent(dots[past]), dots.accuracy[past], "o", fillstyle="none", alpha=0.5, **style)
-    axes.plot(spent(did), did.accuracy, "s", color=charts.RED, markersize=8, label="This log, by majority")
+    axes.plot(spent(did), did.accuracy, "s", color=charts.RED, markersize=8, label="This log's majority")
     if choice.goal.accuracy:
         axes.axhline(
             choice.goal.accuracy, color=charts.ORANGE, linewidth=1, linestyle="--", label="Asked for"
@@ -325,61 +406,48 @@ def _draw(choice: Choice, figure: Any) -> None:
     if priced:
         axes.xaxis.set_major_formatter(lambda cost, _: f"{cost:,.10g}")
     else:
-        ticks = [tick for tick in (1, 2, 3, 5, 10, 20, 30, 100, 1000) if tick <= axes.get_xlim()[1]]
+        ticks = [tick for tick in (1, 2, 3, 5, 10, 20, 50, 100, 1000) if tick <= axes.get_xlim()[1]]
         axes.set_xticks(ticks, map(str, ticks))
     axes.minorticks_off()
     axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
-    axes.legend(loc="best" if priced else "lower right")
+    charts.legend(figure)
 
 
-def _workers(choice: Choice) -> str:
-    row = choice.scores.loc[choice.featured]
-    returning = choice.basis.workers == "returning"
-    hint = (
-        " If the next batch goes to another crowd, use `process choose --new-workers`." if returning else ""
-    )
+def _workers(choice: Choice, row: pd.Series) -> str:
+    returning = f"{percent(row.returning_accuracy)} right with {_votes(row.returning_votes)}"
+    new = f"{percent(row.new_accuracy)} right with {_votes(row.new_votes)}"
+    if choice.basis.workers == "new":
+        return f"These figures are for new workers. Where they get {new}, this log's workers would get {returning}."
     return (
-        f"The choice is for {choice.basis.workers} workers. With the log's workers back, {choice.subject} "
-        f"takes {_in_votes(row.returning_votes, row.returning_accuracy)}. With workers whom the model has "
-        f"never seen it takes {_in_votes(row.new_votes, row.new_accuracy)}.{hint}"
+        f"These figures assume that the same workers come back. Where they get {returning}, new workers would get "
+        f"{new}. For a new crowd, run `process choose` with `--new-workers`."
     )
 
 
 def _method(choice: Choice) -> str:
     basis = choice.basis
+    sample = "" if basis.scored == basis.tasks else f"{basis.scored:,} of "
+    source = f"rests on a check of {basis.gold:,} tasks" if basis.gold else "is estimated from votes alone"
+    return (
+        f"Each process was tried on {sample}this log's {basis.tasks:,} tasks, with their votes in random order. "
+        f"Accuracy {source}. Nine in ten batches of {counted(choice.goal.tasks or basis.tasks, 'task')} should "
+        f"fall within the ranges given.{_prices(choice)}"
+    )
+
+
+def _prices(choice: Choice) -> str:
     costs = choice.costs
-    sample = "all" if basis.scored == basis.tasks else f"a random sample of {basis.scored:,} of the"
-    gold = (
-        f" The random check of {basis.gold:,} tasks sets how often the model is right." if basis.gold else ""
-    )
-    origin = ", from what the log paid" if costs.source == "log" else ""
-    fees = (
-        f"with {costs.text(costs.fees)} of fees"
-        if costs.fees
-        else "with no platform fee, which `process choose --fee` can add"
-    )
-    unpriced = costs.in_votes or basis.ceiling is None
-    price = "" if unpriced else f" A vote costs {costs.text(costs.vote)}{origin}, {fees}."
+    expert = ""
     if costs.expert is not None:
-        price += f" The expert costs {costs.text(costs.expert)} a task, and is taken to be always right."
-    return (
-        f"Every process was replayed on {sample} {basis.tasks:,} tasks, with their votes in random order, "
-        f"and each task was scored by a model learned without it.{gold} Intervals are for a new batch of "
-        f"{counted(choice.goal.tasks or basis.tasks, 'task')}.{price}"
+        expert = f" The expert costs {costs.text(costs.expert)} a task, and is taken to be always right."
+    if costs.in_votes:
+        return f" Costs are counted in votes; for money, give `--vote-cost`.{expert}"
+    if choice.basis.ceiling is None:
+        return expert
+    origin = ", as in this log" if costs.source == "log" else ""
+    fees = (
+        f"That includes {costs.text(costs.fees)} of fees."
+        if costs.fees
+        else "Add any platform fee with `--fee`."
     )
-
-
-def _how_to_run(choice: Choice) -> str:
-    cost = "" if choice.best else " --error-cost X"
-    if isinstance(rule := choice.best, Escalate) and (rule.judges or rule.asks_expert):
-        return (
-            "Get the first stage's answers for every task, then call `bayescrowd process next FOLDER VOTES --out "
-            "next.csv` with this report's folder. Its column `ask` says whom each task needs next."
-            + " Give the expert's answers as `--gold`."
-            * rule.asks_expert
-        )
-    return (
-        f"Buy a first vote for each task, then call `bayescrowd process next FOLDER VOTES{cost} "
-        "--out next.csv` with this report's folder. It says which tasks are done and which need more. On Label "
-        "Studio, `bayescrowd process run` does all that by itself."
-    )
+    return f" A vote costs {costs.text(costs.vote)}{origin}. {fees}{expert}"

@@ -28,8 +28,9 @@ def test_a_run_killed_twice_buys_what_process_next_would(studio, server, chosen,
     assert len(set(held.values())) > 1
     assert not studio.open_tasks(project)
     written = pd.read_csv(out / "next.csv", dtype={"task": "str"}).set_index("task").sort_index()
+    assert written.text.to_dict() == {str(task["id"]): task["data"]["text"] for task in studio.tasks(project)}
     expected = plan.next(bc.read(out / "votes.csv")).set_index("task").sort_index()
-    pd.testing.assert_frame_equal(written, expected, check_dtype=False, atol=1e-4)
+    pd.testing.assert_frame_equal(written[expected.columns], expected, check_dtype=False, atol=1e-4)
 
 
 def test_only_overlap_and_state_change_and_a_done_task_is_closed(studio, chosen):
