@@ -31,7 +31,7 @@ def sections(found: Estimates) -> list[Section]:
     blocks: list[Block] = [
         table("Over all answers", whole, {"statistic": ("Measure", "")} | interval_columns(_SPEC))
     ]
-    if len(by_class) > 2:
+    if len(by_class) > 2 and "win_rate" not in found.quantities:
         caption = "Workers agree least on the first. Clearer instructions would help most there."
         columns = {"class": ("Class", "")} | interval_columns(_SPEC)
         blocks.append(table("Alpha for each class", by_class, columns, caption))

@@ -13,13 +13,13 @@ from bayescrowd.rewards.auditing import MAX_FOR_CHEATING, MAX_FOR_PART_EFFORT, M
 
 _STRATEGIES = {
     "half-effort": ("Half effort", BLUE),
-    "overuse-rare": ("Too many rare", "#8fbfe0"),
-    "random": ("At random", ORANGE),
-    "commonest": ("Commonest label", RED),
-    "frequency": ("By class frequency", PURPLE),
-    "swap": ("Labels swapped", GREEN),
+    "overuse-rare": ("Rare labels", "#8fbfe0"),
+    "random": ("Random", ORANGE),
+    "commonest": ("Usual label", RED),
+    "frequency": ("By class shares", PURPLE),
+    "swap": ("Swaps", GREEN),
     "controls-only": ("Controls only", GREY),
-    "copies": ("Shared guesses", "#000000"),
+    "copies": ("Copies", "#000000"),
 }
 
 
@@ -62,7 +62,7 @@ def sections(audit: Audit) -> list[Section]:
         )
         blocks.append(chart("What cheating would pay", caption, partial(_draw, pay), 1.8 + 0.75 * len(pay)))
         blocks.append(table("The same, in numbers", pay.reset_index(), columns))
-    steps = [f"Work out the rewards with `bayescrowd reward --mechanism {name}`." for name in audit.safe[:1]]
+    steps = [f"When you run `reward` or `analyze`, use `--mechanism {name}`." for name in audit.safe[:1]]
     return [Section("Audit", decision, blocks, steps=steps or ["Pay everyone the same for each vote."])]
 
 

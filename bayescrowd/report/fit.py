@@ -90,7 +90,7 @@ def _of_all_questions(form: FormFit) -> Section:
     is_person = form.workers["kind"] == "person"
     people = form.workers[is_person]
     counts = people["flag"][people["flag"] != ""].value_counts()
-    marks = ", ".join(f"{flag}: {count:,}" for flag, count in counts.items()) or "none has a mark"
+    marks = ", ".join(f"{count:,} marked `{flag}`" for flag, count in counts.items()) or "none has a mark"
     columns = {"worker": ("Worker", ""), "votes": ("Answers", ","), "skill": ("Skill", "z.2f")}
     columns |= {f"{name}.skill": (shorten(name, 20), "z.2f") for name in list(form.fits)[:QUESTIONS_SHOWN]}
     columns |= {"flag": ("Mark", "")}

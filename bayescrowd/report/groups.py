@@ -11,6 +11,7 @@ from bayescrowd.messages.words import counted, shorten
 from bayescrowd.numerics.probability import ENDS, Z90
 from bayescrowd.report.numbers import INTERVAL, interval_columns, number_ends, number_format, number_range
 from bayescrowd.report.page import Figure, Section, table
+from bayescrowd.report.shares import unmirrored
 
 CLEAR = "yes"
 POSSIBLE = "maybe"
@@ -22,7 +23,7 @@ _CAPTION = (
 
 
 def sections(found: Estimates) -> list[Section]:
-    if (rows := gaps(found.table)).empty:
+    if (rows := gaps(unmirrored(found.table, found))).empty:
         return []
     rated = "mean" in found.quantities
     if not rated:
@@ -30,7 +31,7 @@ def sections(found: Estimates) -> list[Section]:
     spec = number_format(float((rows["high"] - rows["low"]).median()))
     unit = "" if rated else " points"
     row = rows.iloc[0]
-    within = "" if rated else f" in {shorten(row['class'], 40)!r}"
+    within = "" if rated else f", for {shorten(row['class'], 40)!r}"
     higher = repr(shorten(row.higher, 40))
     lower = repr(shorten(row.lower, 40))
     gap = f"{higher} is {number_range(row, spec)}{unit} above {lower}{within}"
@@ -43,7 +44,7 @@ def sections(found: Estimates) -> list[Section]:
     else:
         decision = f"No two groups of {found.by!r} clearly differ. {gap}, but that could be luck."
         figure = Figure("No clear gap", "between any two groups", counted(len(rows), "comparison"))
-    columns = {"higher": ("Group", ""), "lower": ("Is above", "")} | ({} if rated else {"class": ("In", "")})
+    columns = {"higher": ("Group", ""), "lower": ("Is above", "")} | ({} if rated else {"class": ("For", "")})
     columns |= interval_columns(spec) | {"estimate": ("By", spec), "real": ("Real", "")}
     columns |= {"basis": ("Rests on", "")} if rows["basis"].nunique() > 1 else {}
     caption = _CAPTION if rated else f"In percentage points. {_CAPTION}"
@@ -60,9 +61,8 @@ def gaps(found: pd.DataFrame) -> pd.DataFrame:
     turned = rows[["estimate"]].to_numpy() < 0
     higher, lower = np.where(turned, both[:, ::-1], both).T
     estimate, low, high = np.where(turned, -signed[:, [0, 2, 1]], signed).T
-    # Bonferroni's correction, for the gaps that are not one another's mirror, as those of two classes are.
-    comparisons = max(len(np.unique(estimate.round(9))), 1)
-    widening = -ndtri(ENDS[0] / comparisons) / Z90
+    # Bonferroni's correction.
+    widening = -ndtri(ENDS[0] / max(len(rows), 1)) / Z90
     real = np.select([estimate > widening * (estimate - low), low > 0], [CLEAR, POSSIBLE], "no")
     rows = rows.assign(higher=higher, lower=lower, estimate=estimate, low=low, high=high, real=real)
     return rows.iloc[np.lexsort((-estimate, low <= 0, real != CLEAR))]

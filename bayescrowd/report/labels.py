@@ -61,7 +61,7 @@ def of_estimates(found: Estimates) -> Section:
     doubt = ", ".join(filter(None, [percent_ends(row), trust.briefly(found)]))
     return Section(
         "Labels",
-        f"We expect {percent_range(row)} of the labels to be right. {trust.in_full(found)}",
+        f"We expect {percent_range(row)} of the labels to be right. {trust.in_full(found, None if found.checked else 'votes')}",
         figures=[Figure(percent(row.estimate), "of the labels should be right", doubt)],
     )
 
@@ -85,7 +85,9 @@ def _draw_confidence(real: Confidences, figure: Any) -> None:
 
 
 def _review(fit: Fit) -> Block:
-    columns = {name: (name, "") for name in _telling_apart(fit.review.iloc[:, 5:])} or {"task": ("Task", "")}
+    names = _telling_apart(fit.review.iloc[:, 5:])
+    told_apart = names and len(fit.review[names].drop_duplicates()) > len(fit.review) / 2
+    columns = {name: (name, "") for name in names} if told_apart else {"task": ("Task", "")}
     columns |= {
         "suggested": ("Likeliest label", ""),
         "confidence": ("Confidence", ".0%"),
@@ -95,7 +97,7 @@ def _review(fit: Fit) -> Block:
         "Write the right answers in the `gold` column of `review.csv`, and run again with that file as `--gold`. "
         "That mends these labels. Only the random tasks of `check.csv` can measure accuracy."
     )
-    return table("The least sure tasks", fit.review, columns, caption, most=8)
+    return table("Tasks worth a second look", fit.review, columns, caption, most=8)
 
 
 def _telling_apart(inputs: pd.DataFrame, most: int = 2) -> list[str]:

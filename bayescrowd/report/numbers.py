@@ -9,7 +9,7 @@ INTERVAL = {"estimate": "Estimate", "low": "At least", "high": "At most"}
 
 def percent(value: float) -> str:
     """Never 0% or 100% by rounding."""
-    if value in (0, 1) or 0.015 < value < 0.985:
+    if value in (0, 1) or 0.005 < value < 0.995:
         return f"{value:.0%}"
     return f"{np.clip(value, 0.001, 0.999):.1%}"
 

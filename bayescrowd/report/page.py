@@ -51,10 +51,12 @@ class Table:
     @property
     def styles(self) -> list[str]:
         """Of each column, for the style sheet: number, word, name or long."""
-        return [
+        first, *rest = (
             "number" if numeric else "word" if width <= SHORT else "name" if width <= LONG else "long"
             for numeric, width in zip(self.numeric, self._widths, strict=True)
-        ]
+        )
+        # On a phone, names go above their row, and what a row is about must stay first.
+        return ["name" if first == "word" and {"name", "long"} & set(rest) else first, *rest]
 
     @property
     def stacked_widths(self) -> list[int]:

@@ -38,7 +38,7 @@ _PARTS = {
     "confusion": "a confusion matrix for each annotator (Dawid and Skene, 1979)",
     "spammer": "a model in which annotators either know or guess (Hovy et al., 2013)",
     "knowing": "a model in which annotators either know or guess (after Hovy et al., 2013)",
-    "subtypes": "a model of clear and hard items (Li et al., 2019a)",
+    "subtypes": "a model of clear and hard tasks (Li et al., 2019a)",
     "votes": "a weighted vote (Li et al., 2019b)",
     "proficiency": "a model with one ability for each annotator",
 }
@@ -77,19 +77,19 @@ def _counts(fit: Fitted) -> _Said:
     controls = census.tasks - census.real_tasks
     words = "The annotators were simulated. " * (SIMULATED in log.outline.notes)
     words += (
-        f"We collected {counted(census.real_votes, 'annotation')} of {counted(census.real_tasks, 'item')} from {who}, "
-        f"a mean of {depth:.1f} for each item."
+        f"We collected {counted(census.real_votes, 'annotation')} of {counted(census.real_tasks, 'task')} from {who}, "
+        f"a mean of {depth:.1f} for each task."
     )
     words += f" We also asked {counted(controls, 'control question')} with known answers." * bool(controls)
     counts = {
-        "Items": census.real_tasks,
+        "Tasks": census.real_tasks,
         "Annotations": census.real_votes,
         "Annotators": people,
         "Model judges": judges,
         "Control questions": controls,
     }
     facts = {name: f"{count:,}" for name, count in counts.items() if count}
-    return words, facts | {"Annotations for each item": f"{depth:.1f}"}
+    return words, facts | {"Annotations for each task": f"{depth:.1f}"}
 
 
 def _agreement(analysis: Analysis) -> _Said:
@@ -106,17 +106,17 @@ def _labelling(analysis: Analysis) -> _Said:
     fit = analysis.fit
     found = analysis.estimates
     words = f"We combined the annotations with bayescrowd {version('bayescrowd')}, using {_method(fit)}."
-    words += " The items' own content gave each a prior." * (fit.content is not None)
+    words += " The tasks' own content gave each a prior." * (fit.content is not None)
     facts = {}
     if poor := int((fit.by_votes.not_trying & ~fit.whole.judge).sum()):
         words += f" It found {counted(poor, 'annotator')} to be inattentive."
         facts["Inattentive annotators"] = f"{poor:,}"
     if found.checked:
         words += (
-            f" Known answers to {counted(found.checked, 'item')}, taken as a random sample, corrected the estimates "
+            f" Known answers to {counted(found.checked, 'task')}, taken as a random sample, corrected the estimates "
             "(Angelopoulos et al., 2023)."
         )
-        facts["Items with a known answer"] = f"{found.checked:,}"
+        facts["Tasks with a known answer"] = f"{found.checked:,}"
     for row in found.table.query("quantity == 'accuracy' and group == ''").itertuples():
         ends = percent_ends(row) or percent(row.estimate)
         basis = "" if found.checked else "From agreement alone, "

@@ -36,7 +36,7 @@ def section(found: Estimates) -> Section:
     figure = Figure(
         percent(first.estimate), f"of the tasks are {shorten(first['class'], 40)!r}", percent_ends(first)
     )
-    return Section("Classes", f"The tasks are {named(whole)}{rest}.", blocks, [figure])
+    return Section("Classes", f"The shares of the tasks are {named(whole)}{rest}.", blocks, [figure])
 
 
 def overall(rows: pd.DataFrame) -> pd.DataFrame:
@@ -44,9 +44,16 @@ def overall(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows["group"] == ""].sort_values("estimate", ascending=False)
 
 
+def unmirrored(rows: pd.DataFrame, found: Estimates) -> pd.DataFrame:
+    """Of two classes, each mirrors the other, so only the rows about the commoner are kept."""
+    whole = overall(found.table.query("quantity == 'share'"))
+    mirrored = "accuracy" in found.quantities and len(whole) == 2
+    return rows[rows["class"] != whole["class"].iloc[1]] if mirrored else rows
+
+
 def named(whole: pd.DataFrame) -> str:
     first = whole.head(CLASSES_NAMED).iterrows()
-    return ", ".join(f"{percent_range(row)} {shorten(row['class'], 40)!r}" for _, row in first)
+    return ", ".join(f"{shorten(row['class'], 40)!r} at {percent_range(row)}" for _, row in first)
 
 
 def share_chart(title: str, axis: str, caption: str, rows: pd.DataFrame) -> Block:

@@ -9,6 +9,7 @@ from bayescrowd.estimates import Accepted, Estimates
 from bayescrowd.inference.proxies.standing import CAN, CANNOT
 from bayescrowd.messages.words import counted, listed, shorten
 from bayescrowd.report.page import Block, Figure, Section, table
+from bayescrowd.report.shares import unmirrored
 
 TITLE = "Can judges stand in for people?"
 _AGREEMENT = {
@@ -87,7 +88,7 @@ def _against(row: Any, can: str) -> str:
 
 def _favoured(found: Estimates) -> tuple[str, list[Block]]:
     """The judges' figures beside the people's, for groups, or else for classes, boxes or items."""
-    rows = found.judged.dropna(subset="judges")
+    rows = unmirrored(found.judged.dropna(subset="judges"), found)
     rows = rows[(rows["group"] != "") == (rows["group"] != "").any()]
     if len(rows) < 2:
         return "", []

@@ -22,7 +22,7 @@ def briefly(found: Estimates) -> str:
     return f"by a check of {counted(found.checked, 'task')}" if found.checked else "not checked by an expert"
 
 
-def in_full(found: Estimates) -> str:
+def in_full(found: Estimates, basis: Basis | None = None) -> str:
     return {
         "gold": f"This is corrected by {counted(found.checked, 'known answer')}, taken as a random sample.",
         "people": (
@@ -30,7 +30,7 @@ def in_full(found: Estimates) -> str:
             "that most people share."
         ),
         "votes": "This rests on the workers' agreement alone, which cannot show a mistake that most of them share.",
-    }[basis_of(found)]
+    }[basis or basis_of(found)]
 
 
 def check_steps(found: Estimates, beside: bool = True) -> list[str]:

@@ -83,7 +83,8 @@ class Dashboard:
 
     async def payouts(self, request: Request) -> Response:
         path = self.batch.folder / RESULTS / "payouts.csv"
-        return _download(path) if path.exists() else await self.page(request, "close the batch first")
+        missing = "close the batch first, or look in the folder that you gave to the close command"
+        return _download(path) if path.exists() else await self.page(request, missing)
 
     async def _made(self, request: Request, name: str, *command: str) -> Response:
         self._pace.check("dashboard")

@@ -26,7 +26,7 @@ def test_a_search_that_did_not_converge_says_so_first_with_its_gap(cli, tmp_path
     )
     found = summary(tmp_path)
     assert found["converged"] is False
-    assert result.out.split()[:3] == ["No", "equilibrium", "found"]
+    assert result.out.split()[:3] == ["No", "equilibrium", "found:"]
     assert f"gain {round(found['gap'], 4):.3g} ± " in " ".join(result.out.split())
 
 

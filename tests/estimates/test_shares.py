@@ -103,5 +103,5 @@ def test_the_report_names_the_higher_group_first_whatever_their_names():
     common = table.groupby("task")["label"].transform(lambda labels: labels.mode()[0])
     found = bc.estimate(bc.fit(table.assign(system=common.map({"c0": "a - b", "c1": "b - c"}))), "system")
     rows = sections(found)[0].blocks[0].rows
-    assert {row[:3] for row in rows} == {("a - b", "b - c", "c0"), ("b - c", "a - b", "c1")}
+    assert [row[:3] for row in rows] in ([("a - b", "b - c", "c0")], [("b - c", "a - b", "c1")])
     assert all(0 < float(low) < float(gap) <= float(high) for *_, gap, low, high, _ in rows)

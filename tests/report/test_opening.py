@@ -36,7 +36,7 @@ def test_what_the_log_cannot_support_is_left_out_unless_it_was_asked_for(votes):
     assert not [part for part in parts if "bonus" in part.title.lower()]
     assert "You get no bonus schedule" in " ".join(Opening.of(parts).warnings)
     (paper,) = (part for part in parts if part.title == "For a paper")
-    assert "480 annotations of 120 items from 5 annotators" in paper.blocks[0].text
+    assert "480 annotations of 120 tasks from 5 annotators" in paper.blocks[0].text
     assert "the model " not in paper.blocks[0].text
 
 

@@ -10,7 +10,7 @@ def page_of(worker):
 
 
 def test_a_table_too_wide_for_a_phone_puts_its_names_above_its_numbers():
-    assert 'class="stacked"' not in page_of("w1")
+    assert 'class="rows stacked"' not in page_of("w1")
     wide = page_of("5f3c9a1b2c3d4e5f6a7b8c9d")
-    assert 'class="stacked"' in wide
+    assert 'class="rows stacked"' in wide
     assert wide.count("minmax(2.4rem") == 4

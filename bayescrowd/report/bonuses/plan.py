@@ -12,6 +12,10 @@ from bayescrowd.report.page import Block, Chart, Figure, Section, Table, Text, t
 
 TITLE = "Bonuses"
 _EXAMPLE_TASKS = 10
+_FOLLOWING = (
+    "`bayescrowd bonus next` gives each worker's next offer. Give it a table of the tasks done so far, with the "
+    "columns `worker`, `step`, `bonus` and `quality`: 1 for good work, and 0 for poor."
+)
 _MEANINGS = (
     "`optimal` plans to the last task, and `lookahead` only so many tasks ahead. `mls-mdp` acts on a "
     "worker's likeliest state, and `q-mdp` plans as if her state will soon be known."
@@ -26,6 +30,7 @@ def sections(plan: BonusPlan, states: bool = True, file: str = "schedule.json") 
     blocks: list[Block] = [Text("We compared the rules below before deciding against bonuses.")] * bool(
         plan.reason
     )
+    blocks += [Text(_FOLLOWING)] * (plan.policy != "none")
     blocks += [_gains(plan), _policies(plan), Text(_shortfall(plan))]
     if len(plan.schedule.nodes) > plan.tasks:
         blocks += [
@@ -37,7 +42,7 @@ def sections(plan: BonusPlan, states: bool = True, file: str = "schedule.json") 
     step = (
         f"Offer {_nothing(plan)}."
         if plan.policy == "none"
-        else f"Offer bonuses by the schedule: `bayescrowd bonus next {file} SO_FAR.csv --out offers.csv`."
+        else f"Offer bonuses by the schedule: `bayescrowd bonus next {file} TASKS_DONE.csv --out offers.csv`."
     )
     return [Section(TITLE, _decision(plan), blocks, _figures(plan), [step], list(said.values()))]
 

@@ -29,7 +29,7 @@ def section(found: Estimates) -> Section:
         )
         return Section(
             "Win rates",
-            f"The highest win rates are {shares.named(whole)}. {trust.in_full(found)}",
+            f"The items that win most often are {shares.named(whole)}. {trust.in_full(found)}",
             [shares.share_chart("Win rates", "Won (%)", caption, rows)],
             [
                 Figure(

@@ -34,7 +34,7 @@ def _review(fit: KindFit, columns: dict[str, tuple[str, str]]) -> Block:
     )
     shown = {"task": ("Task", ""), **columns, "votes": ("Votes", ",")}
     return table(
-        "The least sure tasks", fit.review.replace({"suggested": {"": "(none)"}}), shown, caption, most=8
+        "Tasks worth a second look", fit.review.replace({"suggested": {"": "(none)"}}), shown, caption, most=8
     )
 
 
@@ -129,7 +129,9 @@ def _ranking(fit: PairFit) -> Section:
             f" With {counted(check['tasks'], 'known answer')} hidden as a test, we got "
             f"{check['accuracy']:.0%} of them right."
         )
-    decision += " The ranking is what these workers prefer. It cannot show a taste or a mistake that most share."
+    decision += (
+        " The ranking is what these workers prefer. It cannot show a taste or a mistake that most share."
+    )
     shown = items.head(ITEMS_DRAWN)
     caption = (
         f"{'Every item' if len(shown) == len(items) else f'The first {len(shown)} items'}{where}. The bars are ranges. "
