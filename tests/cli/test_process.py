@@ -52,7 +52,7 @@ def test_choose_then_next(cli, fitted, tmp_path):
 
 def test_a_budget_is_chosen_for_and_kept_and_next_has_the_inputs(cli, fitted, tmp_path):
     space = tmp_path / "space.json"
-    space.write_text('{"processes": [{"kind": "contest", "votes": [1, 3, 5]}]}')
+    space.write_text('{"format": 1, "processes": [{"kind": "contest", "votes": [1, 3, 5]}]}')
     asked = "--budget", 20, "--tasks", 100, "--space", space, "--no-report"
     assert cli("process", "choose", fitted, *asked, "--out", tmp_path).status == 0
     assert summary(tmp_path)["total"]["cost"] == pytest.approx(15)

@@ -97,8 +97,8 @@ def on_forecast(row: pd.Series, basis: Basis) -> Iterator[Caveat]:
     if row.simulated >= WITHIN_LOG:
         yield Caveat(
             "simulated-votes",
-            f"The next batch would give some tasks more votes than this log did, so {row.simulated:.0%} of the "
-            "votes in its forecast are simulated.",
+            "The forecast for the next batch gives some tasks more votes than this log did, so "
+            f"{row.simulated:.0%} of its votes are simulated.",
         )
 
 

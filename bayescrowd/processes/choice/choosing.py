@@ -392,7 +392,8 @@ def choose(
         raise InputError(f"every candidate can need more rounds than {option('rounds', rounds)} allows")
     own = candidates is not STANDARD
     steps = max([0 if own and not costs.judges and costs.expert is None else MOST, *(r.limit for r in rules)])
-    paths = replay(fit, steps * people, seed, costs.stakes)
+    weighed = max([MOST, *(rule.limit for rule in rules if isinstance(rule, Weighted))])
+    paths = replay(fit, steps * people, seed, costs.stakes, weighed)
     extra = tailored(paths, costs, rounds, people, fine=accuracy is not None or budget is not None)
     rules += [rule for rule in extra if isinstance(rule, Escalate) or not (own or rule in rules)]
     rules = [replace(r, stakes=costs.stakes) if isinstance(r, Weighted) else r for r in rules]

@@ -58,12 +58,13 @@ def completed(
     for number, crowd in enumerate(crowds):
         paths = np.flatnonzero(draw == number)
         own = task[paths]
-        subtypes, _ = crowd.subtypes(model.log)
+        among = np.bincount(own, minlength=len(log.tasks)) > 0
+        subtypes = crowd.subtypes(model.log.keep_tasks(among))[0][among.cumsum()[own] - 1]
         true = truth.imputed(number, own, rng)
-        given_truth = subtypes[own] * crowd.truths.T[true, :, None]
+        given_truth = subtypes * crowd.truths.T[true, :, None]
         subtype = drawn(normalised(given_truth.reshape(len(own), -1)), rng)
         label[paths], evidence = _followed(
-            crowd, subtypes[own], subtype, model.row[worker[paths]], label[paths], rng
+            crowd, subtypes, subtype, model.row[worker[paths]], label[paths], rng
         )
         followed[paths] = normalised(truth.under(number, own)[:, None] * evidence)
         mendable[paths] = subtype // len(BLUR) == true
@@ -92,12 +93,14 @@ def _followed(
     """
     label = label.copy()
     subtypes = subtypes.copy()
-    apparent = [subtypes.sum(axis=2)]
+    # A product adds up so short an axis many times faster than a sum does.
+    levels = np.ones(len(BLUR))
+    apparent = [subtypes @ levels]
     for step in range(label.shape[1]):
         due = np.flatnonzero(label[:, step] < 0)
         label[due, step] = crowd.vote(subtype[due], worker[due, step], rng)
         joint = subtypes[due] * crowd.likelihood(worker[due, step], label[due, step])
         subtypes[due] = joint / joint.sum(axis=(1, 2), keepdims=True)
-        apparent.append(subtypes.sum(axis=2))
+        apparent.append(subtypes @ levels)
     truths = np.stack(apparent, axis=1) @ crowd.truths
     return label, truths / truths[:, :1]

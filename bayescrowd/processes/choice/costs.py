@@ -7,6 +7,7 @@ from math import isclose
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from bayescrowd import money
 from bayescrowd.logs import VoteLog
@@ -174,8 +175,9 @@ def fits(cost: Any, left: float) -> Any:
 
 def vote_prices(log: VoteLog, costs: Costs) -> Floats:
     """(vote,): what each of a log's votes costs."""
-    prices = np.array([costs.judges.get(name, costs.vote) for name in log.workers[log.source]])
-    return np.asarray(prices[log.worker])
+    judge = pd.Index(list(costs.judges), dtype="str").get_indexer(log.workers)
+    prices = np.array([*costs.judges.values(), costs.vote])
+    return np.asarray(prices[judge[log.source]][log.worker])
 
 
 def priced(

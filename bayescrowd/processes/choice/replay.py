@@ -60,6 +60,8 @@ class Replay:
     """(path,)."""
     votes: Completed
     stakes: tuple[float, ...]
+    weighed: int
+    """The most votes that a rule which weighs workers may buy. Beliefs are dear, so they go no further."""
     walked: dict[tuple[Way, tuple[str, ...]], Verdicts] = field(default_factory=dict)
 
     @cached_property
@@ -69,6 +71,16 @@ class Replay:
         rows = [(each.votes, each.top.copy(), each.lead) for each in map(Tally.of, self._counted())]
         votes, top, lead = (np.column_stack(part).astype(np.int16) for part in zip(*rows, strict=True))
         return Tally(len(self.log.classes), votes, top, lead, np.full(votes.shape, np.nan))
+
+    @cached_property
+    def distinct_counts(self) -> tuple[Tally, Ints]:
+        """The few tallies that occur, and which of them each of `counts` is."""
+        counts = self.counts
+        parts = counts.votes, counts.top, counts.lead
+        shape = (counts.votes.shape[1],) * len(parts)
+        codes, which = np.unique(np.ravel_multi_index(parts, shape), return_inverse=True)
+        votes, top, lead = np.unravel_index(codes, shape)
+        return Tally(counts.options, votes, top, lead, np.full(len(codes), np.nan)), which
 
     @cached_property
     def simulated(self) -> Ints:
@@ -92,14 +104,17 @@ class Replay:
     def _verdicts(self, way: Way, claims: Floats | Ints, step: int) -> Verdicts:
         confidence = np.full(len(claims), np.nan)
         expected = self.votes.truth[:, step]
-        gold = self.log.gold[self.task, None]
-        truth = np.where(gold == NO_GOLD, expected, gold == np.arange(expected.shape[1]))
+        gold = self.log.gold[self.task]
+        checked = np.flatnonzero(gold != NO_GOLD)
+        truth = expected.copy()
+        truth[checked] = gold[checked, None] == np.arange(expected.shape[1])
         if way != "majority":
             confidence, claims = at_stake(np.asarray(claims, float), self.stakes)
         answer = win_chances(claims)
-        stakes = np.array(self.stakes or np.ones(truth.shape[1]))
         accuracy = np.einsum("pk,pk->p", answer, truth)
-        residual = np.einsum("pk,pk->p", answer, truth - expected)
+        residual = np.zeros(len(answer))
+        residual[checked] = np.einsum("pk,pk->p", answer[checked], truth[checked] - expected[checked])
+        stakes = np.array(self.stakes or np.ones(truth.shape[1]))
         return Verdicts(confidence, accuracy, (truth * (1 - answer)) @ stakes, residual)
 
     def _counted(self) -> Iterator[Ints]:
@@ -113,7 +128,7 @@ class Replay:
         """(votes so far, path, class)."""
         log = self.log
         votes = self.votes
-        beliefs = np.empty((votes.label.shape[1] + 1, len(self.task), len(log.classes)))
+        beliefs = np.empty((self.weighed + 1, len(self.task), len(log.classes)))
         opening = _votes_of(log, log.workers.get_indexer(judges))
         for number, labeller in enumerate(self.labellers):
             paths = np.flatnonzero(self.fold[self.task] == number)
@@ -125,14 +140,16 @@ class Replay:
                 state[tasks] = labeller.update(state[tasks], codes[judge], labels)
             state = state[self.task[paths]]
             beliefs[0, paths] = labeller.belief(state)
-            for step in range(votes.label.shape[1]):
+            for step in range(self.weighed):
                 workers = codes[votes.worker[paths, step]] if way == "returning" else -1
                 state = labeller.update(state, workers, votes.label[paths, step])
                 beliefs[step + 1, paths] = labeller.belief(state)
         return beliefs
 
 
-def replay(fit: Fit, steps: int, seed: int, stakes: tuple[float, ...] = ()) -> Replay:
+def replay(
+    fit: Fit, steps: int, seed: int, stakes: tuple[float, ...] = (), weighed: int | None = None
+) -> Replay:
     """Paths of `steps` people's votes, on a sample of the fit's tasks."""
     rng = np.random.default_rng(seed)
     sample, fold = _sampled(fit.log, rng)
@@ -147,7 +164,9 @@ def replay(fit: Fit, steps: int, seed: int, stakes: tuple[float, ...] = ()) -> R
     crowds, *labellers = jobs.run(call, work, "Learning the crowd")
     task = np.tile(np.searchsorted(np.flatnonzero(used), sample), PATHS // len(sample))
     votes = completed(people, model, crowds, truth, task, steps, rng)
-    return Replay(log, labellers, fold[used], task, votes, stakes)
+    return Replay(
+        log, labellers, fold[used], task, votes, stakes, steps if weighed is None else min(weighed, steps)
+    )
 
 
 def _sampled(log: VoteLog, rng: np.random.Generator) -> tuple[Ints, Ints]:

@@ -48,10 +48,11 @@ class Goal:
         if self.affords(cost).any():
             return
         tasks = self.tasks or 0
+        least = costs.text(tasks * float(cost.min()))
         unit = f". For a budget in money, give {option('vote_cost')}" if costs.in_votes else ""
         raise InputError(
             f"a budget of {costs.text(self.budget or 0)} is too small for {counted(tasks, 'task')}, which cost at "
-            f"least {costs.text(tasks * cost.min())}: raise {option('budget')} or lower {option('tasks')}{unit}"
+            f"least {least}: raise {option('budget')} or lower {option('tasks')}{unit}"
         )
 
 

@@ -1,11 +1,11 @@
 """What a rule costs and how often it is right on replayed paths, and how far a new batch may differ."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import batched
 from math import nan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from bayescrowd.numerics.means import DRAWS, UNSEEN, Mean
 from bayescrowd.numerics.probability import Z90, interval
 from bayescrowd.processes.choice.costs import Costs, vote_prices
 from bayescrowd.processes.choice.replay import Replay, Verdicts, Way
-from bayescrowd.processes.rules.decide import Rule
+from bayescrowd.processes.rules.decide import Rule, Tally
 from bayescrowd.processes.rules.staged import Escalate, judges_of
 from bayescrowd.processes.rules.weighted import Weighted, votes_to_buy
 
@@ -83,9 +83,12 @@ class Forecaster:
     def of_rules(self, rules: list[Rule], workers: Way) -> list[ScoredRule]:
         """A rule that learns is fitted for these `workers`."""
         # Each job on a cluster is sent the paths, so they are walked first, and a job takes many rules.
-        for rule in rules:
-            for way in WORKERS if isinstance(rule, Weighted) else ("majority",):
-                self.paths.by_vote(way, judges_of(rule))
+        walks = {
+            (way, judges_of(rule))
+            for rule in rules
+            for way in (WORKERS if isinstance(rule, Weighted) else ("majority",))
+        }
+        jobs.here(lambda walk: self.paths.by_vote(*walk), sorted(walks))
         parts = jobs.run(partial(self._of_each, workers), batched(rules, 40), "Scoring processes")
         return [scored for part in parts for scored in part]
 
@@ -129,7 +132,8 @@ class Forecaster:
         seen = self.paths.by_vote(way, judges_of(rule))
         costs = self.costs
         votes = _stops(self.paths, rule, seen)
-        last = np.arange(len(votes)) * seen.risk.shape[1] + votes
+        path = np.arange(len(votes))
+        last = path * seen.risk.shape[1] + votes
         expert = np.zeros(len(votes))
         if isinstance(rule, Escalate):
             expert += rule.needs_expert(votes, seen.confidence.take(last))
@@ -138,7 +142,7 @@ class Forecaster:
         )
         return Ending(
             votes,
-            self.paths.simulated.take(last),
+            self.paths.simulated.take(path * self.paths.simulated.shape[1] + votes),
             expert,
             cost,
             np.maximum(seen.accuracy.take(last), expert),
@@ -240,15 +244,26 @@ def _complement(share: Floats) -> Floats:
 
 def _stops(paths: Replay, rule: Rule, seen: Verdicts) -> Ints:
     """(path,): how many votes the rule buys."""
-    tally = replace(paths.counts, confidence=seen.confidence)
-    within_limit = {
-        name: getattr(tally, name)[:, : rule.limit + 1] for name in ("votes", "top", "lead", "confidence")
-    }
-    batch = votes_to_buy(rule, replace(tally, **within_limit))
-    votes = np.zeros(len(batch), np.int64)
-    going = np.arange(len(batch))
+    if isinstance(rule, Weighted):
+        batch = votes_to_buy(rule, _part(paths.counts, np.s_[:, : rule.limit + 1], seen.confidence))
+        return _walked(lambda path, votes: batch[path, votes], len(batch))
+    tally, which = paths.distinct_counts
+    # The tallies are in order of their votes, and a rule is not asked about any past its limit.
+    within = np.s_[: tally.votes.searchsorted(rule.limit, side="right")]
+    batch = votes_to_buy(rule, _part(tally, within, tally.confidence))
+    return _walked(lambda path, votes: batch.take(which.take(path * which.shape[1] + votes)), len(which))
+
+
+def _part(tally: Tally, part: Any, confidence: Floats) -> Tally:
+    return Tally(tally.options, tally.votes[part], tally.top[part], tally.lead[part], confidence[part])
+
+
+def _walked(wants: Callable[[Ints, Ints], Ints], paths: int) -> Ints:
+    """(path,): the votes at which each path wants no more."""
+    votes = np.zeros(paths, np.int64)
+    going = np.arange(paths)
     while len(going):
-        wanted = batch[going, votes[going]]
+        wanted = wants(going, votes[going])
         votes[going] += wanted
         going = going[wanted > 0]
     return votes

@@ -332,9 +332,9 @@ def _top_count_tails(options: int, most: int) -> Floats:
     orderings = np.array([float(factorial(votes)) for votes in range(most + 1)])
     one_option = float(options) ** -np.arange(most + 1.0) / orderings
     tails = np.ones((most + 1, most + 1))
+    lag = np.subtract.outer(np.arange(most + 1), np.arange(most + 1))
     for count in range(1, most + 1):
-        series = np.eye(1, most + 1)[0]
-        for _ in range(options):
-            series = np.convolve(series, one_option[:count])[: most + 1]
-        tails[count] -= series * orderings
+        # A product of series is a product of their Toeplitz matrices, whose power takes few steps.
+        toeplitz = np.where((lag >= 0) & (lag < count), one_option[lag], 0)
+        tails[count] -= np.linalg.matrix_power(toeplitz, options)[:, 0] * orderings
     return tails

@@ -91,6 +91,8 @@ def _chosen(found: Precision, row: pd.Series) -> Section:
         Figure(found.costs.text(tasks * row["cost"]), f"for {counted(tasks, 'task')}"),
         Figure(_number(errors[now]), f"{_label(found)}, with this log's {counted(now, 'vote')} a task"),
     ]
+    # This log's error is no news where it has the votes that are advised.
+    figures = figures[:3] if errors[now] == row["error"] else figures
     return Section("Next batch", decision, (), figures, [f"{advice} Give the votes to `bayescrowd analyze`."])
 
 

@@ -42,7 +42,11 @@ def sections(choice: Choice | Precision) -> list[Section]:
         _frontier(choice),
         *([_compared(choice)] if choice.best else []),
         _ranges(choice),
-        *([Text(_workers(choice, row))] if row.to_people else []),
+        *(
+            [Text(_workers(choice, row))]
+            if row.new_accuracy != row.returning_accuracy and row.to_people
+            else []
+        ),
         Text(_method(choice)),
     ]
     return [
@@ -102,11 +106,11 @@ def _open(choice: Choice) -> Section:
 
 def _out_of_reach(choice: Choice, row: pd.Series) -> Section:
     decision = (
-        f"The most that votes can give is about {row.accuracy:.1%} of the labels right ({_range(row)}), with "
+        f"Votes can get at most about {as_target(row.accuracy):.1%} of the labels right ({_range(row)}), with "
         f"{_effort(choice, row)}. More would add next to nothing, so no process is chosen for {_asked(choice)}."
     )
     figures = [
-        Figure(f"{row.accuracy:.1%}", "right is the most that votes can give", _range(row)),
+        Figure(f"{as_target(row.accuracy):.1%}", "right is the most that votes can give", _range(row)),
         _bill(choice, row),
         *_answers(choice, row),
     ]
@@ -128,7 +132,7 @@ def _unchecked(choice: Choice, row: pd.Series) -> Section:
         Figure(f"{row.accuracy:.1%}", "right is the most that can be shown so far", _range(row)),
         Figure(_asked(choice), "right is what you asked for"),
     ]
-    step = f"Buy no votes for {_asked(choice)} until then: a check often shows that far fewer will do."
+    step = f"Buy no votes for {_asked(choice)} until then: the check may show that far fewer will do."
     return Section("Next batch", decision, (), figures, [step])
 
 
@@ -154,8 +158,10 @@ def run_step(rule: Rule) -> str:
         return f"Ask the chosen judges about each task of the next batch. {NEXT} then says whom else to ask."
     if not first:
         return "Have the expert label every task of the next batch."
-    then = "gives the labels" if first == rule.limit and not asks_expert(rule) else "says which need more"
-    return f"Buy {counted(first, 'vote')} for each task of the next batch. {NEXT} then {then}."
+    then = (
+        "gives the labels" if first == rule.limit and not asks_expert(rule) else "says which tasks need more"
+    )
+    return f"Start the next batch with {counted(first, 'vote')} a task. {NEXT} then {then}."
 
 
 def _how_to_run(rule: Rule) -> str:
@@ -302,7 +308,8 @@ def _compared(choice: Choice) -> Table:
         for role, number in picks.items()
         if number is not None
     ]
-    rows += [("This log, by majority", choice.by_majority), ("This log, weighing workers", choice.by_model)]
+    labels = f"This log's labels{', with the known answers filled in' * bool(choice.log.has_gold.any())}"
+    rows += [("This log, by majority", choice.by_majority), (labels, choice.by_model)]
     number = choice.costs.number
     tasks = _batch(choice)
     error = choice.costs.error

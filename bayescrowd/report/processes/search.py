@@ -26,7 +26,7 @@ def sections(findings: Findings) -> list[Section]:
     likely = f"{best.loss_low:,.3g} to {best.loss_high:,.3g}" if best.loss_high > best.loss_low else ""
     spent = "is what they would have cost with real workers" if findings.labeller else "spent on them"
     figures = [
-        Figure(_amount(findings, best.loss), "a task with the best process, counting its errors", likely),
+        Figure(_amount(findings, best.loss), "is what a task costs at best, counting errors", likely),
         Figure(f"{len(search.trials):,}", f"trials, among {counted(search.space.size, 'candidate')}"),
         Figure(_amount(findings, search.spent), spent),
     ]
