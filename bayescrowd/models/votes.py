@@ -16,6 +16,8 @@ from bayescrowd.numerics.prefetch import prefetch
 
 # The most that workers times classes squared may be, wherever each worker has a matrix.
 MAX_MATRIX_CELLS = 10_000_000
+# Products are much cheaper than logs. Rescaling after this many votes keeps them from vanishing.
+RUN = 16
 
 
 class Votes(NamedTuple):
@@ -85,11 +87,11 @@ def weigh_subtypes(
     subtypes = len(weights)
     levels = subtypes // votes.classes
     gold = votes.gold[task]
-    for k in range(subtypes):
-        prior = 1.0 / levels if votes.control[task] else prevalence[k]
-        if len(votes.prior):
-            prior *= votes.prior[task, k // levels]
-        weights[k] = prior if gold < 0 or k // levels == gold else 0.0
+    for truth in range(votes.classes):
+        factor = votes.prior[task, truth] if len(votes.prior) else 1.0
+        factor *= gold < 0 or truth == gold
+        for k in range(truth * levels, (truth + 1) * levels):
+            weights[k] = factor * (1.0 / levels if votes.control[task] else prevalence[k])
     scale = 0.0
     first = votes.starts[task]
     last = votes.starts[task + 1]
@@ -97,8 +99,7 @@ def weigh_subtypes(
         answer = votes.answer[v]
         for k in range(subtypes):
             weights[k] *= table[answer, k]
-        # Products are much cheaper than logs, and rescaling now and then keeps them from vanishing.
-        if (v - first) % 16 == 15:
+        if (v - first) % RUN == RUN - 1:
             scale += np.log(normalise(weights))
     return normalise(weights), scale
 
@@ -118,7 +119,7 @@ def expected_counts(shard: Shard, prevalence: Floats, table: Floats) -> Counts:
     """How often each answer met each subtype, and how many tasks are of each subtype, in expectation."""
     votes, anchor, pull = shard
     subtypes = len(prevalence)
-    counts = np.zeros_like(table)
+    counts = np.zeros(table.shape)
     sizes = np.zeros(subtypes)
     weights = np.empty(subtypes)
     for task in range(len(votes.gold)):
@@ -137,7 +138,7 @@ def expected_counts(shard: Shard, prevalence: Floats, table: Floats) -> Counts:
     return Counts(counts, sizes)
 
 
-@kernel
+@inlined
 def _pull(weights: Floats, anchor: Floats, pull: float) -> None:
     levels = len(weights) // len(anchor)
     for truth in range(len(anchor)):

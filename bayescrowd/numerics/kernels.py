@@ -6,20 +6,21 @@ from typing import Any, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 # Part of each cache file's name. Files outlive an upgrade, and numba fails on one that names a class that has moved.
-CACHE_VERSION = 2
+CACHE_VERSION = 3
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile with numba: cached on disk, and free of the GIL so that jobs can run in threads."""
     function.__qualname__ += f"_v{CACHE_VERSION}"
-    return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True))
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
-    """A step of a kernel's inner loop, where the cost of passing arrays to a call would be felt."""
-    return cast(F, numba.njit(function, inline="always", error_model="numpy"))
+    """A step that only kernels call. It compiles quicker than a kernel, and passing arrays to it costs nothing."""
+    return cast(F, register_jitable(forceinline=True, error_model="numpy")(function))
 
 
 class _CompilingNotice(event.Listener):  # type: ignore[misc]

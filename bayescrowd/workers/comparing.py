@@ -155,7 +155,9 @@ def _compared(voices: Voices, given: Voices, unit: Ints, rows: Floats, met: Floa
     given_table = given.table
     features = table.shape[1]
     sums = np.zeros((len(met), 18 + features))
-    most = np.diff(starts).max() if len(voice_of) else 0
+    most = 0
+    for task in range(len(starts) - 1):
+        most = max(most, starts[task + 1] - starts[task])
     unbiased = np.empty((most, features))
     mean = np.empty(features)
     # Over a task's voices, for each feature: of an answer and of its square, by the weight and by its square.

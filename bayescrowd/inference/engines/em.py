@@ -20,8 +20,9 @@ from bayescrowd.shards import InMemory, Shards
 
 MAX_PASSES = 100
 MIN_PASSES = 6
-# Large logs pin their workers down in few passes, so the votes visited are capped.
-MAX_VOTES_VISITED = 60_000_000
+# Large logs pin their workers down in few passes. So after this many, the votes visited are capped.
+FIRST_PASSES = 4
+MAX_VOTES_VISITED = 16_000_000
 # However few the passes, one that moves half a percent of the votes is reported.
 MAX_SLACK = 50
 # A cell of a worker's matrix takes as long as this many votes.
@@ -32,17 +33,34 @@ MAX_PIECES = 4
 
 
 def iterate[D, E, S: tuple[Any, ...]](
-    model: Steps[D, E, S], start: E, shards: Sequence[D] | Shards[D], passes: int = MAX_PASSES
+    model: Steps[D, E, S],
+    start: E,
+    shards: Sequence[D] | Shards[D],
+    passes: int = MAX_PASSES,
+    momentum: float = 0.0,
 ) -> tuple[E, bool]:
-    """The estimate after at most that many passes over the shards, and whether it converged."""
+    """The estimate after at most that many passes over the shards, and whether it converged.
+
+    With `momentum`, the statistics go on by up to that share of their last move (Nesterov's acceleration).
+    """
     pieces = InMemory(shards) if isinstance(shards, Sequence) else shards
     old = start
-    for _ in range(passes):
-        new = model.m_step(old, pieces.total(partial(model.e_step, old)))
+    before = None
+    for done in range(passes):
+        found = pieces.total(partial(model.e_step, old))
+        share = min(momentum, done / (done + 3))
+        new = model.m_step(old, _ahead(before, found, share) if share else found)
         if model.converged(old, new):
             return new, True
         old = new
+        before = found
     return old, False
+
+
+def _ahead(before: Any, found: Any, share: float) -> Any:
+    """A count falls by at most half, so that none turns negative."""
+    moves = zip(before, found, strict=True)
+    return found._make(np.maximum(new + share * (new - old), new / 2) for old, new in moves)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +124,9 @@ def sparse_estimate(model: Spammer, votes: Shards[Votes], workers: int) -> Spars
 
 
 def _within_budget(steps: Any, start: Any, pieces: Shards[Any], work: int) -> tuple[Any, bool]:
-    passes = int(np.clip(MAX_VOTES_VISITED // work, MIN_PASSES, MAX_PASSES))
-    near, converged = iterate(steps, start, pieces, passes - 2)
+    passes = int(np.clip(FIRST_PASSES + MAX_VOTES_VISITED // work, MIN_PASSES, MAX_PASSES))
+    # The fewer the passes, the further each has to go.
+    near, converged = iterate(steps, start, pieces, passes - 2, momentum=1 - passes / MAX_PASSES)
     if converged:
         return near, True
     last, _ = iterate(steps, near, pieces, passes=1)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescrowd.models.steps.mixture import Mixture, expected_table
-from bayescrowd.models.votes import Votes, normalise, weigh_subtypes
+from bayescrowd.models.votes import RUN, Votes, normalise, weigh_subtypes
 from bayescrowd.numerics.arrays import Floats, Ints
-from bayescrowd.numerics.kernels import kernel
+from bayescrowd.numerics.kernels import inlined, kernel
 from bayescrowd.numerics.probability import pick
 
 # The crowd's mean and spread mix more slowly than the tasks' subtypes, so they get more steps.
@@ -32,7 +32,7 @@ class State(NamedTuple):
 
 @kernel
 def sweep(state: State, votes: Votes, model: Mixture, times: int, rng: np.random.Generator) -> None:
-    counts = np.empty_like(state.table)
+    counts = np.zeros(state.table.shape)
     subtypes = np.empty(len(votes.gold), np.int32)
     rows = _expected_rows(state, model)
     for done in range(times):
@@ -114,7 +114,7 @@ def _move_subtypes(
             for k in range(len(weights)):
                 weights[k] *= cells[answer, k] * inverse[worker, k]
             weights[old] = stay
-            if (v - first) % 16 == 15:
+            if (v - first) % RUN == RUN - 1:
                 normalise(weights)
         normalise(weights)
         new = subtypes[task] = pick(weights, rng.random())
@@ -134,7 +134,7 @@ def _pseudo_counts(
     expected: Floats, consistency: float, counts: Floats, classes: int
 ) -> tuple[Floats, Floats]:
     """The counts with the prior's weights added, and their sums over each worker's labels."""
-    cells = np.empty_like(counts)
+    cells = np.zeros(counts.shape)
     rows = np.zeros((len(counts) // classes, counts.shape[1]))
     for answer in range(len(counts)):
         worker = answer // classes
@@ -182,7 +182,7 @@ def _trials(
     return successes, failures, guesses
 
 
-@kernel
+@inlined
 def _tables(votes: int, weight: float, rng: np.random.Generator) -> int:
     """How many of a cell's votes came from the expected row, and did not repeat an earlier one."""
     tables = 1
@@ -191,7 +191,7 @@ def _tables(votes: int, weight: float, rng: np.random.Generator) -> int:
     return tables
 
 
-@kernel
+@inlined
 def _draw_level(
     state: State, model: Mixture, level: int, successes: Floats, failures: Floats, rng: np.random.Generator
 ) -> None:
@@ -228,8 +228,11 @@ def _draw_level(
         for w in range(workers):
             ability[w] = moved + (ability[w] - crowd) * stretch
 
+    total = 0.0
+    for w in range(workers):
+        total += ability[w]
     precision = workers / spread**2 + 1 / model.crowd_sd**2
-    mean = (ability.sum() / spread**2 + model.centre[level] / model.crowd_sd**2) / precision
+    mean = (total / spread**2 + model.centre[level] / model.crowd_sd**2) / precision
     state.crowd[level] = mean + rng.standard_normal() / math.sqrt(precision)
     scale = model.variance_scale
     for w in range(workers):
@@ -237,7 +240,7 @@ def _draw_level(
     state.spread[level] = math.sqrt(scale / rng.standard_gamma(model.variance_shape + workers / 2))
 
 
-@kernel
+@inlined
 def _crowd_prior(crowd: float, spread: float, model: Mixture, level: int) -> float:
     """The log prior density of the crowd's mean and the log of its spread."""
     distance = (crowd - model.centre[level]) / model.crowd_sd
@@ -246,7 +249,7 @@ def _crowd_prior(crowd: float, spread: float, model: Mixture, level: int) -> flo
     )
 
 
-@kernel
+@inlined
 def _log_likelihood(ability: float, successes: float, failures: float) -> float:
     """The log-likelihood of an ability."""
     return successes * ability - (successes + failures) * math.log1p(math.exp(ability))
@@ -278,7 +281,7 @@ def _draw_table(
                 state.table[first + label, subtype] = row[label]
 
 
-@kernel
+@inlined
 def _dirichlet(weights: Floats, rng: np.random.Generator) -> None:
     """Replace the weights by a draw. No entry is exactly zero, so no vote is impossible."""
     total = 0.0
@@ -289,6 +292,6 @@ def _dirichlet(weights: Floats, rng: np.random.Generator) -> None:
         weights[k] /= total
 
 
-@kernel
+@inlined
 def _logistic(value: float) -> float:
     return 1 / (1 + math.exp(-value))

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayescrowd.inference.labeller.evidence import Ballots, Evidence, apart, counting, totals_of
 from bayescrowd.logs import VoteLog
+from bayescrowd.models.votes import normalise
 from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.kernels import kernel
 
@@ -102,7 +103,9 @@ def _shares(totals: Floats, start: Floats, classes: int, in_logs: bool) -> Float
     shares = np.zeros((len(totals), classes))
     levels = len(start) // classes
     for row in range(len(totals)):
-        top = totals[row].max()
+        top = -math.inf
+        for column in range(len(start)):
+            top = max(top, totals[row, column])
         for level in range(levels):
             last = np.nan
             likelihood = 0.0
@@ -115,7 +118,5 @@ def _shares(totals: Floats, start: Floats, classes: int, in_logs: bool) -> Float
                 shares[row, k] += (
                     start[column] * likelihood if in_logs else start[column] + totals[row, column]
                 )
-        scale = 1 / shares[row].sum()
-        for k in range(classes):
-            shares[row, k] *= scale
+        normalise(shares[row])
     return shares

@@ -50,7 +50,7 @@ def _abilities(
 ) -> tuple[Floats, Floats]:
     """Their mode and variance, (worker, level), by Newton's method."""
     ability = start.copy()
-    variance = np.empty_like(start)
+    variance = np.zeros(start.shape)
     for worker in range(len(start)):
         for level in range(len(crowd)):
             at = (worker, level)

@@ -12,10 +12,9 @@ from scipy.special import expit, log_expit
 
 from bayescrowd.models.spammer import Spammer
 from bayescrowd.models.steps.abilities import Hierarchy
-from bayescrowd.models.votes import Votes
-from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.models.votes import RUN, Votes, normalise
+from bayescrowd.numerics.arrays import Floats
 from bayescrowd.numerics.kernels import inlined, kernel
-from bayescrowd.numerics.prefetch import prefetch
 from bayescrowd.numerics.probability import normalised
 
 # EM has converged when abilities move by this much on average.
@@ -81,10 +80,10 @@ class SparseSpammer:
         levels = self.model.levels
         # One row a worker on the way in and out, since fetching rows is most of the time.
         sums, tasks = _expected(
-            shard, estimate.prevalence, np.hstack([expit(estimate.ability), estimate.habit])
+            shard, estimate.prevalence.T.copy(), np.hstack([expit(estimate.ability), estimate.habit])
         )
         known, trials, guesses = np.hsplit(sums, [levels, 2 * levels])
-        return Statistics(known, trials, guesses, tasks)
+        return Statistics(known, trials, guesses, tasks.T)
 
     def m_step(self, estimate: SparseEstimate, statistics: Statistics) -> SparseEstimate:
         abilities = self.hierarchy.m_step(
@@ -104,100 +103,95 @@ class SparseSpammer:
 
 @kernel
 def _expected(votes: Votes, prevalence: Floats, workers: Floats) -> tuple[Floats, Floats]:
-    """A worker's row has her proficiency and her habit. Her row of sums has the first three `Statistics`."""
-    classes, levels = prevalence.shape
+    """A worker's row has her proficiency and her habit. Her row of sums has the first three `Statistics`.
+
+    `prevalence` and the tasks are (level, class).
+    """
+    levels, classes = prevalence.shape
     sums = np.zeros((len(workers), 2 * levels + classes))
-    tasks = np.zeros((classes, levels))
-    by_level = prevalence.sum(axis=0)
-    # A task's classes that are named get rows of `weights` from 1 on. Row 0 stands for all the others.
-    weights = np.empty((classes + 1, levels))
-    named = np.empty(classes + 1, np.int64)
-    row_of = np.zeros(classes, np.int64)
-    chance = np.empty(levels)
-    others = np.zeros(levels)
+    tasks = np.zeros((levels, classes))
+    # A task's posterior is `weights` times its level's `blank`. Between tasks, `weights` is the prevalence.
+    weights = np.zeros((levels, classes))
+    blank = np.zeros(levels)
+    mass = np.zeros(levels)
+    usual_mass = np.zeros(levels)
+    unnamed = np.zeros(levels)
+    for level in range(levels):
+        for k in range(classes):
+            weights[level, k] = prevalence[level, k]
+            usual_mass[level] += prevalence[level, k]
     for task in range(len(votes.gold)):
-        rows = _likelihoods(weights, named, row_of, votes, task, workers)
-        if len(votes.prior):
-            # With a prior for each task, every class has a row.
-            rows = _with_prior(weights, named, row_of, rows, votes.prior[task])
-        total = 0.0
+        first = votes.starts[task]
+        last = votes.starts[task + 1]
+        # Such a task changes the weight of every class, and not only of those that it names.
+        whole = len(votes.prior) > 0 or votes.gold[task] >= 0 or votes.control[task] or last - first > RUN
         for level in range(levels):
-            rest = by_level[level]
-            chance[level] = 0
-            for row in range(1, rows):
-                weights[row, level] *= 1.0 if votes.control[task] else prevalence[named[row], level]
-                chance[level] += weights[row, level]
-                rest -= prevalence[named[row], level]
-            chance[level] += weights[0, level] * max(rest, 0.0)
-            total += chance[level]
-        scale = 1 / total
-        for vote in range(votes.starts[task], votes.starts[task + 1]):
-            prefetch(sums, votes.worker, vote)
-            worker = votes.worker[vote]
-            label = votes.answer[vote] - worker * classes
-            guessed = 1.0
-            for level in range(levels):
+            blank[level] = 1
+            mass[level] = _start(weights[level], votes, task) if whole else usual_mass[level]
+        total = _weigh(weights, blank, mass, votes, task, workers)
+        for level in range(levels):
+            scale = blank[level] / total
+            for vote in range(first, last):
+                worker = votes.worker[vote]
+                label = votes.answer[vote] - worker * classes
                 knows = workers[worker, level]
                 share = knows / (knows + (1 - knows) * workers[worker, levels + label])
-                known = scale * share * weights[row_of[label], level] if row_of[label] else 0.0
+                known = scale * share * weights[level, label]
                 sums[worker, level] += known
-                sums[worker, levels + level] += scale * chance[level]
-                guessed -= known
-            sums[worker, 2 * levels + label] += guessed
-        scale *= not votes.control[task]
-        for level in range(levels):
-            others[level] += scale * weights[0, level]
-            for row in range(1, rows):
-                k = named[row]
-                tasks[k, level] += scale * (weights[row, level] - weights[0, level] * prevalence[k, level])
-                row_of[k] = 0
-    return sums, tasks + others * prevalence
-
-
-@inlined
-def _with_prior(weights: Floats, named: Ints, row_of: Ints, rows: int, prior: Floats) -> int:
-    for k in range(len(prior)):
-        source = row_of[k]
-        if not source:
-            named[rows] = k
-            row_of[k] = rows
-            rows += 1
-        for level in range(weights.shape[1]):
-            weights[row_of[k], level] = weights[source, level] * prior[k]
-    return rows
-
-
-@inlined
-def _likelihoods(weights: Floats, named: Ints, row_of: Ints, votes: Votes, task: int, workers: Floats) -> int:
-    """Fill the first rows of `weights`, up to a factor, and say how many. With gold, no other class is possible."""
-    levels = weights.shape[1]
-    gold = votes.gold[task]
-    rows = 1 + (gold >= 0)
+                sums[worker, levels + level] += scale * mass[level]
+                sums[worker, 2 * levels + label] += scale * mass[level] - known
+            scale *= not votes.control[task]
+            unnamed[level] += scale
+            for place in range(classes if whole else last - first):
+                k = place if whole else votes.answer[first + place] - votes.worker[first + place] * classes
+                tasks[level, k] += scale * (weights[level, k] - prevalence[level, k])
+                weights[level, k] = prevalence[level, k]
     for level in range(levels):
-        weights[0, level] = gold < 0
-        weights[1, level] = 1
-    if gold >= 0:
-        named[1] = gold
-        row_of[gold] = 1
-    for vote in range(votes.starts[task], votes.starts[task + 1]):
-        prefetch(workers, votes.worker, vote)
-        worker = votes.worker[vote]
-        label = votes.answer[vote] - worker * votes.classes
-        if gold < 0 and not row_of[label]:
-            named[rows] = label
-            row_of[label] = rows
+        for k in range(classes):
+            tasks[level, k] += unnamed[level] * prevalence[level, k]
+    return sums, tasks
+
+
+@inlined
+def _start(weights: Floats, votes: Votes, task: int) -> float:
+    """Turn one level's prevalence into the task's prior, and give its sum. With gold, no other class is possible."""
+    gold = votes.gold[task]
+    mass = 0.0
+    for k in range(len(weights)):
+        prior = 1.0 if votes.control[task] else weights[k]
+        if len(votes.prior):
+            prior *= votes.prior[task, k]
+        weights[k] = prior if gold < 0 or k == gold else 0.0
+        mass += weights[k]
+    return mass
+
+
+@inlined
+def _weigh(weights: Floats, blank: Floats, mass: Floats, votes: Votes, task: int, workers: Floats) -> float:
+    """Take in the task's votes, and give the sum of its posterior. `mass` is each level's sum of `weights`."""
+    levels = len(blank)
+    first = votes.starts[task]
+    last = votes.starts[task + 1]
+    for run in range(first, last, RUN):
+        if run > first:
             for level in range(levels):
-                weights[rows, level] = weights[0, level]
-            rows += 1
-        surprise = 1 / workers[worker, levels + label]
-        top = 0.0
+                blank[level] *= normalise(weights[level])
+                mass[level] = 1
+            normalise(blank)
         for level in range(levels):
-            knows = workers[worker, level]
-            for row in range(rows):
-                weights[row, level] *= 1 - knows + (row == row_of[label] > 0) * knows * surprise
-                top = max(top, weights[row, level])
-        if not 1e-100 < top < 1e100:
-            for level in range(levels):
-                for row in range(rows):
-                    weights[row, level] /= top
-    return int(rows)
+            gained = 0.0
+            guessing = 1.0
+            for vote in range(run, min(run + RUN, last)):
+                worker = votes.worker[vote]
+                label = votes.answer[vote] - worker * votes.classes
+                knows = workers[worker, level]
+                gain = weights[level, label] * (knows / ((1 - knows) * workers[worker, levels + label]))
+                weights[level, label] += gain
+                gained += gain
+                guessing *= 1 - knows
+            mass[level] += gained
+            blank[level] *= guessing
+    total = 0.0
+    for level in range(levels):
+        total += blank[level] * mass[level]
+    return total
