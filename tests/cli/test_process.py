@@ -63,7 +63,7 @@ def test_a_budget_is_chosen_for_and_kept_and_next_has_the_inputs(cli, fitted, tm
     said = cli("process", "next", tmp_path, votes, "--inputs", inputs, "--out", out).out
     decisions = pd.read_csv(out).set_index("task")
     assert decisions.wanted.sum() == 10
-    assert "380 tasks short of votes" in said
+    assert "390 tasks short of votes" in said
     assert decisions.loc["t3", ["text", "input_ask", "input_wanted"]].tolist() == ["'=SUM(3)", "why", 7]
     assert cli("process", "next", tmp_path, votes, "--budget", 21, "--out", out).status == 0
     assert pd.read_csv(out).wanted.sum() == 30

@@ -111,6 +111,7 @@ def test_worker_states_take_any_kind(kind):
 def test_more_votes_are_worth_buying_as_errors_cost_more(kind):
     cheap, dear = (bc.processes.choose(fitted(kind), 1, cost) for cost in (0.5, 500))
     assert cheap.best < dear.best
+    assert bc.processes.choose(fitted(kind), "0.10", budget="29.90", tasks=100).best == 2
 
 
 def test_scores_beat_the_mean_and_their_intervals_hold():
