@@ -1,6 +1,6 @@
 """Write sample_batch.csv: a simulated batch in the format of an MTurk download. Nobody in it is real.
 
-Run `python data/make_sample.py`. The true labels go to sample_truth.csv.
+Run `python data/make_sample.py`. The true labels go to sample_truth.csv, and a random part of them to sample_check.csv.
 """
 
 import csv
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 TASKS, WORKERS, VOTES = 300, 40, 5
+CHECKED = 100
 GUESSERS, CONSTANT = 4, 2
 GOLD_SHARE, BONUS_SHARE, BONUS = 0.15, 0.3, 0.05
 CLASSES = ["negative", "neutral", "positive"]
@@ -93,9 +94,11 @@ def main():
     folder = Path(__file__).parent
     with (folder / "sample_batch.csv").open("w", newline="") as file:
         csv.writer(file, quoting=csv.QUOTE_ALL).writerows([HEADER.split(), *sorted(rows)])
-    with (folder / "sample_truth.csv").open("w", newline="") as file:
-        truths = [(task["id"], CLASSES[task["truth"]]) for task in tasks]
-        csv.writer(file, lineterminator="\n").writerows([("task", "gold"), *truths])
+    truths = [(task["id"], CLASSES[task["truth"]]) for task in tasks]
+    checked = [truths[place] for place in rng.permutation(TASKS)[:CHECKED]]
+    for name, gold in ("sample_truth.csv", truths), ("sample_check.csv", checked):
+        with (folder / name).open("w", newline="") as file:
+            csv.writer(file, lineterminator="\n").writerows([("task", "gold"), *gold])
 
 
 if __name__ == "__main__":

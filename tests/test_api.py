@@ -1,20 +1,38 @@
-"""Every public name is documented, and the reference is current."""
+"""Every public name is documented, and is in the reference."""
 
 import inspect
 import re
-import runpy
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
-DOCS = Path(__file__).parent.parent / "docs"
-REFERENCE = runpy.run_path(str(DOCS / "make_api.py"))
-PUBLIC = dict(REFERENCE["public"]())
+import bayescrowd as bc
+
+REFERENCE = Path(__file__).parent.parent / "docs" / "reference" / "api"
+DIRECTIVE = re.compile(r"^::: (\S+)\n(?: .*\n)*?(?: +members: \[(.*)\]\n)?(?! )", re.MULTILINE)
+# A page shows the members that it lists, or else all that its module exports.
+SHOWN = {
+    import_module(name): re.findall(r"\w+", members)
+    for page in sorted(REFERENCE.glob("*.md"))
+    for name, members in DIRECTIVE.findall(page.read_text())
+}
 
 
-@pytest.mark.parametrize("name", PUBLIC)
-def test_a_public_name_has_its_parameters_and_an_example(name):
-    value = PUBLIC[name]
+def exported(module):
+    return [getattr(module, name) for name in SHOWN[module] or module.__all__]
+
+
+PUBLIC = {
+    value: f"{module.__name__}.{value.__name__}"
+    for module in SHOWN
+    for value in exported(module)
+    if inspect.isfunction(value) or inspect.isclass(value)
+}
+
+
+@pytest.mark.parametrize("value", PUBLIC, ids=PUBLIC.get)
+def test_a_public_name_has_its_parameters_and_an_example(value):
     doc = inspect.getdoc(value) or ""
     assert ">>>" in doc
     if inspect.isfunction(value):
@@ -24,5 +42,6 @@ def test_a_public_name_has_its_parameters_and_an_example(name):
         assert "Returns\n---" in doc or "Yields\n---" in doc or value.__annotations__["return"] is None
 
 
-def test_the_reference_is_current():
-    assert (DOCS / "api.md").read_text(encoding="utf-8") == REFERENCE["page"](), "run docs/make_api.py"
+def test_the_reference_shows_every_public_module():
+    inner = [value for module in SHOWN for value in exported(module) if inspect.ismodule(value)]
+    assert [module.__name__ for module in (bc, *inner) if module not in SHOWN] == []

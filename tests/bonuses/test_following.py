@@ -33,7 +33,7 @@ def saved(tmp_path, document):
 def test_the_javascript_in_the_docs_follows_a_schedule(schedule):
     if not shutil.which("node"):
         pytest.skip("Node is needed")
-    page = (Path(__file__).parents[2] / "docs" / "bonuses.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "guides" / "bonuses.md").read_text(encoding="utf-8")
     lines = re.search(r"```js\n(.*?)```", page, re.DOTALL)[1]
     assert len(lines.splitlines()) == 5
     records = list(product((0, 1), repeat=9))
