@@ -33,6 +33,8 @@ markdown_extensions:
       permalink: true
       toc_depth: 3
 
+hooks: [docs/hooks.py]
+
 plugins:
   - search
   - cyclopts
@@ -45,11 +47,12 @@ plugins:
             docstring_options:
               warnings: false
             filters: ["!^_"]
-            extensions: [docs/members.py]
+            extensions: [docs/docstrings.py]
             inherited_members: [label]
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
+            show_overloads: false
             show_source: false
             show_symbol_type_heading: true
 
