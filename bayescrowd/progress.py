@@ -47,7 +47,7 @@ def bar(title: str, steps: int | None = None) -> Iterator[Callable[[], None]]:
         yield lambda: None
         return
     columns = TextColumn("{task.description:<28}", markup=False), BarColumn(24), TaskProgressColumn()
-    display = Progress(*columns, TimeElapsedColumn(), console=console, redirect_stdout=False)
+    display = Progress(*columns, TimeElapsedColumn(), console=console, redirect_stdout=False, transient=True)
     task = display.add_task(title, total=steps)
     # A pipe cannot redraw, so it gets one line when the work is over.
     if console.is_terminal:

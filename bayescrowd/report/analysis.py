@@ -7,7 +7,7 @@ from bayescrowd.messages.options import option
 from bayescrowd.report import agreement, fit, paper, rewards
 from bayescrowd.report.bonuses import plan as bonus_plan
 from bayescrowd.report.bonuses import states as bonus_states
-from bayescrowd.report.page import Section
+from bayescrowd.report.page import Caution, Section
 from bayescrowd.report.processes import choice as process_choice
 
 
@@ -58,5 +58,9 @@ def _bonuses(analysis: Analysis) -> list[Section]:
 def _next_batch(analysis: Analysis) -> list[Section]:
     if isinstance(analysis.process, Missing):
         return []
-    first, *rest = (replace(part, figures=()) for part in process_choice.sections(analysis.process))
-    return [replace(first, steps=first.steps[-1:]), *(replace(part, steps=()) for part in rest)]
+    (part,) = process_choice.sections(analysis.process)
+    part = replace(part, figures=(), steps=part.steps[-1:])
+    if analysis.process.best is not None:
+        return [part]
+    # No process was chosen, so doubts about the forecasts change nothing that she is told to do.
+    return [replace(part, warnings=(), blocks=[*map(Caution, part.warnings), *part.blocks])]

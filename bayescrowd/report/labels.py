@@ -59,9 +59,11 @@ def section(fit: Fit, found: Estimates) -> Section:
 def of_estimates(found: Estimates) -> Section:
     row = found.table.query("quantity == 'accuracy' and group == ''").iloc[0]
     doubt = ", ".join(filter(None, [percent_ends(row), trust.briefly(found)]))
+    # People correct the shares that judges give, but only a check shows whether labels are right.
+    basis: trust.Basis = "gold" if found.checked else "votes"
     return Section(
         "Labels",
-        f"We expect {percent_range(row)} of the labels to be right. {trust.in_full(found, None if found.checked else 'votes')}",
+        f"We expect {percent_range(row)} of the labels to be right. {trust.in_full(found, basis)}",
         figures=[Figure(percent(row.estimate), "of the labels should be right", doubt)],
     )
 

@@ -49,8 +49,8 @@ def test_answers_stay_with_their_batch(run, caplog):
 def test_another_batchs_gold_draws_a_warning(run):
     run("fit first.csv --no-report --out out")
     pd.read_csv("out/labels.csv")[["task", "label"]].head(60).to_csv("gold.csv", index=False)
-    assert "gold disagrees" not in run("fit first.csv --gold gold.csv --no-report --out out")
-    assert "gold disagrees" in run("fit second.csv --gold gold.csv --no-report --out out")
+    assert "gold answers disagree" not in run("fit first.csv --gold gold.csv --no-report --out out")
+    assert "gold answers disagree" in run("fit second.csv --gold gold.csv --no-report --out out")
 
 
 def test_a_new_fit_sets_the_old_decisions_aside(run, caplog):
@@ -75,8 +75,8 @@ def test_votes_that_are_rewarded_again_are_counted(run):
     pd.read_csv("first.csv").head(300).to_csv("half.csv", index=False)
     run("fit half.csv --no-report --out earlier")
     run("fit first.csv --prior earlier --no-report --out out")
-    assert "300 votes of this log also came in the earlier batch" in run("reward out --budget 5 --out paid")
-    assert "again" not in run("reward earlier --budget 5 --out paid")
+    assert "300 votes also came in the earlier batch" in run("reward out --budget 5 --out paid")
+    assert "twice" not in run("reward earlier --budget 5 --out paid")
 
 
 def test_rewards_say_that_rejected_work_was_left_out(run):
