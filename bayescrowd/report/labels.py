@@ -32,7 +32,7 @@ def section(fit: Fit, found: Estimates) -> Section:
         ),
         chart(
             "How sure the labels are",
-            f"Orange marks the {counted(real.unsure, 'label')} under {UNSURE:.0%} sure.{tied}",
+            f"Any label under {UNSURE:.0%} sure is in orange.{tied}",
             partial(_draw_confidence, real),
             2.4,
         ),

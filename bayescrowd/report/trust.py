@@ -38,7 +38,7 @@ def check_steps(found: Estimates, beside: bool = True) -> list[str]:
     if found.checked or not found.unknown:
         return []
     file = "`check.csv`" if beside else "the `check.csv` that `fit` wrote"
-    return [f"Have an expert fill in {file}, and run again with it as `--gold`."]
+    return [f"Have an expert fill in {file}, and analyse the votes again with it as `--gold`."]
 
 
 def what_a_check_gives(found: Estimates) -> str:

@@ -68,7 +68,7 @@ def _chosen(choice: Choice, row: pd.Series) -> Section:
     )
     did = choice.by_majority
     figures = [
-        Figure(percent(row.accuracy), "of the next batch's labels will be right", _range(row)),
+        Figure(percent(row.accuracy), "of the next batch's labels should be right", _range(row)),
         _bill(choice, row),
         *_answers(choice, row),
         Figure(percent(did.accuracy), f"were right by majority in this log, with {_effort(choice, did)}"),
