@@ -182,7 +182,9 @@ def _bill(choice: Choice, row: pd.Series) -> Figure:
     tasks = _batch(choice)
     low, high = (costs.number(tasks * cost) for cost in (row.cost_low, row.cost_high))
     return Figure(
-        costs.text(tasks * row.cost), f"for {counted(tasks, 'task')}", f"{low} to {high}" * (low != high)
+        costs.text(tasks * row.cost),
+        f"is the cost of {counted(tasks, 'task')}",
+        f"{low} to {high}" * (low != high),
     )
 
 
