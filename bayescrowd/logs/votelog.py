@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -154,19 +154,15 @@ class VoteLog:
         """For ratings, the number that each label stands for."""
         return np.array(self.classes, float)
 
-    @cached_property
+    @property
     def options(self) -> tuple[str, ...]:
         """For several labels, the boxes."""
-        return tuple(sorted({box for name in self.classes if name for box in name.split(JOINT)}))
+        return _boxes(self.classes)[0]
 
-    @cached_property
+    @property
     def ticks(self) -> Bools:
         """For several labels, (label, box): the boxes that each label ticks."""
-        place = {box: at for at, box in enumerate(self.options)}
-        ticks = np.zeros((len(self.classes), len(place)), bool)
-        for row, name in zip(ticks, self.classes, strict=True):
-            row[[place[box] for box in name.split(JOINT) if box]] = True
-        return ticks
+        return _boxes(self.classes)[1]
 
     @property
     def items(self) -> pd.Index:
@@ -366,6 +362,17 @@ class VoteLog:
         with suppress(ValueError, TypeError):
             return found.astype(known.dtype) if known.dtype.kind in "iuf" else found
         return found
+
+
+# Every part of a log has its classes, which with many boxes are as many as its votes.
+@lru_cache(4)
+def _boxes(classes: tuple[str, ...]) -> tuple[tuple[str, ...], Bools]:
+    ticked = [name.split(JOINT) if name else [] for name in classes]
+    place = {box: at for at, box in enumerate(sorted(set().union(*ticked)))}
+    ticks = np.zeros((len(classes), len(place)), bool)
+    for row, boxes in zip(ticks, ticked, strict=True):
+        row[[place[box] for box in boxes]] = True
+    return tuple(place), ticks
 
 
 def _rows(table: pd.DataFrame, keep: Bools) -> pd.DataFrame:

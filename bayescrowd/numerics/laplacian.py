@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.numerics.arrays import Floats, Ints
+from bayescrowd.numerics.kernels import kernel
 
 TOLERANCE = 1e-4
 MAX_STEPS = 1000
@@ -48,6 +49,11 @@ class Laplacian:
         return cls(ends, link, csr_array((*entries, 2 * np.arange(len(keys) + 1)), (len(keys), nodes)))
 
     @cached_property
+    def _joins(self) -> Ints:
+        """(link, 2): its ends."""
+        return np.asarray(self.incidence.indices.reshape(-1, 2), np.uint32)
+
+    @cached_property
     def group(self) -> Ints:
         """(node,): equal for nodes that some path joins."""
         from scipy.sparse.csgraph import connected_components
@@ -71,13 +77,10 @@ class Laplacian:
         self, weight: Floats, shift: Floats, prior: float, last: Nodes | None, steps: int = MAX_STEPS
     ) -> Nodes:
         """Each edge has a precision, and a mean times it. Variances take one step of belief propagation from `last`."""
-        ends = self.incidence.indices.reshape(-1, 2).T
         linked = np.bincount(self.link, weight)
-        alone = 1 / (1 / last.variance[ends] - last.told) if last else np.full(ends.shape, 1 / prior)
-        # A link tells of one end only as far as the other is known without it.
-        told = linked / (1 + linked * alone[::-1])
-        precision = prior + np.bincount(ends.ravel(), told.ravel(), self.incidence.shape[1])
-        along = linked + 1 / (1 / (precision[ends] - told)).sum(axis=0)
+        variance = last.variance if last else np.full(self.incidence.shape[1], 1 / prior)
+        told = last.told if last else np.zeros((2, len(linked)))
+        told, precision, along = _propagated(self._joins, linked, variance, told, float(prior))
         doubt = 1 / (along[self.link] - weight)
         mean = self.solve(weight, prior, self.gathered(shift), last.mean if last else None, steps)
         difference = self.differences(mean)
@@ -93,12 +96,14 @@ class Laplacian:
         steps: int = MAX_STEPS,
     ) -> Floats:
         """By conjugate gradients, for a target of (node,) or for several at once, (node, target)."""
-        linked = np.bincount(self.link, weight)[:, None]
-        columns = target.reshape(len(target), -1)
-        diagonal = prior + abs(self.incidence).T @ linked
+        linked = np.bincount(self.link, weight)
+        columns = np.ascontiguousarray(target.reshape(len(target), -1), float)
+        diagonal = prior + np.bincount(self._joins.ravel(), linked.repeat(2), len(target))[:, None]
 
         def times(scores: Floats) -> Floats:
-            return np.asarray(self.incidence.T @ (linked * (self.incidence @ scores)) + prior * scores)
+            product = prior * scores
+            _add_differences(product, self._joins, linked, scores)
+            return product
 
         found = np.zeros_like(columns) if start is None else start.reshape(columns.shape).copy()
         left = columns - times(found)
@@ -122,3 +127,37 @@ class Laplacian:
         (links, nodes) = self.incidence.shape
         target = self.incidence.T @ (np.sqrt(linked) * rng.standard_normal((links, count)))
         return self.solve(weight, prior, target + np.sqrt(prior) * rng.standard_normal((nodes, count))).T
+
+
+@kernel
+def _add_differences(product: Floats, joins: Ints, linked: Floats, scores: Floats) -> None:
+    """Add the Laplacian times (node, column) scores."""
+    for link in range(len(joins)):
+        first = joins[link, 0]
+        second = joins[link, 1]
+        for column in range(scores.shape[1]):
+            flow = linked[link] * (scores[first, column] - scores[second, column])
+            product[first, column] += flow
+            product[second, column] -= flow
+
+
+@kernel
+def _propagated(
+    joins: Ints, linked: Floats, variance: Floats, before: Floats, prior: float
+) -> tuple[Floats, Floats, Floats]:
+    """The next `Nodes.told`, each node's precision, and that of the difference along each link."""
+    told = np.zeros(before.shape)
+    precision = np.zeros(len(variance))
+    along = np.zeros(len(joins))
+    precision[:] = prior
+    for link in range(len(joins)):
+        for end in range(2):
+            # A link tells of one end only as far as the other is known without it.
+            alone = 1 / (1 / variance[joins[link, 1 - end]] - before[1 - end, link])
+            told[end, link] = linked[link] / (1 + linked[link] * alone)
+            precision[joins[link, end]] += told[end, link]
+    for link in range(len(joins)):
+        first = precision[joins[link, 0]] - told[0, link]
+        second = precision[joins[link, 1]] - told[1, link]
+        along[link] = linked[link] + 1 / (1 / first + 1 / second)
+    return told, precision, along

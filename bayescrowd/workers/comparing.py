@@ -7,7 +7,7 @@ How the others agree among themselves on the same tasks shows the slope that the
 Every answer is measured from its voice's mean on her other tasks, so that no habit earns anything.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -115,6 +115,12 @@ def _from_tastes(taste: Ints, lead: Floats, unit: Ints, units: int) -> Floats:
 
 
 @inlined
+def _seen(feature: int, features: int, backwards: bool) -> Any:
+    """Its place in the answer as she saw it. An unsigned index is not checked for counting from the end."""
+    return np.uint32(features - 1 - feature if backwards else feature)
+
+
+@inlined
 def _task_mean(mean: Floats, table: Floats, row: Ints, first: int, last: int) -> None:
     for k in range(len(mean)):
         total = 0.0
@@ -140,7 +146,7 @@ def _habits(voices: Voices, count: int) -> Floats:
             voice = voice_of[answer]
             sums[voice, 0] += 1
             for k in range(features):
-                seen = features - 1 - k if swapped[answer] else k
+                seen = _seen(k, features, swapped[answer])
                 value = table[row[answer], k]
                 sums[voice, 1 + seen] += value
                 sums[voice, 1 + features + seen] += value - mean[k]
@@ -169,6 +175,7 @@ def _compared(voices: Voices, given: Voices, unit: Ints, rows: Floats, met: Floa
             continue
         _task_mean(mean, table, row, first, last)
         totals[:] = 0
+        per_voice = 1 / (last - first)
         weights = weights2 = weights4 = known = known2 = standing = slopes = 0.0
         for answer in range(first, last):
             prefetch(rows, voice_of, answer)
@@ -183,10 +190,12 @@ def _compared(voices: Voices, given: Voices, unit: Ints, rows: Floats, met: Floa
             known2 += rows[voice, 1] ** 2
             standing += met[unit[answer], 0]
             slopes += met[unit[answer], 1]
+            share = rows[voice, 2]
+            label = row[answer]
+            backwards = swapped[answer]
             for k in range(features):
-                seen = features - 1 - k if swapped[answer] else k
-                value = table[row[answer], k]
-                value -= (rows[voice, 3 + seen] - value + mean[k]) * rows[voice, 2]
+                value = table[label, k]
+                value -= (rows[voice, 3 + _seen(k, features, backwards)] - value + mean[k]) * share
                 unbiased[answer - first, k] = value
                 totals[0, k] += weight * value
                 totals[1, k] += weight * value**2
@@ -201,14 +210,18 @@ def _compared(voices: Voices, given: Voices, unit: Ints, rows: Floats, met: Floa
             per_weight = 1 / rest
             rest2 = weights2 - weight**2
             signal = known - rows[voice, 1]
+            kept = 1 / (1 + signal)
+            per_signal = 1 / signal
+            label = given_row[answer]
+            backwards = swapped[answer]
             product = square = together = spread = others_spread = 0.0
             for k in range(features):
-                seen = features - 1 - k if swapped[answer] else k
+                seen = _seen(k, features, backwards)
                 value = unbiased[answer - first, k]
                 theirs = (totals[0, k] - weight * value) * per_weight
-                usual = (rows[voice, 3 + 2 * features + seen] - theirs) * share
-                hers = given_table[given_row[answer], k]
-                hers -= (rows[voice, 3 + features + seen] - hers) * share
+                usual = (rows[voice, np.uint32(3 + 2 * features + seen)] - theirs) * share
+                hers = given_table[label, k]
+                hers -= (rows[voice, np.uint32(3 + features + seen)] - hers) * share
                 consensus = rest * (theirs - usual)
                 alone = totals[3, k] - 2 * usual * totals[2, k] - weight**2 * value * (value - 2 * usual)
                 product += hers * consensus
@@ -220,20 +233,20 @@ def _compared(voices: Voices, given: Voices, unit: Ints, rows: Floats, met: Floa
                 )
                 sums[own, 18 + seen] += theirs
                 if len(lead) and k == 0:
-                    lead[answer] = consensus / (1 + signal)
+                    lead[answer] = consensus * kept
             # The share of the others' evidence that lies in pairs of them.
-            paired = max(1 - (known2 - rows[voice, 1] ** 2) / signal**2, 0.0) * (last - first > 2)
-            square /= (1 + signal) ** 2
-            _add(sums, own, 0, product / (1 + signal), square)
-            _add(sums, own, 5, together / signal / (1 + signal) * (last - first > 2), paired * square)
+            paired = max(1 - (known2 - rows[voice, 1] ** 2) * per_signal**2, 0.0) * (last - first > 2)
+            square *= kept**2
+            _add(sums, own, 0, product * kept, square)
+            _add(sums, own, 5, together * per_signal * kept * (last - first > 2), paired * square)
             sums[own, 10] += 1
             sums[own, 11] += spread
             sums[own, 12] += others_spread
             sums[own, 13] += standing - met[own, 0]
             sums[own, 14] += slopes - met[own, 1]
-            sums[own, 15] += product / (1 + signal) / (last - first)
-            sums[own, 16] += signal / (1 + signal) / (last - first)
-            sums[own, 17] += 2 * max(rest2**2 - weights4 + weight**4, 0.0) / (signal * (1 + signal)) ** 2
+            sums[own, 15] += product * kept * per_voice
+            sums[own, 16] += signal * kept * per_voice
+            sums[own, 17] += 2 * max(rest2**2 - weights4 + weight**4, 0.0) * (per_signal * kept) ** 2
     return sums
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
+from scipy.sparse import csr_array
 from scipy.special import betainc, betaln
 
 from bayescrowd.answers import answers_of
@@ -173,8 +173,9 @@ class Favourite(NamedTuple):
 
 
 def _given(log: VoteLog) -> Any:
-    cells = log.worker, log.seen(log.label)
-    return coo_array((np.ones(len(log.task), np.int32), cells), (len(log.workers), len(log.classes))).tocsr()
+    classes = len(log.classes)
+    cells, votes = np.unique(log.worker.astype(np.int64) * classes + log.seen(log.label), return_counts=True)
+    return csr_array((votes, np.divmod(cells, classes)), (len(log.workers), classes))
 
 
 def _differing(workers: Bools, log: VoteLog) -> Floats:

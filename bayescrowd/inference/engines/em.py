@@ -28,7 +28,7 @@ MAX_SLACK = 50
 # A cell of a worker's matrix takes as long as this many votes.
 VOTES_A_CELL = 3
 # A pass is shared among threads. The number of pieces depends on the log alone, so that sums do too.
-VOTES_A_PIECE = 1_000_000
+VOTES_A_PIECE = 250_000
 MAX_PIECES = 4
 
 
@@ -120,7 +120,7 @@ def sparse_estimate(model: Spammer, votes: Shards[Votes], workers: int) -> Spars
     (classes, *_), count = votes.total(_sizes)
     steps = SparseSpammer(model, classes)
     work = count + workers * classes * model.levels
-    return SparsePoint(*_within_budget(steps, steps.typical(workers), votes.split(_pieces), work))
+    return SparsePoint(*_within_budget(steps, steps.typical(workers), votes.split(pieces_of), work))
 
 
 def _within_budget(steps: Any, start: Any, pieces: Shards[Any], work: int) -> tuple[Any, bool]:
@@ -166,7 +166,7 @@ def _runs(votes: Votes) -> list[slice]:
     return [slice(*ends) for ends in pairwise(np.linspace(0, len(votes.gold), count + 1).astype(int))]
 
 
-def _pieces(votes: Votes) -> list[Votes]:
+def pieces_of(votes: Votes) -> list[Votes]:
     return [some_tasks(votes, run) for run in _runs(votes)]
 
 

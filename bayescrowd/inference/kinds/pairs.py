@@ -26,7 +26,7 @@ from bayescrowd.messages.errors import InputError
 from bayescrowd.messages.words import counted, listed
 from bayescrowd.models.kinds.interface import Values, Voters
 from bayescrowd.models.kinds.pairs import PairModel
-from bayescrowd.numerics.arrays import Bools, Floats
+from bayescrowd.numerics.arrays import Bools, Floats, Ints
 from bayescrowd.numerics.laplacian import Laplacian
 from bayescrowd.numerics.means import Mean, Quantities, beyond_these_tasks, from_gold, from_votes
 from bayescrowd.shards import InMemory
@@ -124,18 +124,30 @@ class PairFit(KindFit):
             np.bincount(log.task, weight * (1 - log.label / 2 - lean)) / np.bincount(log.task, weight)
         )
 
+    @cached_property
+    def _left_wins(self) -> tuple[Floats, Floats]:
+        """(task,): the same with gold in its place, and the variance of that."""
+        log = self.log
+        voted = self._voted
+        variance = ~log.has_gold * voted.mean() * (1 - voted.mean()) / log.task_votes
+        return np.where(log.has_gold, 1 - log.gold / 2, voted), variance
+
+    @cached_property
+    def _checked(self) -> Ints:
+        """The places of the tasks of `sample`."""
+        return np.flatnonzero(self.log.check > 0)
+
     def _wins(self, name: str, left: Bools, right: Bools) -> Measure:
         """Of whatever is on the left in some tasks, and on the right in others."""
         log = self.log
-        voted = self._voted
-        won = np.where(log.has_gold, 1 - log.gold / 2, voted)
-        variance = ~log.has_gold * voted.mean() * (1 - voted.mean()) / log.task_votes
+        won, variance = self._left_wins
         tasks = TaskValues(
             log, np.where(left, won, 1 - won)[:, None], variance[:, None], (left | right) & ~log.control
         )
-        sampled = tasks.counted & (log.check > 0)
-        residual = (np.where(left, 1, -1) * (won - voted))[sampled, None]
-        sample = self.sample.keep_tasks(sampled[log.check > 0])
+        checked = self._checked
+        sampled = checked[tasks.counted[checked]]
+        residual = (np.where(left[sampled], 1, -1) * (won[sampled] - self._voted[sampled]))[:, None]
+        sample = self.sample.keep_tasks(tasks.counted[checked])
         return Measure("win_rate", (name,), InMemory([tasks]), sample, residual, _win_rate, like_these=True)
 
     @cached_property

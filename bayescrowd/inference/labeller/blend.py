@@ -8,6 +8,7 @@ first few votes, and on the shares as far as the log's errors are correlated.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from bayescrowd.inference.labeller.voting import weighted_votes
 from bayescrowd.logs import VoteLog
 from bayescrowd.logs.whole import WholeLog
 from bayescrowd.models import Confusion, Spammer, Subtypes, WorkerModel
-from bayescrowd.models.steps.batches import lifts, shard_with_lifts, with_lifts
+from bayescrowd.models.steps.batches import lifts, with_lifts
 from bayescrowd.models.steps.sparse import log_likelihoods
 from bayescrowd.models.votes import Shard, Votes, coded, vote_shares
 from bayescrowd.numerics.arrays import Bools, Floats
@@ -93,14 +94,18 @@ def blend_of(
     training: Training, model: WorkerModel, point: Point | SparsePoint, correlation: float, recipe: Recipe
 ) -> Blend:
     """`model` takes the place of the one with as many levels. Unless its `point` has matrices, no part gets any."""
-    lift = lifts(point.estimate) if isinstance(point, Point) else None
     votes = training.votes
-    lifted = votes if lift is None else votes.map(partial(with_lifts, lift)).kept()
+    lifted = _lifted(training, point) if isinstance(point, Point) else None
     on_shares = recipe.on_shares(correlation)
     work: list[Callable[[], Any]] = [
         partial(weighted_votes, votes, training.workers, recipe.smoothing, recipe.power),
-        partial(sparse_estimate, SIMPLE_MODEL, lifted, training.workers),
-        *([] if lift is None else _with_matrices(training, model, lift, on_shares)),
+        partial(
+            sparse_estimate,
+            SIMPLE_MODEL,
+            lifted.map(attrgetter("votes")) if lifted else votes,
+            training.workers,
+        ),
+        *(_with_matrices(lifted, training.workers, model, on_shares) if lifted else []),
     ]
     shares, simple, *others = votes.together(work, "Learning the labeller")
     first = part_of(simple)
@@ -126,14 +131,19 @@ def plain_blend(training: Training, recipe: Recipe) -> Blend:
     return Blend.of((shares,), np.ones(1), training.workers)
 
 
-def _with_matrices(training: Training, model: WorkerModel, lift: Floats, pull: float) -> list[partial[Point]]:
+def _lifted(training: Training, point: Point) -> Shards[Shard]:
+    return training.from_shares.map(partial(with_lifts, lifts(point.estimate))).kept()
+
+
+def _with_matrices(
+    lifted: Shards[Shard], workers: int, model: WorkerModel, pull: float
+) -> list[partial[Point]]:
     subtypes = model if model.levels > 1 else Subtypes()
     confusion = model if model.levels == 1 else Confusion()
-    lifted = training.from_shares.map(partial(shard_with_lifts, lift)).kept()
     return [
-        partial(dense_estimate, subtypes, lifted, training.workers),
+        partial(dense_estimate, subtypes, lifted, workers),
         # Matrices learned against the model's own labels alone would confirm its shared errors.
-        partial(dense_estimate, confusion, lifted, training.workers, pull),
+        partial(dense_estimate, confusion, lifted, workers, pull),
     ]
 
 

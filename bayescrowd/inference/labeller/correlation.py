@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from bayescrowd.inference.engines.em import Point, SparsePoint
+from bayescrowd.inference.engines.em import Point, SparsePoint, pieces_of
 from bayescrowd.models.votes import Votes, as_table, weigh_subtypes
 from bayescrowd.numerics.arrays import Floats
 from bayescrowd.numerics.kernels import kernel
@@ -29,7 +29,7 @@ def error_correlation(votes: Shards[Votes], point: Point | SparsePoint) -> float
         return usual
     parameters = point.estimate.parameters
     sums = partial(_sums, parameters.class_prevalence, as_table(parameters.confusion))
-    together, squares, alone = votes.total(sums)
+    together, squares, alone = votes.split(pieces_of).total(sums)
     if alone == 0:
         return usual
     measured = max(0.0, together / alone)

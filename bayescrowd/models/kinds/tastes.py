@@ -35,7 +35,10 @@ class Tastes:
 
     def _sums(self, values: Floats) -> Floats:
         """(taste,), from (vote,)."""
-        return np.asarray(np.bincount(self.graph.ends.ravel(), np.tile(values, 2)), float)
+        first, second = self.graph.ends
+        return np.asarray(
+            np.bincount(first, values, len(self.item)) + np.bincount(second, values, len(self.item)), float
+        )
 
     def given(self, sites: Floats, sd: float, slope: Floats, last: Nodes | None) -> Nodes:
         """From each vote's precision, and its mean times that. `slope` is each worker's."""

@@ -28,13 +28,10 @@ def lifts(estimate: Estimate) -> Floats:
     return np.asarray((tasks / usual + start) / (tasks.sum(axis=1, keepdims=True) + start))
 
 
-def with_lifts(lift: Floats, votes: Votes) -> Votes:
-    return votes._replace(prior=np.exp(_means(votes, np.log(lift))))
-
-
-def shard_with_lifts(lift: Floats, shard: Shard) -> Shard:
-    votes = with_lifts(lift, shard.votes)
-    return shard._replace(votes=votes, anchor=normalised(shard.anchor * votes.prior).astype(np.float32))
+def with_lifts(lift: Floats, shard: Shard) -> Shard:
+    prior = np.exp(_means(shard.votes, np.log(lift)))
+    anchor = normalised(shard.anchor * prior).astype(np.float32)
+    return Shard(shard.votes._replace(prior=prior), anchor, shard.pull)
 
 
 @kernel
