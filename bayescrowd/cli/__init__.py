@@ -95,6 +95,8 @@ def main() -> None:
     gc.set_threshold(1_000_000)
     # Jobs already fill the cores, on which OpenBLAS's own threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # With its own allocator, Arrow keeps memory that NumPy then has to ask the system for anew.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     sys.stdout = outlasting(sys.stdout)
     sys.stderr = outlasting(sys.stderr)
     notices = logging.getLogger("bayescrowd")

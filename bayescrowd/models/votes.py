@@ -87,11 +87,14 @@ def weigh_subtypes(
     subtypes = len(weights)
     levels = subtypes // votes.classes
     gold = votes.gold[task]
-    for truth in range(votes.classes):
-        factor = votes.prior[task, truth] if len(votes.prior) else 1.0
-        factor *= gold < 0 or truth == gold
-        for k in range(truth * levels, (truth + 1) * levels):
-            weights[k] = factor * (1.0 / levels if votes.control[task] else prevalence[k])
+    control = votes.control[task]
+    for k in range(subtypes):
+        weights[k] = 1.0 / levels if control else prevalence[k]
+    for level in range(levels if len(votes.prior) else 0):
+        for truth in range(votes.classes):
+            weights[truth * levels + level] *= votes.prior[task, truth]
+    for k in range(subtypes if gold >= 0 else 0):
+        weights[k] *= k // levels == gold
     scale = 0.0
     first = votes.starts[task]
     last = votes.starts[task + 1]
@@ -109,8 +112,9 @@ def normalise(weights: Floats) -> float:
     total = 0.0
     for k in range(len(weights)):
         total += weights[k]
+    scale = 1.0 / total
     for k in range(len(weights)):
-        weights[k] *= 1.0 / total
+        weights[k] *= scale
     return total
 
 
@@ -145,9 +149,9 @@ def _pull(weights: Floats, anchor: Floats, pull: float) -> None:
         own = 0.0
         for k in range(truth * levels, (truth + 1) * levels):
             own += weights[k]
+        target = pull * anchor[truth]
         for k in range(truth * levels, (truth + 1) * levels):
-            within = weights[k] / own if own > 0 else 1.0 / levels
-            weights[k] = (1 - pull) * weights[k] + pull * anchor[truth] * within
+            weights[k] = (1 - pull) * weights[k] + target * (weights[k] / own if own > 0 else 1.0 / levels)
 
 
 @kernel

@@ -15,7 +15,6 @@ from bayescrowd.numerics.arrays import Floats, Ints
 from bayescrowd.numerics.kernels import inlined
 
 VOTES_AHEAD = 24
-FLOATS_A_LINE = 8
 
 
 def _typed_hint(typing_context: Any, address: Any) -> Any:
@@ -39,6 +38,9 @@ def prefetch(table: Floats, answer: Ints, vote: int) -> None:
     """Start loading the row that a later vote will need."""
     row = answer[min(vote + VOTES_AHEAD, len(answer) - 1)]
     start = table.ctypes.data + row * table.strides[0]
-    for column in range(0, table.shape[1], FLOATS_A_LINE):
-        _hint(start + 8 * column)
-    _hint(start + 8 * table.shape[1] - 1)
+    # Four hints cover a short row, and cost less than a loop. The processor follows a long one by itself.
+    third = (table.strides[0] - 1) // 3
+    _hint(start)
+    _hint(start + third)
+    _hint(start + 2 * third)
+    _hint(start + 3 * third)

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.inference import classes as of_classes
 from bayescrowd.inference.engines.em import iterate, mixture_of, starting_at
+from bayescrowd.inference.labeller import choosing
 from bayescrowd.models import Spammer
 from bayescrowd.models.steps.sparse import SparseSpammer
 from bayescrowd.models.votes import coded
@@ -40,7 +40,7 @@ def test_confidence_holds_with_a_hundred_classes(lured):
 def test_doing_without_matrices_changes_only_precision(lured, votes, monkeypatch):
     log, truth, _ = many_classes(1500, 30, workers=200, votes=votes, lured=lured)
     without = bc.fit(log, draws=10)
-    monkeypatch.setattr(of_classes, "MANY_CLASSES", 31)
+    monkeypatch.setattr(choosing, "MANY_CLASSES", 31)
     with_matrices = bc.fit(log, engine="map", draws=10)
     assert [fit.labeller.learner.matrices for fit in (without, with_matrices)] == [False, True]
     # Going without may cost confidence, but must not add any.

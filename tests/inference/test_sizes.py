@@ -39,7 +39,7 @@ def test_sharing_a_pass_among_threads_changes_no_label_and_no_score(small, monke
 def test_fewer_passes_change_labels_little_and_too_few_are_reported(small, monkeypatch):
     monkeypatch.setattr(em, "MAX_VOTES_VISITED", 1)
     assert np.abs(bc.fit(LOG, engine="map").probabilities - small.probabilities).mean() < 0.02
-    monkeypatch.setattr(em, "MIN_PASSES", 2)
+    monkeypatch.setattr(em, "MAX_SLACK", 1)
     assert "em-not-converged" in set(codes(bc.fit(LOG, engine="map").warnings)) - set(codes(small.warnings))
 
 

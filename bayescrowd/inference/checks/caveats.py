@@ -41,9 +41,9 @@ def against_majority(labelled: Labelled) -> Ints:
     """(voted, labelled): the real tasks on which most votes agree."""
     log, probabilities = labelled
     shares = vote_shares(coded(log))
-    clear = (shares.max(axis=1) > 0.5) & ~log.control
     classes = len(log.classes)
-    cells = shares.argmax(axis=1)[clear] * classes + probabilities.argmax(axis=1)[clear]
+    task, voted = np.divmod(np.flatnonzero(shares > 0.5), classes)
+    cells = (voted * classes + probabilities.argmax(axis=1)[task])[~log.control[task]]
     return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 

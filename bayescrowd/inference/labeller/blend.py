@@ -97,17 +97,18 @@ def blend_of(
     votes = training.votes
     lifted = _lifted(training, point) if isinstance(point, Point) else None
     on_shares = recipe.on_shares(correlation)
+    # The longest go first, so that the threads end together.
     work: list[Callable[[], Any]] = [
-        partial(weighted_votes, votes, training.workers, recipe.smoothing, recipe.power),
+        *(_with_matrices(lifted, training.workers, model, on_shares) if lifted else []),
         partial(
             sparse_estimate,
             SIMPLE_MODEL,
             lifted.map(attrgetter("votes")) if lifted else votes,
             training.workers,
         ),
-        *(_with_matrices(lifted, training.workers, model, on_shares) if lifted else []),
+        partial(weighted_votes, votes, training.workers, recipe.smoothing, recipe.power),
     ]
-    shares, simple, *others = votes.together(work, "Learning the labeller")
+    *others, simple, shares = votes.together(work, "Learning the labeller")
     first = part_of(simple)
     if not others:
         weights = np.array([on_shares, 1 - on_shares])

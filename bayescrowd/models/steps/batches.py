@@ -13,7 +13,6 @@ from bayescrowd.models.steps.mixture import Estimate, Mixture
 from bayescrowd.models.votes import Counts, Shard, Votes, as_table, expected_counts
 from bayescrowd.numerics.arrays import Floats
 from bayescrowd.numerics.kernels import kernel
-from bayescrowd.numerics.probability import normalised
 
 # Her shares start at the log's, with this many tasks for each class.
 USUAL_TASKS = 1.5
@@ -29,8 +28,10 @@ def lifts(estimate: Estimate) -> Floats:
 
 
 def with_lifts(lift: Floats, shard: Shard) -> Shard:
-    prior = np.exp(_means(shard.votes, np.log(lift)))
-    anchor = normalised(shard.anchor * prior).astype(np.float32)
+    prior = _means(shard.votes, np.log(lift))
+    np.exp(prior, out=prior)
+    anchor = np.multiply(shard.anchor, prior, dtype=np.float32)
+    anchor /= np.einsum("tk->t", anchor)[:, None]
     return Shard(shard.votes._replace(prior=prior), anchor, shard.pull)
 
 

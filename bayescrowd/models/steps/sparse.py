@@ -15,6 +15,7 @@ from bayescrowd.models.steps.abilities import Hierarchy
 from bayescrowd.models.votes import RUN, Votes, normalise
 from bayescrowd.numerics.arrays import Floats
 from bayescrowd.numerics.kernels import inlined, kernel
+from bayescrowd.numerics.prefetch import prefetch
 from bayescrowd.numerics.probability import normalised
 
 # EM has converged when abilities move by this much on average.
@@ -128,6 +129,9 @@ def _expected(votes: Votes, prevalence: Floats, workers: Floats) -> tuple[Floats
         for level in range(levels):
             blank[level] = 1
             mass[level] = _start(weights[level], votes, task) if whole else usual_mass[level]
+        for vote in range(first, last):
+            prefetch(workers, votes.worker, vote)
+            prefetch(sums, votes.worker, vote)
         total = _weigh(weights, blank, mass, votes, task, workers)
         for level in range(levels):
             scale = blank[level] / total
