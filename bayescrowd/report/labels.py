@@ -48,7 +48,7 @@ def section(fit: Fit, found: Estimates) -> Section:
             *accuracy.figures,
             Figure(
                 f"{real.unsure:,} of {tasks:,}",
-                "labels are unsure",
+                f"labels {'is' if real.unsure == 1 else 'are'} unsure",
                 f"less than {UNSURE:.0%} likely to be right",
             ),
         ],

@@ -102,7 +102,7 @@ def _figures(rewards: Rewards) -> list[Figure]:
         )
     if rewards.guesser_pay is not None:
         figures.append(
-            Figure(f"{rewards.guesser_pay:.0%}", "of real work's reward is what guessing would get")
+            Figure(f"{rewards.guesser_pay:.0%}", "as much would have gone to workers who only guessed")
         )
     return figures
 

@@ -63,7 +63,7 @@ def _verdict(judges: pd.DataFrame) -> Section:
         (
             "Not known",
             "may or may not",
-            f"To learn whether judges can stand in, have two people answer {more}.",
+            f"To learn whether {who} can stand in, have two people answer {more}.",
         ),
     )
     figures = (
@@ -119,7 +119,9 @@ def _accepted(found: Accepted) -> Section:
     basis = "the known answers to" if found.basis == "gold" else "people's votes on"
     sample = f"{basis} {counted(found.tested, 'task')}"
     figure = Figure(
-        f"{found.passed:,} of {found.open:,}", "labels can be accepted", f"with at most {limit} wrong"
+        f"{found.passed:,} of {found.open:,}",
+        "labels that no person has settled can be accepted",
+        f"with at most {limit} wrong",
     )
     if found.passed:
         decision = (

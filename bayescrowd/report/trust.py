@@ -34,11 +34,11 @@ def in_full(found: Estimates, basis: Basis | None = None) -> str:
 
 
 def check_steps(found: Estimates, beside: bool = True) -> list[str]:
-    """`beside` says whether check.csv is among the results, or only in the folder of their fit."""
+    """`beside` says whether check.csv is among the results."""
     if found.checked or not found.unknown:
         return []
-    file = "`check.csv`" if beside else "the `check.csv` that `fit` wrote"
-    return [f"Have an expert fill in {file}, and analyse the votes again with it as `--gold`."]
+    table = "`check.csv`" if beside else "the table that `bayescrowd check` writes"
+    return [f"Have an expert fill in {table}, and analyse the votes again with it as `--gold`."]
 
 
 def what_a_check_gives(found: Estimates) -> str:

@@ -85,7 +85,9 @@ def _figure(workers: pd.DataFrame, poor: pd.DataFrame, beyond_chance: bool) -> F
         return Figure(
             f"{len(workers):,}", "workers have not shown that they agree", "they may all be guessing"
         )
-    votes = f"they gave {poor['votes'].sum() / workers['votes'].sum():.0%} of the votes" * bool(len(poor))
+    if poor.empty:
+        return Figure("None", f"of the {counted(len(workers), 'worker')} is clearly guessing")
+    votes = f"with {poor['votes'].sum() / workers['votes'].sum():.0%} of the votes"
     verb = "is" if len(poor) == 1 else "are"
     return Figure(f"{len(poor):,} of {len(workers):,}", f"workers {verb} probably not trying", votes)
 
