@@ -180,7 +180,9 @@ def first_runs(folder):
 def many_boxes(folder):
     apart(TICKS, folder / "ticks.csv")
     for work in "fit", "analyze":
-        words = command(work, folder / "ticks.csv", "--answers", "several", "--out", folder / work)
+        words = command(work, folder / "ticks.csv", "--out", folder / work)
+        # This compiles what only ticks need.
+        measure(*words)
         yield f"`{work}` of 250 tick boxes, 9,000 votes", best(*words)
 
 
@@ -216,7 +218,20 @@ def other_commands(folder):
             yield f"`fit --answers {kind}`, {3 * tasks:,} votes", best(*words)
 
 
+def bonus_commands(folder):
+    from bayescrowd import bonuses
+
+    sequences = folder / "sequences.csv"
+    for workers, tasks in (100, 10), (5_000, 50):
+        bonuses.simulate("two-capabilities", bonuses.pilot(workers, tasks)).to_csv(sequences, index=False)
+        fit = command("bonus", "fit", sequences, "--out", folder / "states")
+        yield f"`bonus fit`, {workers * tasks:,} answers", best(*fit)
+        terms = "--tasks", tasks, "--value-high", 0.15, "--cost", 0.05, "--out", folder / "plan"
+        yield f"`bonus plan`, {tasks} tasks", best(*command("bonus", "plan", folder / "states", *terms))
+
+
 OTHERS = {"first run": first_runs, "tick boxes": many_boxes, "one round": one_round}
+ON_REQUEST = {"commands": other_commands, "bonus commands": bonus_commands}
 
 
 def in_scratch(rows, *arguments):
@@ -229,7 +244,7 @@ def main(words):
         return [name for name in names if not words or any(word in name for word in words)]
 
     # This comes first, since it also fills the cache of compiled kernels.
-    others = OTHERS | ({"commands": other_commands} if words else {})
+    others = OTHERS | (ON_REQUEST if words else {})
     runs = dict(row for name in wanted(others) for row in in_scratch(others[name]))
     if rows := [row for name in wanted(LOGS) for row in in_scratch(beside_peer, name)]:
         table = pd.DataFrame(rows).set_index(["Log", "Work"])
