@@ -51,7 +51,8 @@ def pick(weights: Floats, chance: float) -> int:
 def dirichlet(weights: Floats, rng: np.random.Generator) -> Floats:
     """One draw along the last axis. No entry is exactly zero, so no vote is impossible."""
     draws = rng.standard_gamma(weights) + 1e-12
-    return np.asarray(draws / draws.sum(axis=-1, keepdims=True))
+    # This sums short rows several times quicker than `sum` does.
+    return np.asarray(draws / np.einsum("...k->...", draws)[..., None])
 
 
 def robust_ends(values: Floats) -> tuple[float, float]:

@@ -25,7 +25,7 @@ def reasons(
             _on_each(votes, row) for votes, (_, row) in zip(table["votes"], scores.iterrows(), strict=True)
         ]
     else:
-        words = [_scored(row, first) for row in first.table.itertuples()]
+        words = [_scored(row, first) for row in first.table.astype(object).itertuples(index=False)]
     return [own + _limit(amount, purse) for own, amount in zip(words, cents, strict=True)]
 
 

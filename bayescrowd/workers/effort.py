@@ -36,6 +36,8 @@ NONE_AT_ALL = 0.7
 LITTLE = 0.5
 # The part of a miss's square that is taken for noise. It keeps one or two telling tasks from deciding a verdict.
 MISSES = 0.3
+# The arrays for this many stay in the processor's cache.
+UNITS_AT_ONCE = 1000
 
 
 class Crowd(NamedTuple):
@@ -159,21 +161,35 @@ class Evidence:
     @cached_property
     def likelihood(self) -> Floats:
         """(unit, skill), up to a factor for each unit."""
-        own = Line(*(each[:, None].astype(np.float32) for each in self.own))
-        share = (SKILLS / self.crowd.middle).astype(np.float32)
-        columns = self.by_chance, self.sums.answers, self.sums.tastes.clip(0)
-        by_chance, answers, tastes = (each[:, None].astype(np.float32) for each in columns)
-        logs = []
-        fitted = own.squares(own.y / (own.x + 1e-12), answers)
-        for mean, variance, chance in np.array(self._on_her_tasks, np.float32).swapaxes(0, 1)[..., None]:
-            slope = share * mean
-            noise = fitted + MISSES * (own.squares(slope, answers) - fitted).clip(0)
-            noise = np.maximum(noise, by_chance * (1 - slope.clip(max=1) ** 2 / 2))
-            doubt = 1 + ((share * own.x) ** 2 * variance + (share.clip(max=1) * TASTE) ** 2 * tastes) / noise
-            logs.append(
-                np.log(chance + 1e-30) - ((own.y - slope * own.x) ** 2 / noise / doubt + np.log(doubt)) / 2
-            )
-        return np.asarray(np.exp(logs - np.max(logs, axis=(0, 2), keepdims=True)).sum(axis=0), float) + 1e-30
+        sums = self.sums
+        columns = np.array([*self.own, self.by_chance, sums.answers, sums.tastes.clip(0)], np.float32)
+        batches = np.array(self._on_her_tasks, np.float32).swapaxes(0, 1)
+        share = (SKILLS[:, None] / self.crowd.middle).astype(np.float32)
+        found = np.empty((len(sums.answers), len(SKILLS)))
+        for first in range(0, len(found), UNITS_AT_ONCE):
+            some = slice(first, first + UNITS_AT_ONCE)
+            found[some] = _likelihood(share, columns[:, some], batches[..., some]).T
+        found += 1e-30
+        return found
+
+
+def _likelihood(share: Floats, columns: Floats, batches: Floats) -> Floats:
+    """(skill, unit). `share` has each skill as a multiple of the middle worker's."""
+    *line, by_chance, answers, tastes = columns
+    own = Line(*line)
+    fitted = own.squares(own.y / (own.x + 1e-12), answers)
+    of_tastes = (share.clip(max=1) * TASTE) ** 2 * tastes
+    of_slope = (share * own.x) ** 2
+    logs = []
+    for mean, variance, chance in batches:
+        slope = share * mean
+        noise = fitted + MISSES * (own.squares(slope, answers) - fitted).clip(0)
+        noise = np.maximum(noise, by_chance * (1 - slope.clip(max=1) ** 2 / 2))
+        doubt = 1 + (of_slope * variance + of_tastes) / noise
+        logs.append(
+            np.log(chance + 1e-30) - ((own.y - slope * own.x) ** 2 / noise / doubt + np.log(doubt)) / 2
+        )
+    return np.asarray(np.exp(logs - np.max(logs, axis=(0, 1))).sum(axis=0))
 
 
 def _mixed(likelihood: Floats, counted: Bools) -> Floats:

@@ -6,6 +6,8 @@ import pytest
 import bayescrowd as bc
 from bayescrowd.inference.engines import draws, em, gibbs
 from bayescrowd.inference.posterior import sampling
+from bayescrowd.models import Subtypes
+from bayescrowd.models.votes import coded
 from bayescrowd.numerics import bootstrap
 from bayescrowd.workers import voices
 from tests.crowds import codes, coin, simulate
@@ -41,6 +43,17 @@ def test_fewer_passes_change_labels_little_and_too_few_are_reported(small, monke
     assert np.abs(bc.fit(LOG, engine="map").probabilities - small.probabilities).mean() < 0.02
     monkeypatch.setattr(em, "MAX_SLACK", 1)
     assert "em-not-converged" in set(codes(bc.fit(LOG, engine="map").warnings)) - set(codes(small.warnings))
+
+
+def test_momentum_goes_further_in_the_same_passes():
+    votes = em.starting_at(coded(LOG))._replace(pull=0.0)
+    mixture = Subtypes().mixture(2)
+
+    def counts(passes, momentum):
+        return em.iterate(mixture, mixture.typical(len(LOG.workers)), [votes], passes, momentum)[0].counts
+
+    end = counts(300, 0)
+    assert np.abs(counts(15, 0.85) - end).sum() < 0.8 * np.abs(counts(15, 0) - end).sum()
 
 
 def test_few_draws_give_intervals_of_the_same_width(small, monkeypatch):

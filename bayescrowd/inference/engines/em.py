@@ -45,11 +45,12 @@ def iterate[D, E, S: tuple[Any, ...]](
     """
     pieces = InMemory(shards) if isinstance(shards, Sequence) else shards
     old = start
-    before = None
+    before: Any = None
     for done in range(passes):
-        found = pieces.total(partial(model.e_step, old))
+        found: Any = pieces.total(partial(model.e_step, old))
         share = min(momentum, done / (done + 3))
-        new = model.m_step(old, _ahead(before, found, share) if share else found)
+        ahead = found._make(map(partial(_ahead, share), before, found)) if share else found
+        new = model.m_step(old, ahead)
         if model.converged(old, new):
             return new, True
         old = new
@@ -57,10 +58,12 @@ def iterate[D, E, S: tuple[Any, ...]](
     return old, False
 
 
-def _ahead(before: Any, found: Any, share: float) -> Any:
+def _ahead(share: float, old: Floats, new: Floats) -> Floats:
     """A count falls by at most half, so that none turns negative."""
-    moves = zip(before, found, strict=True)
-    return found._make(np.maximum(new + share * (new - old), new / 2) for old, new in moves)
+    ahead = new - old
+    ahead *= share
+    ahead += new
+    return np.maximum(ahead, new / 2, out=ahead)
 
 
 @dataclass(frozen=True, eq=False)
