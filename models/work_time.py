@@ -18,7 +18,8 @@ def build(log):
 
     with pm.Model(coords=coordinates(log)) as model:
         prevalence = pm.Dirichlet("prevalence", np.ones(classes), dims="truth")
-        crowd = pm.Normal("crowd", 1, 0.7)
+        # Votes alone cannot tell a good crowd from one that gives the opposite answers. So it must beat chance.
+        crowd = pm.TruncatedNormal("crowd", 1, 0.7, lower=-np.log(classes - 1))
         spread = pm.HalfNormal("spread", 1)
         ability = crowd + spread * pm.Normal("offset", dims="worker")
         time_effect = pm.Normal("time_effect", 0, 0.5)

@@ -73,9 +73,8 @@ def run(arguments: Sequence[str]) -> int:
     except CycloptsError as error:
         if isinstance(error.__cause__, InputError):
             return _fail(str(error.__cause__), 1)
-        return _fail(
-            " ".join(str(error).replace("requires an argument", "must be given, with a value").split()), 2
-        )
+        missing = f"must be given: see `bayescrowd {command} --help`"
+        return _fail(" ".join(str(error).replace("requires an argument", missing).split()), 2)
     except MemoryError:
         return _fail("out of memory: close other programs, or work on a part of the input at a time", 1)
     except InputError as error:

@@ -184,7 +184,10 @@ def _of_groups(
 
 def _described(measure: Measure, quantity: str, group: str, mean: Mean, lowest: int) -> list[tuple[Any, ...]]:
     """A row for each name, with the estimate and an interval that holds it."""
-    low, high = interval(mean.draws)
+    draws = mean.draws
+    if measure.mirrored:
+        draws = np.c_[draws[:, 0], mean.estimate.sum() - draws[:, 0]]
+    low, high = interval(draws)
     numbers = (
         measure.unit * np.c_[mean.estimate, np.minimum(low, mean.estimate), np.maximum(high, mean.estimate)]
     )

@@ -49,6 +49,8 @@ class Measure:
     """Whether differences between groups are of interest."""
     like_these: bool = False
     """Whether `mean` is about tasks like these, and not about these alone."""
+    mirrored: bool = False
+    """Whether the quantities are the shares of two classes, which add up to 1."""
     basis: str = "gold"
     """What the sample's truths are."""
     weight: Floats | None = None

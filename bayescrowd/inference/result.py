@@ -175,7 +175,12 @@ class Fit(Fitted):
         """Each class's share."""
         missed = self.answers.certain(self.sample.gold) - self.validated
         shares = self.labelled.map(_shares)
-        return (Measure("share", self.whole.classes, shares, self.sample, missed, class_shares_of),)
+        classes = self.whole.classes
+        return (
+            Measure(
+                "share", classes, shares, self.sample, missed, class_shares_of, mirrored=len(classes) == 2
+            ),
+        )
 
     @cached_property
     def label_measures(self) -> tuple[Measure]:

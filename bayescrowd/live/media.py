@@ -35,6 +35,16 @@ def media_in(inputs: pd.DataFrame, shown: Sequence[str], folder: Path) -> dict[s
     return found
 
 
+def check_still_in(folder: Path, cells: pd.DataFrame) -> None:
+    """Workers must not be paid to answer blind because the folder has moved. They can skip one missing file."""
+    files = [cell for cell in pd.unique(cells.to_numpy().ravel()) if cell and not is_address(cell)]
+    if files and not any(file_in(folder, cell) for cell in files):
+        raise InputError(
+            f"the batch's files, such as {listed(files[:1])}, are not in {folder}: "
+            f"give their folder as {option('media')}"
+        )
+
+
 def _sort_of(name: str, cells: pd.Series) -> str | None:
     """By the endings of most of its cells; or, for addresses, by the column's name."""
     for sort, endings in _ENDINGS.items() if len(cells) else ():

@@ -110,7 +110,7 @@ class PaymentPlan:
             for name in sorted(account.begun()):
                 where = f"{round_name(name)} of study {account.study}"
                 if _overlaps(self.payouts, account, name):
-                    return f"these payouts were paid before, in {where}"
+                    return f"these payouts were sent or exported before, in {where}"
                 if account is self.account and re.sub(r"[\W_]", "", name) == re.sub(r"[\W_]", "", self.round):
                     return f"{round_name(self.round)} looks like {where}"
         return ""

@@ -25,7 +25,7 @@ _STRATEGIES = {
 
 def sections(audit: Audit) -> list[Section]:
     decision = (
-        f"Safe for this log: {', '.join(f'`{name}`' for name in audit.safe)}."
+        f"On this log, cheating earns little under these ways of scoring workers: `{'`, `'.join(audit.safe)}`."
         if audit.safe
         else "No mechanism is safe for this log. Luck counts for less with more votes a worker and a task."
     )
@@ -62,7 +62,10 @@ def sections(audit: Audit) -> list[Section]:
         )
         blocks.append(chart("What cheating would pay", caption, partial(_draw, pay), 1.8 + 0.75 * len(pay)))
         blocks.append(table("The same, in numbers", pay.reset_index(), columns))
-    steps = [f"When you run `reward` or `analyze`, use `--mechanism {name}`." for name in audit.safe[:1]]
+    steps = [
+        f"Pay by `--mechanism {name}`{', which is the default' * (name == 'posterior')}."
+        for name in audit.safe[:1]
+    ]
     return [Section("Audit", decision, blocks, steps=steps or ["Pay everyone the same for each vote."])]
 
 

@@ -17,7 +17,7 @@ _COLUMNS = {
     "elpd": ("Score", ",.1f"),
     "behind": ("Behind the best", ",.1f"),
     "behind_error": ("Give or take", ",.1f"),
-    "unreliable_tasks": ("Tasks too hard for LOO", ".1%"),
+    "unreliable_tasks": ("Tasks that need refits", ".1%"),
 }
 _METHODS = {
     LOO: "The scores are by leave-one-out (LOO), worked out from one fit of each model.",

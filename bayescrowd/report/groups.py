@@ -16,9 +16,13 @@ from bayescrowd.report.shares import unmirrored
 CLEAR = "yes"
 POSSIBLE = "maybe"
 _CAPTION = (
-    "A gap is real if it is too large to be luck, even among this many comparisons. With `maybe`, it would pass "
-    "had it been your only question. The ranges allow for the luck of which tasks were asked. All are in "
-    "`estimates.csv`."
+    "A gap is clear if it is too large to be luck, given that some of this many gaps will be large by chance. "
+    "`maybe` marks a gap whose range is above zero, but only narrowly: trust it only if you predicted it. The ranges "
+    "allow for the luck of which tasks were asked. All are in `estimates.csv`."
+)
+_SCALE = (
+    "If the answers are ratings on a scale, analyse the votes again with `--answers ratings`. That compares the "
+    "groups' means, and finds gaps that separate classes hide."
 )
 
 
@@ -37,18 +41,24 @@ def sections(found: Estimates) -> list[Section]:
     gap = f"{higher} is {number_range(row, spec)}{unit} above {lower}{within}"
     real = int((rows["real"] == CLEAR).sum())
     if real:
-        decision = f"The groups differ. The largest real gap is that {gap}."
-        decision += f" Of the {len(rows):,} gaps, {real:,} cannot be put down to luck." * (len(rows) > 1)
-        words = f"is the largest real gap: {higher} over {lower}{within}"
+        decision = f"The groups differ. The largest clear gap is that {gap}."
+        decision += f" Clear gaps: {real:,} of {len(rows):,}. The table lists them first." * (len(rows) > 1)
+        words = f"is the largest clear gap: {higher} over {lower}{within}"
         figure = Figure(f"{row.estimate:{spec}}{unit}", words, number_ends(row, spec))
     else:
         decision = f"No two groups of {found.by!r} clearly differ. {gap}, but that could be luck."
         figure = Figure("No clear gap", "between any two groups", counted(len(rows), "comparison"))
     columns = {"higher": ("Group", ""), "lower": ("Is above", "")} | ({} if rated else {"class": ("For", "")})
-    columns |= interval_columns(spec) | {"estimate": ("By", spec), "real": ("Real", "")}
+    columns |= interval_columns(spec) | {"estimate": ("By", spec), "real": ("Clear", "")}
     columns |= {"basis": ("Rests on", "")} if rows["basis"].nunique() > 1 else {}
     caption = _CAPTION if rated else f"In percentage points. {_CAPTION}"
-    return [Section("Groups", decision, [table("Gaps", rows, columns, caption, most=10)], [figure])]
+    blocks = [table("Gaps", rows, columns, caption, most=10)]
+    return [Section("Groups", decision, blocks, [figure], [_SCALE] * _may_be_ratings(found))]
+
+
+def _may_be_ratings(found: Estimates) -> bool:
+    ordinal = found.agreement["statistic"] == "krippendorff_alpha_ordinal"
+    return bool("accuracy" in found.quantities and ordinal.any())
 
 
 def gaps(found: pd.DataFrame) -> pd.DataFrame:

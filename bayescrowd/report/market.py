@@ -11,7 +11,7 @@ from bayescrowd.markets import Settlement, Status
 from bayescrowd.markets.status import RoundStatus
 from bayescrowd.messages.words import counted, shorten
 from bayescrowd.report.charts import BLUE, GREEN, GREY, RED, chart, legend, name_rows, rows_height
-from bayescrowd.report.page import Block, Section, Text, table
+from bayescrowd.report.page import Block, Figure, Section, Text, table
 
 MOST_BARS = 20
 MOST_ROUNDS = 3
@@ -52,7 +52,20 @@ def _market(status: Status) -> Section:
     rounds = pd.DataFrame([round.summary() for round in status.rounds[::-1]])
     caption = "The scale is what a unit of loss pays. The bound leaves vouchers out."
     blocks.append(table("Rounds", rounds, columns | {"sponsor_paid": ("Sponsor paid", _MONEY)}, caption))
-    return Section("Market", _standing(status), blocks)
+    return Section("Market", _standing(status), blocks, _figures(status))
+
+
+def _figures(status: Status) -> list[Figure]:
+    paid = status.sponsor_paid
+    past = f"is what the sponsor has {'paid' if paid >= 0 else 'gained'}"
+    if (round := status.open_round) is None:
+        return [Figure(f"{abs(paid):,}", f"{past} in all. The market is closed")]
+    trades = len(round.trades)
+    return [
+        Figure(f"{trades:,}", f"{'trade is' if trades == 1 else 'trades are'} open in round {round.number}"),
+        Figure(f"{status.bound:,}", "is the most that the sponsor can lose in this round"),
+        Figure(f"{abs(paid):,}", f"{past} so far"),
+    ]
 
 
 def _standing(status: Status) -> str:
@@ -102,7 +115,10 @@ def _round(round: RoundStatus, settlement: Settlement) -> Section:
         ),
         table("Payouts", payouts, columns, f"`payouts-{round.number}.csv` has them all."),
     ]
-    return Section(title, decision, blocks, warnings=[*map(str, round.warnings)])
+    figure = Figure(
+        f"{losses[-1]:,.4g}", f"was the loss after round {round.number}", f"it began at {losses[0]:,.4g}"
+    )
+    return Section(title, decision, blocks, [figure], warnings=[*map(str, round.warnings)])
 
 
 def _draw_moves(moved: pd.DataFrame, figure: Any) -> None:

@@ -102,7 +102,9 @@ def _figures(rewards: Rewards) -> list[Figure]:
         )
     if rewards.guesser_pay is not None:
         figures.append(
-            Figure(f"{rewards.guesser_pay:.0%}", "as much would have gone to workers who only guessed")
+            Figure(
+                f"{rewards.guesser_pay:.0%}", "of an honest worker's reward is what pure guessing would earn"
+            )
         )
     return figures
 

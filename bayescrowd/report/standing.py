@@ -93,22 +93,24 @@ def _favoured(found: Estimates) -> tuple[str, list[Block]]:
     if len(rows) < 2:
         return "", []
     rows = rows.assign(
-        name=(rows["class"] + " in " + rows["group"]).str.removeprefix(" in ").str.removesuffix(" in "),
+        name=(rows["group"] + ": " + rows["class"]).str.removeprefix(": ").str.removesuffix(": "),
         rank=rows["estimate"].rank(ascending=False, method="min").astype(int),
         judges_rank=rows["judges"].rank(ascending=False, method="min").astype(int),
     ).sort_values("rank")
     spec = ".3g" if "mean" in found.quantities else ".0%"
-    truth = "The check" if found.checked else "People"
-    columns = {"name": ("Name", ""), "estimate": (truth, spec), "rank": ("Rank", ",")}
+    truth = "the check" if found.checked else "people"
+    columns = {"name": ("Name", ""), "estimate": ("Corrected", spec), "rank": ("Rank", ",")}
     columns |= {"judges": ("Judges", spec), "judges_rank": ("Their rank", ",")}
-    blocks: list[Block] = [table(f"What the judges say, beside {truth.lower()}", rows, columns, most=20)]
+    blocks: list[Block] = [
+        table(f"What the judges say, before and after correction by {truth}", rows, columns, most=20)
+    ]
     row = rows.loc[(rows["judges"] - rows["high"]).idxmax()]
     if row.judges <= row.high:
         return "", blocks
     words = (
-        f" The judges most favour {shorten(row['name'], 40)!r}: they give it {row.judges:{spec}}, against "
-        f"{row.estimate:{spec}} ({row.low:{spec}} to {row.high:{spec}}) by {truth.lower()}. So quote "
-        "the corrected figures of this report, and not the judges' own."
+        f" The judges are most generous to {shorten(row['group'] or row['class'], 40)!r}. They give it "
+        f"{row.judges:{spec}}, and corrected by {truth} that is {row.estimate:{spec}} ({row.low:{spec}} to "
+        f"{row.high:{spec}}). So quote the corrected figures of this report, and not the judges' own."
     )
     return words, blocks
 
@@ -135,4 +137,6 @@ def _accepted(found: Accepted) -> Section:
         f"{limit} wrong."
     )
     step = f"To accept labels with at most {limit} wrong, have at least {found.least_sample:,} random tasks checked."
-    return Section(title, decision, figures=[figure], steps=[step] * (found.tested < found.least_sample))
+    if found.tested >= found.least_sample:
+        step = f"No label can be accepted with at most {limit} wrong. Raise `--max-error`, or use people for all tasks."
+    return Section(title, decision, figures=[figure], steps=[step])

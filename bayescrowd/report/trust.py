@@ -37,7 +37,7 @@ def check_steps(found: Estimates, beside: bool = True) -> list[str]:
     """`beside` says whether check.csv is among the results."""
     if found.checked or not found.unknown:
         return []
-    table = "`check.csv`" if beside else "the table that `bayescrowd check` writes"
+    table = "`check.csv`" if beside else "the table that `bayescrowd check FIT --out check.csv` writes"
     return [f"Have an expert fill in {table}, and analyse the votes again with it as `--gold`."]
 
 
@@ -51,6 +51,6 @@ def what_a_check_gives(found: Estimates) -> str:
     gives = (
         "show how often the votes are right"
         if "win_rate" in found.quantities
-        else f"measure the overall figures to within about {within}"
+        else f"measure {'the mean' if 'mean' in found.quantities else 'the shares'} to within about {within}"
     )
     return f"`check.csv` has {CHECK_TASKS} random tasks. An expert's answers to them would {gives}."

@@ -105,3 +105,25 @@ def test_the_report_names_the_higher_group_first_whatever_their_names():
     rows = sections(found)[0].blocks[0].rows
     assert [row[:3] for row in rows] in ([("a - b", "b - c", "c0")], [("b - c", "a - b", "c1")])
     assert all(0 < float(low) < float(gap) <= float(high) for *_, gap, low, high, _ in rows)
+
+
+def test_the_ranges_of_two_classes_mirror_each_other(project):
+    fit = bc.fit(bc.read(project / "data" / "sample_judged.csv", judges="SIM-judge*"), engine="map", draws=10)
+    table = bc.estimate(fit, "system").table
+    bad, good = (table[table["class"] == name].reset_index() for name in ("bad", "good"))
+    total = (good["quantity"] == "share") * 1.0
+    assert len(good) == 4
+    assert np.allclose(bad["low"], total - good["high"])
+    assert np.allclose(bad["high"], total - good["low"])
+
+
+def test_groups_of_numbered_classes_point_to_ratings(cli, tmp_path):
+    rng = np.random.default_rng(0)
+    task = np.repeat(np.arange(60), 3)
+    label = (task % 5 + rng.integers(-1, 2, len(task))).clip(0, 4)
+    votes = pd.DataFrame(
+        {"task": task, "worker": np.tile(list("abc"), 60), "label": label, "system": task % 2}
+    )
+    votes.to_csv(tmp_path / "votes.csv", index=False)
+    printed = cli("estimate", tmp_path / "votes.csv", "--by", "system", "--out", tmp_path / "out").out
+    assert "If the answers are ratings" in printed.partition("What to do next")[2]

@@ -143,3 +143,17 @@ def test_simulated_workers_finish_a_batch_and_are_marked_everywhere(project, tmp
     assert len(log.task) == 60
     assert log.workers.str.startswith("simulated-").all()
     assert "is simulated" in log.notes[0]
+
+
+def test_media_that_have_moved_stop_the_server_until_it_is_told_where_they_are(tmp_path, cli):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old" / "a.png").write_text("the picture")
+    tasks = pd.DataFrame({"task": range(5), "image": "a.png"})
+    folder = bc.Batch.create(
+        tmp_path / "batch", tasks, classes="yes,no", prompt="?", media=tmp_path / "old"
+    ).folder
+    (tmp_path / "old").rename(tmp_path / "new")
+    assert "give their folder as --media" in cli("serve", folder, "--port", 0).err
+    with Served(folder, folder, "--media", tmp_path / "new") as served:
+        address = served.links["workers"] + served.post("next", worker="viewer").json()["inputs"]["image"]
+        assert served.client.get(address).text == "the picture"

@@ -21,6 +21,7 @@ def compare(
         list[str] | None,
         Parameter(help="A model's name or .py file; repeat it for each. By default, all built-in ones."),
     ] = None,
+    draws: Annotated[int, Parameter(help="How many draws to keep from each run of the sampler.")] = 250,
     seed: Seed = 0,
     report: Report = True,
     reading: Reading = READING,
@@ -32,5 +33,5 @@ def compare(
 
     log = reading.read(logs)
     with computing.executor():
-        result = inference.compare(log, model or tuple(models.BUILT_IN), seed=seed)
+        result = inference.compare(log, model or tuple(models.BUILT_IN), draws=draws, seed=seed)
     publish(result, sections, "Worker models compared", out, report)

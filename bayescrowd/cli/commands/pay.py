@@ -77,7 +77,10 @@ def pay(payouts: Payouts, /, *, study: Study, how: PayOptions = PAY_OPTIONS) -> 
     if not plan.owed:
         print(f"\nThere is nothing to {'export, so no file was written' if how.export else 'send'}.")
     elif how.export:
-        print(f"\nWrote {how.export}. Give it to Prolific once, and then delete it.")
+        print(
+            f"\nWrote {how.export}. Give it to Prolific once, and then delete it. Its amounts now count as paid.\n"
+            f"If you will not use it, run: bayescrowd pay resolve not-paid --every exported --study {study}"
+        )
     elif not how.send:
         print("\nNothing was sent. Add --send to pay.")
     return SOME_UNKNOWN if how.send and len(outcome.statement.unknown) else 0
@@ -173,7 +176,7 @@ def _show_statement(statement: "Statement") -> None:
     from bayescrowd.payments.plan import round_name
 
     for (study, round, currency), rows in statement.table.groupby(["study", "round", "currency"], sort=False):
-        print(f"\nStudy {study}, {round_name(round)}")
+        print(f"\nStudy {study}, {round_name(round)}" if round else f"\nStudy {study}")
         totals = [
             (state, len(part), sum(part["amount"]), _MEANINGS[state]) for state, part in rows.groupby("state")
         ]

@@ -130,18 +130,29 @@ def serve(
 
 
 def _opened(folder: Path, given: dict[str, Any], out: Path | None, simulate: bool) -> "Batch":
+    from msgspec.structs import replace
+
     from bayescrowd.live import Batch
+    from bayescrowd.live.media import check_still_in
+    from bayescrowd.logs.batches.job import inputs_of
 
     batch = Batch.open(folder)
-    if fixed := [*given, *["out"] * bool(out and out.resolve() != folder.resolve())]:
+    job = batch.book.job
+    media = Path(given.get("media", job.media_folder)).resolve()
+    if fixed := [
+        *(name for name in given if name != "media"),
+        *["out"] * bool(out and out.resolve() != folder.resolve()),
+    ]:
         raise InputError(
             f"{folder} is a batch, so --{fixed[0].replace('_', '-')} cannot apply: leave it out. "
             "You can change the budget on the dashboard"
         )
-    if simulate and not batch.book.job.simulated:
+    if simulate and not job.simulated:
         raise InputError(
             f"{folder} is a real batch, which simulated answers would spoil: try --simulate in a new folder"
         )
+    check_still_in(media, inputs_of(batch.book.tasks)[list(job.media)])
+    batch.book.job = replace(job, media_folder=str(media))
     return batch
 
 
@@ -181,6 +192,8 @@ def _notes(batch: "Batch") -> list[str]:
 
     history = batch.book.history
     notes = [f"Workers see {listed(batch.book.job.shown)}."]
+    if batch.book.job.simulated:
+        notes.append("The simulated workers do not read the tasks, so use none of their labels.")
     if (left := batch.work.budget.votes_left) is not None:
         notes.append(
             f"The budget has room for {counted(left, 'more vote' if history.paid_votes else 'vote')}."

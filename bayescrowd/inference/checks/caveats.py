@@ -160,8 +160,9 @@ def on_sampling(checks: Convergence) -> Iterator[Caveat]:
     if checks.r_hat > MAX_R_HAT:
         yield Caveat(
             "chains-disagree",
-            "The ranges for workers' skill are rough, since repeated runs of the calculation gave different "
-            f"answers. Collect more votes a task, give some gold, or raise {option('draws')}.",
+            "Repeated runs of the calculation gave different answers, so the ranges for workers' skill are rough, as "
+            "are the labels if the model is your own. Collect more votes a task, give some gold, or raise "
+            f"{option('draws')}.",
         )
     elif checks.ess < MIN_ESS:
         yield Caveat(

@@ -59,7 +59,9 @@ class Comparison(Result):
         return {"best": best["model"], "method": best["method"], "models": self.models.to_dict("records")}
 
 
-def compare(log: Any, models: Sequence[ModelChoice] = tuple(BUILT_IN), *, seed: int = 0) -> Comparison:
+def compare(
+    log: Any, models: Sequence[ModelChoice] = tuple(BUILT_IN), *, draws: int = 250, seed: int = 0
+) -> Comparison:
     """Fit each model, and score how well it predicts the votes of a task that it has not seen.
 
     The score is ArviZ's LOO over whole tasks. If that cannot be trusted for one model, all are refitted on ten folds.
@@ -69,6 +71,8 @@ def compare(log: Any, models: Sequence[ModelChoice] = tuple(BUILT_IN), *, seed: 
     log : VoteLog, or anything that `read` takes
     models : sequence
         Two or more of anything that `fit` takes as a model. By default the built-in ones.
+    draws : int
+        As for `fit`.
     seed : int
 
     Returns
@@ -87,7 +91,7 @@ def compare(log: Any, models: Sequence[ModelChoice] = tuple(BUILT_IN), *, seed: 
     fits: dict[str, Fit] = {}
     chosen: dict[str, ModelChoice] = {}
     for model in models:
-        result = _scorable(class_fit(fit(log, model, seed=seed), ""))
+        result = _scorable(class_fit(fit(log, model, draws=draws, seed=seed), ""))
         if result.model in fits:
             raise InputError(
                 f"a comparison needs models with different names, and two are called {result.model}"

@@ -50,6 +50,6 @@ def on_prediction(posterior: Any, blended: bool) -> Iterator[Caveat]:
     )
     yield Caveat(
         "predictive-check",
-        f"Some tasks seem harder than others: there are {row.observed:.0%} {row.statistic}, where the model "
-        f"expects {row.predicted:.0%}. {effect}",
+        f"There are {row.observed:.0%} {row.statistic}, where the model expects {row.predicted:.0%}. Some tasks may "
+        f"be harder than others, or have got more votes because they were in doubt. {effect}",
     )

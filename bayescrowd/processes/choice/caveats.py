@@ -97,8 +97,8 @@ def on_forecast(row: pd.Series, basis: Basis) -> Iterator[Caveat]:
     if row.simulated >= WITHIN_LOG:
         yield Caveat(
             "simulated-votes",
-            "The forecast for the next batch gives some tasks more votes than this log did, so "
-            f"{row.simulated:.0%} of its votes are simulated.",
+            f"The forecast is less certain than it looks: {row.simulated:.0%} of the votes behind it are simulated, "
+            "because this log has too few for some tasks. Check a sample of the next batch too.",
         )
 
 

@@ -18,7 +18,7 @@ def sentences(size: PilotSize, quality: float, tasks: int) -> Iterator[str]:
     else:
         yield (
             f"It finds a rise of {100 * size.effect:.1f} points with a chance of {min(size.power or 0, 0.99):.0%}. "
-            f"Four times in five takes {size.workers_needed:,} workers of {tasks:,} tasks."
+            f"For a chance of 80%, you need {size.workers_needed:,} workers who do {tasks:,} tasks each."
         )
     if size.pilots is not None and size.gain:
         mean, low, high = size.gain

@@ -17,8 +17,8 @@ _FOLLOWING = (
     "columns `worker`, `step`, `bonus` and `quality`: 1 for good work, and 0 for poor."
 )
 _MEANINGS = (
-    "`optimal` plans to the last task, and `lookahead` only so many tasks ahead. `mls-mdp` acts on a "
-    "worker's likeliest state, and `q-mdp` plans as if her state will soon be known."
+    "You need not choose among these, since the schedule follows the one that the chart names. `optimal` plans to "
+    "the last task. `lookahead`, `mls-mdp` and `q-mdp` are the shortcuts of Yin and Chen's paper, for comparison."
 )
 
 
@@ -42,7 +42,8 @@ def sections(plan: BonusPlan, states: bool = True, file: str = "schedule.json") 
     step = (
         f"Offer {_nothing(plan)}."
         if plan.policy == "none"
-        else f"Offer bonuses by the schedule: `bayescrowd bonus next {file} TASKS_DONE.csv --out offers.csv`."
+        else f"Offer {_first_offer(plan, plan.schedule)} on each worker's first task. For the later offers, run "
+        f"`bayescrowd bonus next {file} TASKS_DONE.csv --out offers.csv`."
     )
     return [Section(TITLE, _decision(plan), blocks, _figures(plan), [step], list(said.values()))]
 
@@ -64,10 +65,10 @@ def _figures(plan: BonusPlan) -> list[Figure]:
     return [
         Figure(
             f"{row['gain']:+z{spec}}",
-            f"a worker is the schedule's gain over {_fixed_in_words(plan)}",
+            f"is your gain for each worker, compared with {_fixed_in_words(plan)}",
             _ends(row, spec),
         ),
-        Figure(f"{row['bonus_cost']:{spec}}", "a worker is what you pay in bonuses"),
+        Figure(f"{row['bonus_cost']:{spec}}", "is what you pay each worker in bonuses, on average"),
         Figure(
             good, "tasks are then done well", f"{plan.row('none')['high_quality']:.1f} with {_nothing(plan)}"
         ),
@@ -101,10 +102,14 @@ def _decision(plan: BonusPlan) -> str:
     )
 
 
+def _first_offer(plan: BonusPlan, schedule: Schedule) -> str:
+    name = offer_names(plan.model)[schedule.nodes[0, 0]]
+    return {"no bonus": "", "bonus": "a "}.get(name, "an ") + name
+
+
 def _fixed_in_words(plan: BonusPlan) -> str:
-    name = offer_names(plan.model)[plan.schedules[plan.best_fixed].nodes[0, 0]]
-    article = {"no bonus": "", "bonus": "a "}.get(name, "an ")
-    return f"{article}{name} {'at all' if name == 'no bonus' else 'on every task'}"
+    offer = _first_offer(plan, plan.schedules[plan.best_fixed])
+    return f"{offer} {'at all' if offer == 'no bonus' else 'on every task'}"
 
 
 def _gains(plan: BonusPlan) -> Chart:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayescrowd.community import Badges
 from bayescrowd.report.charts import BLUE, COLOURS, GREEN, GREY, ORANGE, SMALL, chart, legend, name_rows
-from bayescrowd.report.page import Block, Section, Text, table
+from bayescrowd.report.page import Block, Figure, Section, Text, table
 
 _NAMES = {
     "absolute": "an absolute standard",
@@ -41,7 +41,12 @@ def _threshold(result: Badges) -> Section:
             4.2,
         ),
     ]
-    return Section("Best threshold", decision, blocks)
+    figures = [
+        Figure(f"{best.threshold:z.3f}", "is the threshold that draws the most effort", "in log output"),
+        Figure(f"{best.entrants:.0%}", "of users then try for the badge"),
+        Figure(f"{best.winners:.0%}", "of users win it"),
+    ]
+    return Section("Best threshold", decision, blocks, figures)
 
 
 def _designs(result: Badges) -> Section:
@@ -85,15 +90,19 @@ def _robustness(result: Badges) -> Section:
     )
     if most < 0.005:
         decision = "As they are set, each design draws next to no effort in some case that was tried."
+    figure = Figure(
+        f"{most:.0%}",
+        "of the possible effort is kept at worst, if users are not as you assume",
+        f"with {_NAMES[first]}, the safest design",
+    )
     kept = result.robustness.pivot(index="truth", columns="design", values="kept")
     kept = kept.loc[result.robustness["truth"].unique()]
     caption = (
         "Effort as a share of what the best threshold for the true users would draw. Weaker and abler are by half "
         "a standard deviation, and much by a whole one. `robustness.csv` has entrants and winners too."
     )
-    return Section(
-        "If abilities differ", decision, [chart("Effort kept", caption, partial(_draw_kept, kept), 5.2)]
-    )
+    blocks = [chart("Effort kept", caption, partial(_draw_kept, kept), 5.2)]
+    return Section("If abilities differ", decision, blocks, [figure])
 
 
 def _information(result: Badges) -> Section:

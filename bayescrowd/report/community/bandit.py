@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayescrowd.community import Bandit, Equilibrium
 from bayescrowd.report.charts import BLUE, COLOURS, GREY, chart, legend
-from bayescrowd.report.page import Block, Section, Text, table
+from bayescrowd.report.page import Block, Figure, Section, Text, table
 
 _NAMES = {"ucb": "UCB", "ucb-mod": "UCB-MOD", "1-fail": "1-FAIL", "thompson": "Thompson sampling"}
 _MARKERS = "s^vD<>P*"
@@ -59,21 +59,32 @@ def _posts(result: Bandit) -> Section:
         ),
         table("Each choice", result.strategy.dropna(), columns, "`strategy.csv` has them all.", most=24),
     ]
-    return Section("Contributors", decision, blocks)
+    share = _percent(found.participation, found.participation_error) if found.participation else "None"
+    posting = Figure(share, f"of the {game.contributors:,} possible contributors post", _doubt(found))
+    return Section("Contributors", decision, blocks, [posting])
+
+
+def _doubt(found: Equilibrium) -> str:
+    return "" if found.converged else "at the nearest miss, which is no equilibrium"
 
 
 def _viewers(result: Bandit) -> Section:
     game = result.game
     found = result.equilibrium
     top = game.grid[-1]
-    places = game.rule.viewers * game.rule.slots
+    quality = f"{top - found.regret / (game.rule.viewers * game.rule.slots):z.3f}"
+    lost = f"{found.regret / game.rule.viewers:.3f}"
     error = f" ± {_figure(found.regret_error)}" if found.regret_error >= 5e-3 else ""
     decision = (
         f"{'What' if found.converged else 'At the nearest miss, what'} viewers are shown has a mean quality of "
-        f"{top - found.regret / places:z.3f}, where {top:g} is possible. The regret is {_figure(found.regret)}{error} "
-        f"upvotes lost over {game.rule.viewers:,} viewers, or {found.regret / game.rule.viewers:.3f} a viewer."
+        f"{quality}, where {top:g} is possible. The regret is {_figure(found.regret)}{error} "
+        f"upvotes lost over {game.rule.viewers:,} viewers, or {lost} a viewer."
     )
-    return Section("Viewers", decision)
+    figures = [
+        Figure(quality, f"is the mean quality that viewers see, where {top:g} is possible", _doubt(found)),
+        Figure(lost, "upvotes are lost for each viewer, which is the regret", _doubt(found)),
+    ]
+    return Section("Viewers", decision, figures=figures)
 
 
 def _check(result: Bandit) -> Section:

@@ -70,7 +70,7 @@ def _open(found: Precision) -> Section:
         for votes in EXAMPLE_VOTES
     ]
     step = (
-        "To plan the next batch, run `bayescrowd process choose` with `--budget` or `--error-cost` "
+        "To plan the next batch, run `bayescrowd process choose . --out process` with `--budget` or `--error-cost` "
         f"(what {WORDS[found.answers].unit} costs you)."
     )
     return Section("Next batch", decision, (), figures, [step])

@@ -98,7 +98,7 @@ def _open(choice: Choice) -> Section:
         Figure(percent(did.accuracy), f"were right by majority in this log, with {_effort(choice, did)}"),
     ]
     step = (
-        "To plan the next batch, run `bayescrowd process choose` with `--budget`, `--accuracy` or "
+        "To plan the next batch, run `bayescrowd process choose . --out process` with `--budget`, `--accuracy` or "
         "`--error-cost` (what a wrong label costs you)."
     )
     return Section("Next batch", decision, (), figures, [step])
@@ -170,7 +170,10 @@ def _how_to_run(rule: Rule) -> str:
         return f"{loop} Its column `ask` says whom to ask. Give the expert's answers as `--gold`."
     if judges_of(rule):
         return f"{loop} Its column `ask` says whom to ask."
-    return f"{loop} On Label Studio, `bayescrowd process run` does that for you."
+    return (
+        f"{loop} That takes at most {counted(rule.limit, 'round')}, and `--rounds` chooses a process that needs fewer. "
+        "On Label Studio, `bayescrowd process run` does the rounds for you."
+    )
 
 
 def _batch(choice: Choice) -> int:
@@ -366,7 +369,8 @@ def _ranges(choice: Choice) -> Table:
         "right": (RIGHT, "s"),
     }
     caption = (
-        "The dearer a wrong label, the more votes pay. To run a row, give `process next` its `--error-cost`."
+        "The dearer a wrong label, the surer the labels must be before buying stops. To run a row, give "
+        "`process next` any number in its range as `--error-cost`."
     )
     return table("What to buy, by what a wrong label costs", frame, columns, caption, most=len(frame))
 

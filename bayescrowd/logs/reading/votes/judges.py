@@ -56,7 +56,10 @@ def check_patterns(patterns: Sequence[str], workers: pa.Array) -> None:
     for pattern in patterns:
         if not matching(workers, [pattern]).any():
             named = filter(None, workers.to_pylist())
-            raise InputError(f"{option('judges', pattern)} matches no worker; there are {listed(named)}")
+            several = ". Give each judge separately, and not with commas" * ("," in pattern)
+            raise InputError(
+                f"{option('judges', pattern)} matches no worker; there are {listed(named)}{several}"
+            )
 
 
 def with_judges(answers: AnswerRows, request: Request) -> AnswerRows:
