@@ -32,6 +32,8 @@ def _examples(request):
     """An example runs in a scratch copy of data/ and models/, with `bc` and the sample's `fit` at hand."""
     if not isinstance(request.node, pytest.DoctestItem):
         return
+    if request.node.name == "bayescrowd.jobs.cluster":
+        pytest.importorskip("distributed")
     scratch = request.getfixturevalue("tmp_path")
     for folder in ("data", "models"):
         shutil.copytree(ROOT / folder, scratch / folder)

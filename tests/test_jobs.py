@@ -8,7 +8,6 @@ from concurrent.futures import Executor
 
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
 
 import bayescrowd as bc
 from bayescrowd import jobs
@@ -26,8 +25,11 @@ def test_results_keep_their_order_and_jobs_may_start_jobs():
 
 @pytest.fixture(scope="module")
 def cluster():
+    distributed = pytest.importorskip("distributed")
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(**options, worker_dashboard_address="127.0.0.1:0", silence_logs="CRITICAL") as running:
+    with distributed.LocalCluster(
+        **options, worker_dashboard_address="127.0.0.1:0", silence_logs="CRITICAL"
+    ) as running:
         yield running
 
 
@@ -56,7 +58,7 @@ class Killing(Executor):
 def test_a_cluster_gives_the_result_of_one_machine_even_if_a_worker_dies(cluster):
     log = simulate([coin(0.8)] * 10, 200, 5).log
     expected = bc.fit(log)
-    with Client(cluster, set_as_default=False) as client:
+    with pytest.importorskip("distributed").Client(cluster, set_as_default=False) as client:
         executor = Killing(client)
         with bc.jobs.using(executor):
             found = bc.fit(log)

@@ -62,7 +62,11 @@ def _figures(status: Status) -> list[Figure]:
         return [Figure(f"{abs(paid):,}", f"{past} in all. The market is closed")]
     trades = len(round.trades)
     return [
-        Figure(f"{trades:,}", f"{'trade is' if trades == 1 else 'trades are'} open in round {round.number}"),
+        Figure(
+            f"{trades:,}",
+            f"{'trade is' if trades == 1 else 'trades are'} open in round {round.number}",
+            f"{status.escrow:,} in escrow",
+        ),
         Figure(f"{status.bound:,}", "is the most that the sponsor can lose in this round"),
         Figure(f"{abs(paid):,}", f"{past} so far"),
     ]

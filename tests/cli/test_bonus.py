@@ -28,7 +28,7 @@ def bonus(cli, tmp_path, monkeypatch):
 
 def test_from_pilot_to_payouts(bonus):
     assert "points is the change with a bonus" in bonus("fit", "pilot.csv", "--out", "fit")
-    assert "90% range" in bonus("plan", "fit", *TERMS, "--value-low", -0.01, "--out", "fit")
+    assert "your gain for each worker" in bonus("plan", "fit", *TERMS, "--value-low", -0.01, "--out", "fit")
     assert list(pd.read_csv("fit/policies.csv"))[:4] == ["policy", "utility", "bonuses_paid", "high_quality"]
     report = Path("fit/report.html").read_text(encoding="utf-8")
     assert all(

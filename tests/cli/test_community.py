@@ -46,7 +46,7 @@ def test_badges_gives_the_worked_equilibria(cli, tmp_path):
     designs = pd.read_csv(tmp_path / "designs.csv")
     assert list(designs["entrants"]) == pytest.approx([0.3234, 0.1374, 0], abs=1e-4)
     assert list(designs["effort"]) == pytest.approx([0.1659, 0.0747, 0], abs=1e-4)
-    assert "draws nobody" in " ".join(result.out.split())
+    assert "\n0% of users take part" in result.out
     assert (tmp_path / "report.html").read_text().count("data:image/svg") == 2
 
 
@@ -57,7 +57,7 @@ def test_badges_reads_abilities_and_compares_showing_with_hiding(cli, tmp_path):
     found = summary(tmp_path)
     assert found["users"]["ability"] == pytest.approx({"mean": 0, "spread": 0.5**0.5})
     assert found["designs"][1]["effort"] is None
-    assert "has no equilibrium" in " ".join(result.out.split())
+    assert "No equilibrium exists" in " ".join(result.out.split())
     assert [row["count"] for row in found["information"]] == ["shown", "hidden"] * 3
 
 

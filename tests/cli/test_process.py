@@ -94,7 +94,7 @@ def test_a_request_with_every_price(cli, tmp_path):
     prices = "--error-cost", 2, "--error-cost", "negative=8", "--judge-cost", "0.001", "--expert-cost", 1
     asked = "--judges", "*7", "--accuracy", "0.9", "--tasks", 5000, "--rounds", 3
     said = cli("process", "choose", SAMPLE, *prices, *asked, "--out", tmp_path)
-    assert "for 5,000 tasks" in " ".join(said.out.split())
+    assert "the cost of 5,000 tasks" in " ".join(said.out.split())
     found = summary(tmp_path)
     assert found["costs"]["classes"]["negative"] == 8
     assert found["best"]["rounds"] <= 3 and found["best"]["accuracy"] >= 0.9

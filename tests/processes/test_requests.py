@@ -45,7 +45,7 @@ def test_an_accuracy_gets_the_cheapest_process_that_reaches_it_and_a_total(fit):
     assert table.cost.iloc[0] == table.cost[table.accuracy >= 0.9].min()
     assert total["cost_low"] < total["cost"] == pytest.approx(2000 * 0.05 * table.votes.iloc[0])
     assert choice.plan.rule == choice.best
-    assert "for 2,000 tasks" in [figure.label for figure in sections(choice)[0].figures]
+    assert "is the cost of 2,000 tasks" in [figure.label for figure in sections(choice)[0].figures]
 
 
 def test_an_accuracy_out_of_reach_names_its_limit_and_no_process(gold_log):

@@ -18,7 +18,8 @@ def votes():
     return frame(simulate([coin(0.9)] * 4 + [coin(0.5)], 120, 4).log)
 
 
-def test_the_terminal_says_what_the_report_opens_with(cli, votes, tmp_path):
+def test_the_terminal_says_what_the_report_opens_with(cli, votes, tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "120")
     votes.to_csv(tmp_path / "votes.csv", index=False)
     said = cli("fit", tmp_path / "votes.csv", "--engine", "map", "--out", tmp_path / "out").out
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")

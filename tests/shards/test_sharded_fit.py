@@ -185,13 +185,13 @@ def test_a_folder_with_other_exports_is_still_one_log_in_memory(crowd, tmp_path)
 
 
 def test_a_cluster_gives_the_same_bits_as_one_thread(folder):
-    from distributed import LocalCluster
+    distributed = pytest.importorskip("distributed")
 
     with bc.jobs.threads(1):
         alone = bc.fit(bc.read_shards(folder), "confusion", "map", draws=10)
         paid = bc.rewards.compute(alone, 10).payouts
     local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "processes": False}
-    with LocalCluster(n_workers=2, **local) as here, bc.jobs.cluster(here.scheduler_address):
+    with distributed.LocalCluster(n_workers=2, **local) as here, bc.jobs.cluster(here.scheduler_address):
         spread = bc.fit(folder, "confusion", "map", draws=10)
         assert_frame_equal(bc.rewards.compute(spread, 10).payouts, paid, check_exact=True)
     assert isinstance(spread, bc.ShardedFit)

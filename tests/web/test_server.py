@@ -153,7 +153,7 @@ def test_media_that_have_moved_stop_the_server_until_it_is_told_where_they_are(t
         tmp_path / "batch", tasks, classes="yes,no", prompt="?", media=tmp_path / "old"
     ).folder
     (tmp_path / "old").rename(tmp_path / "new")
-    assert "give their folder as --media" in cli("serve", folder, "--port", 0).err
+    assert "give their folder as `--media`" in cli("serve", folder, "--port", 0).err
     with Served(folder, folder, "--media", tmp_path / "new") as served:
         address = served.links["workers"] + served.post("next", worker="viewer").json()["inputs"]["image"]
         assert served.client.get(address).text == "the picture"

@@ -17,6 +17,8 @@ from bayescrowd.numerics.cores import cores
 _FORMULA = r"^'*[=+\-@\t\r]"
 _NUMBER = r"^[+-]?\d+(\.\d+)?$"
 _BATCH_CELLS = 1_000_000
+# Looking one up is several times quicker than working it out.
+_POWERS_OF_TEN = 10.0 ** np.arange(301)
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -65,7 +67,8 @@ def _cells(column: pd.Series) -> pa.Array:
 
 def _rounded(values: Floats) -> Floats:
     with np.errstate(all="ignore"):
-        scale = 10 ** np.clip(5 - np.floor(np.log10(np.abs(values))), 2, 300)
+        decimals = np.fmax(5 - np.floor(np.log10(np.abs(values))), 2)
+        scale = _POWERS_OF_TEN[np.fmin(decimals, len(_POWERS_OF_TEN) - 1).astype(np.intp)]
         return np.asarray(np.rint(values * scale) / scale)
 
 

@@ -41,12 +41,8 @@ def _threshold(result: Badges) -> Section:
             4.2,
         ),
     ]
-    figures = [
-        Figure(f"{best.threshold:z.3f}", "is the threshold that draws the most effort", "in log output"),
-        Figure(f"{best.entrants:.0%}", "of users then try for the badge"),
-        Figure(f"{best.winners:.0%}", "of users win it"),
-    ]
-    return Section("Best threshold", decision, blocks, figures)
+    figure = Figure(f"{best.threshold:z.3f}", "is the threshold that draws the most effort", "in log output")
+    return Section("Best threshold", decision, blocks, [figure])
 
 
 def _designs(result: Badges) -> Section:
@@ -70,7 +66,14 @@ def _designs(result: Badges) -> Section:
             "The bar is the output needed to win. The rest are over all users.",
         ),
     ]
-    return Section("Designs", decision, blocks, warnings=[*map(str, result.warnings)])
+    figures = [_figure(rule.format(row.setting).lower(), row) for rule, row in rows]
+    return Section("Designs", decision, blocks, figures, warnings=[*map(str, result.warnings)])
+
+
+def _figure(design: str, row: Any) -> Figure:
+    if np.isnan(row.entrants):
+        return Figure("No equilibrium", f"exists with {design}")
+    return Figure(f"{row.entrants:.0%}", f"of users take part with {design}", f"mean effort {row.effort:.3g}")
 
 
 def _draws(row: Any) -> str:
@@ -90,11 +93,7 @@ def _robustness(result: Badges) -> Section:
     )
     if most < 0.005:
         decision = "As they are set, each design draws next to no effort in some case that was tried."
-    figure = Figure(
-        f"{most:.0%}",
-        "of the possible effort is kept at worst, if users are not as you assume",
-        f"with {_NAMES[first]}, the safest design",
-    )
+    steps = [f"If you are unsure how able your users are, choose {_NAMES[first]}."] * (most >= 0.005)
     kept = result.robustness.pivot(index="truth", columns="design", values="kept")
     kept = kept.loc[result.robustness["truth"].unique()]
     caption = (
@@ -102,7 +101,7 @@ def _robustness(result: Badges) -> Section:
         "a standard deviation, and much by a whole one. `robustness.csv` has entrants and winners too."
     )
     blocks = [chart("Effort kept", caption, partial(_draw_kept, kept), 5.2)]
-    return Section("If abilities differ", decision, blocks, [figure])
+    return Section("If abilities differ", decision, blocks, steps=steps)
 
 
 def _information(result: Badges) -> Section:

@@ -1,5 +1,6 @@
 """The report on what contributors post under a ranking rule."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,10 @@ _MARKERS = "s^vD<>P*"
 def sections(result: Bandit) -> list[Section]:
     check = [_check(result)]
     rest = [_posts(result), _viewers(result)]
-    return rest + check if result.equilibrium.converged else check + rest
+    if result.equilibrium.converged:
+        return rest + check
+    # A near miss has no figure that deserves a headline.
+    return check + [replace(section, figures=()) for section in rest]
 
 
 def _posts(result: Bandit) -> Section:
@@ -60,12 +64,8 @@ def _posts(result: Bandit) -> Section:
         table("Each choice", result.strategy.dropna(), columns, "`strategy.csv` has them all.", most=24),
     ]
     share = _percent(found.participation, found.participation_error) if found.participation else "None"
-    posting = Figure(share, f"of the {game.contributors:,} possible contributors post", _doubt(found))
+    posting = Figure(share, f"of the {game.contributors:,} possible contributors post")
     return Section("Contributors", decision, blocks, [posting])
-
-
-def _doubt(found: Equilibrium) -> str:
-    return "" if found.converged else "at the nearest miss, which is no equilibrium"
 
 
 def _viewers(result: Bandit) -> Section:
@@ -81,8 +81,8 @@ def _viewers(result: Bandit) -> Section:
         f"upvotes lost over {game.rule.viewers:,} viewers, or {lost} a viewer."
     )
     figures = [
-        Figure(quality, f"is the mean quality that viewers see, where {top:g} is possible", _doubt(found)),
-        Figure(lost, "upvotes are lost for each viewer, which is the regret", _doubt(found)),
+        Figure(quality, f"is the mean quality that viewers see, where {top:g} is possible"),
+        Figure(lost, "upvotes are lost for each viewer, which is the regret"),
     ]
     return Section("Viewers", decision, figures=figures)
 
