@@ -34,7 +34,7 @@ def test_choose_then_next(cli, fitted, tmp_path):
     )
     assert summary(tmp_path)["costs"]["vote"] == pytest.approx(0.06)
     assert summary(tmp_path)["best"]["process"] == pd.read_csv(tmp_path / "processes.csv").process[0]
-    assert "more votes than this log did" in (tmp_path / "report.html").read_text()
+    assert "of the votes behind it are simulated" in (tmp_path / "report.html").read_text()
 
     votes = tmp_path / "votes.csv"
     votes.write_text(

@@ -104,7 +104,8 @@ def _decision(plan: BonusPlan) -> str:
 
 def _first_offer(plan: BonusPlan, schedule: Schedule) -> str:
     name = offer_names(plan.model)[schedule.nodes[0, 0]]
-    return {"no bonus": "", "bonus": "a "}.get(name, "an ") + name
+    article = {"no bonus": "", "bonus": "a "}.get(name, "an ")
+    return f"{article}{name}"
 
 
 def _fixed_in_words(plan: BonusPlan) -> str:
