@@ -7,6 +7,7 @@ import pandas as pd
 
 import bayescrowd as bc
 from bayescrowd.logs import from_codes
+from bayescrowd.logs.whole import WholeLog
 from benchmarks import public
 from benchmarks.printing import show
 
@@ -50,7 +51,7 @@ def placebo(name):
     for seed in range(PLACEBOS):
         rng = np.random.default_rng(seed)
         paid = (rng.random(len(log.tasks)) < 0.2)[log.task]
-        found.append(effects(replace(fit, log=with_offers(fit.log, paid, rng))))
+        found.append(effects(replace(fit, whole=WholeLog.of(with_offers(fit.log, paid, rng)))))
     votes, right = public.gold_record(log)
     return {
         "Right, by gold": right.sum() / votes.sum(),

@@ -12,7 +12,7 @@ import pandas as pd
 from bayescrowd.answers import Answers, Labelled, answers_of
 from bayescrowd.files.results import Result
 from bayescrowd.files.storage import Files
-from bayescrowd.inference.checks.caveats import on_selection, on_unused_content
+from bayescrowd.inference.checks.caveats import on_selection, on_unused_content, on_unvoted
 from bayescrowd.inference.content.effect import ContentEffect
 from bayescrowd.inference.content.prior import ContentPrior
 from bayescrowd.inference.earlier import joined
@@ -130,7 +130,8 @@ class Fitted(Result):
     @cached_property
     def warnings(self) -> tuple[Caveat, ...]:
         unused = self.whole.outline.content.size and self.content is None
-        return (*self.by_votes._caveats(), *([on_unused_content()] if unused else []))
+        unvoted = () if self.by_votes is self else on_unvoted(self.log, self.content is not None)
+        return (*self.by_votes._caveats(), *([on_unused_content()] if unused else []), *unvoted)
 
     @property
     def size(self) -> str:

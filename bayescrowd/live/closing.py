@@ -114,7 +114,9 @@ def close(work: Work, logger: Logger, pool: money.Amount | None, mechanism: str 
     people = [worker for worker in history.workers.values() if worker.answers or worker.finished]
     payouts = pd.DataFrame([_payout(work, worker) for worker in people], columns=_COLUMNS)
     working = {lease.given.worker for lease in history.live.values()}
-    working |= {worker.name for worker in history.arrivals if worker.seated and not worker.finished}
+    working |= {
+        worker.name for worker in history.arrivals if not (worker.finished or history.has_left(worker))
+    }
     roster = rewards.roster(fit) if fit and not fit.whole.judge.all() else None
     return Closing(payouts.sort_values("worker", ignore_index=True), analysis, roster, study, len(working))
 
@@ -174,7 +176,7 @@ def _earned(fit: Fitted | None, work: Work, offered: list[str]) -> dict[str, boo
 def _payout(work: Work, worker: Worker) -> tuple[Any, ...]:
     budget = work.budget
     history = work.book.history
-    by_platform = worker.submission is not None and not worker.dropped
+    by_platform = worker.submission is not None and not history.has_left(worker)
     base = NOTHING if by_platform or worker.status == REJECTED else budget.base_pay(worker)
     paid = [lease.given.id for lease in worker.leases if lease.answer and lease.answer.paid]
     won = sum(history.earned.get(each, False) for each in paid)

@@ -18,6 +18,7 @@ _LEFT_TO_THE_REPORT = (
     "predictive-check",
     "content-not-used",
     "one-vote",
+    "unvoted-tasks",
     "separate-groups",
 )
 

@@ -185,11 +185,17 @@ def _fee(client: Prolific | None, reward: Decimal, given: float | None) -> Decim
 
 
 def _places(work: Work, made: Published, asked: int | None) -> int:
-    most = Budget(work.book.job.terms, work.book.history, made).sessions_left(made.session)
+    budget = Budget(work.book.job.terms, work.book.history, made)
+    most = budget.sessions_left(made.session)
     places = asked or math.ceil(MOST_VOTES_A_TASK * work.router.real_tasks / made.session)
     if most == 0 or (asked and most is not None and asked > most):
+        place = budget.markup * (budget.reward + budget.bonus * made.session)
+        each, promised = (
+            money.written(_cents_up(cost), budget.terms.currency) for cost in (place, budget.promised)
+        )
         raise InputError(
-            f"with Prolific's fee, the budget has room for {counted(most or 0, 'place')}: raise it first"
+            f"the budget has room for {counted(most or 0, 'place')}: raise it on the dashboard first. With "
+            f"Prolific's fee, a place costs {each}, and {promised} is promised already"
         )
     return places if most is None else min(places, most)
 

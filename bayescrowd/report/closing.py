@@ -37,14 +37,15 @@ def _payouts(closing: Closing) -> Section:
         total = money.written(closing.total, owed["currency"].iloc[0])
         figure = Figure(total, f"is owed to {counted(len(owed), 'worker')}")
         how = f" Start with `bayescrowd pay payouts.csv --study {closing.study}`." * bool(closing.study)
-        steps.append(f"Pay the amounts in `payouts.csv`.{how}")
+        first = "After closing again, pay" if closing.working else "Pay"
+        steps.append(f"{first} the amounts in `payouts.csv`.{how}")
     if finished := int((payouts["paid_by_platform"] > 0).sum()):
         steps.append(
             f"Approve the sessions of {counted(finished, 'worker')} on Prolific, which then pays for them."
         )
     held = (
-        f"Work is still held by {counted(closing.working, 'worker')}. Run `close` again when that has ended, "
-        "before you pay."
+        f"Work is still held by {counted(closing.working, 'worker')}. Before you pay, wait until it is finished or "
+        "has timed out, and run `close` again."
     )
     columns = {"worker": ("Worker", ""), "votes": ("Answers", ",")}
     columns |= {name: (heading, ".2f") for name, heading in _PARTS.items()}

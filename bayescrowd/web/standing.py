@@ -97,11 +97,11 @@ class Standing:
     def _saving(self) -> Tile:
         history = self.work.book.history
         finished = not self.state.startswith(("Running", "Paused"))
-        tasks = (
-            self.work.router.real_tasks if finished else len(set(history.touched) - self.work.router.known)
-        )
+        begun = len(set(history.touched) - self.work.router.known)
+        tasks = self.work.router.real_tasks if finished else begun
         saved = MAJORITY * tasks - history.paid_votes
         usual = f"Five votes on every task{'' if finished else ' begun so far'} would come to {MAJORITY * tasks:,}."
+        usual += f" Nobody saw {counted(tasks - begun, 'task')}." * (tasks > begun)
         return Tile(f"{abs(saved):,}", f"{'votes saved' if saved >= 0 else 'extra votes'}. {usual}")
 
     @property
@@ -171,18 +171,15 @@ class Standing:
     @property
     def unpaid(self) -> list[dict[str, Any]]:
         """Those who worked, and whom Prolific has not paid or whom the budget could not."""
+        history = self.work.book.history
         found = []
-        for worker in self.work.book.history.workers.values():
+        for worker in history.workers.values():
             amount = self._written(self.work.budget.base_pay(worker))
             if worker.status == REJECTED:
                 continue
-            if worker.dropped and worker.answers:
-                found.append(
-                    (
-                        worker.name,
-                        f"{worker.status.capitalize()} on Prolific. Closing puts {amount} in payouts.csv.",
-                    )
-                )
+            if history.has_left(worker) and worker.answers:
+                how = f"{worker.status.capitalize()} on Prolific" if worker.status else "Left before the end"
+                found.append((worker.name, f"{how}. Closing puts {amount} in payouts.csv."))
             elif worker.submission and worker.finished and worker.status != "APPROVED":
                 found.append((worker.name, f"Finished, and earned {amount}. Approve her on Prolific."))
             if late := worker.answers - worker.paid_answers:

@@ -109,6 +109,28 @@ def test_a_returned_submission_frees_its_task_and_its_place(make, server):
     assert arrivals.places_to_add(batch.work) == 4
 
 
+def test_without_a_token_one_who_leaves_early_is_paid_for_her_answers(make, later):
+    batch = make(**TERMS)
+    batch.publish(URL, study=STUDY)
+    for name, answers in ("finishes", 10), ("leaves", 6):
+        arrivals.seat(batch.work, name, "")
+        for _ in range(answers):
+            given = batch.next(name)
+            batch.answer(given.id, truth(given.task))
+        batch.next(name)
+    assert batch.close().working == 1
+    later(11)
+    closing = batch.close()
+    paid = closing.payouts.set_index("worker")[["amount", "paid_by_platform"]].astype(float)
+    assert paid.to_dict("index") == {
+        "finishes": {"amount": 0, "paid_by_platform": 0.5},
+        "leaves": {"amount": 0.3, "paid_by_platform": 0},
+    }
+    assert closing.working == 0
+    assert "Left before the end. Closing puts $0.30" in Standing(batch.work).unpaid[1]["words"]
+    assert "unvoted-tasks" in [each.code for each in closing.analysis.fit.warnings]
+
+
 def test_forty_participants_get_exactly_what_their_pages_promised(make, server, cli):
     terms = TERMS | {"budget": 50, "value_high": "0.15", "bonus_cost": "0.03"}
     batch = make(120, gold={task: truth(task) for task in range(9)}, **terms)

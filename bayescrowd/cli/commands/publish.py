@@ -60,15 +60,15 @@ def publish(
             else f"This batch has the study {draft.study}:"
         )
     print(*_lines(draft), sep="\n")
+    print("From now on, this batch pays by the session.")
     if draft.study is None:
-        print(
-            "To let in only your study's participants, set PROLIFIC_TOKEN and run this again with --study ID. "
-            f"Then run: bayescrowd serve {quoted(folder)}"
-        )
+        print("Make the study by hand, and run this again with --study ID.")
     else:
         print(
-            "Nothing is published or paid yet. Serve the batch with PROLIFIC_TOKEN set, and publish it on Prolific."
+            f"Nothing is published or paid yet. Run `bayescrowd serve {quoted(folder)}`, and publish it on Prolific."
         )
+    if not token_in("PROLIFIC_TOKEN"):
+        print("Unless the server has PROLIFIC_TOKEN, anyone who has the workers' link can take a place.")
 
 
 def _lines(draft: "Draft") -> list[str]:

@@ -139,6 +139,16 @@ def on_unused_content() -> Caveat:
     )
 
 
+def on_unvoted(log: VoteLog, by_content: bool) -> Iterator[Caveat]:
+    if unvoted := int((~log.voted & ~log.has_gold).sum()):
+        basis = "rest on their content alone, and can be too sure" if by_content else "are only guesses"
+        yield Caveat(
+            "unvoted-tasks",
+            f"Nobody voted on {unvoted:,} of the {len(log.tasks):,} tasks, so their labels {basis}. "
+            "In `labels.csv` they have 0 `votes`.",
+        )
+
+
 def on_one_model(name: str) -> Caveat:
     return Caveat(
         "too-sure",

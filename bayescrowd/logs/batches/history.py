@@ -104,6 +104,12 @@ class History:
         """A stranger has a record that is not kept."""
         return self.workers.get(name) or Worker(name)
 
+    def has_left(self, worker: Worker) -> bool:
+        """Whether she is gone without Prolific's pay. Where Prolific has said nothing, her last lease shows it."""
+        if worker.status or worker.submission is None:
+            return worker.dropped
+        return not worker.finished and not any(lease.given.id in self.live for lease in worker.open)
+
     def _kept(self, name: str) -> Worker:
         if name not in self.workers:
             self.workers[name] = Worker(name)
