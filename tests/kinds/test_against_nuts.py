@@ -31,7 +31,8 @@ def test_the_default_is_near_nuts_which_changes_no_label(kind, tmp_path):
     # In posterior sds. About 0.1 of that is Monte Carlo error.
     found = against_nuts(made, default, exact)
     assert found["distance"] < 0.5
-    # The default tempers the evidence on ticks, and so is wider.
-    assert 0.7 < found["sd"] < (1.7 if kind is several else 1.3)
+    # The default tempers the evidence on ticks, and so is wider. For pairs it is narrower, at 0.73 with a Monte Carlo
+    # error of 0.11, since NUTS seldom visits the long tail of the scores' scale.
+    assert (0.4 if kind is pairs else 0.7) < found["sd"] < (1.7 if kind is several else 1.3)
     ours, theirs = (fit.worker_draws["skill"] for fit in (default, exact))
     assert np.sqrt(np.mean((ours.mean(axis=0) - theirs.mean(axis=0)) ** 2 / theirs.var(axis=0))) < 1
