@@ -89,9 +89,12 @@ class Budget:
         """None without a limit."""
         return self._count_left(1, self.vote_cost)
 
+    def session_cost(self, tasks: int) -> Decimal:
+        """Its reward, and a bonus on every one of its tasks, before the fee."""
+        return self.reward + self.bonus * tasks
+
     def sessions_left(self, tasks: int) -> int | None:
-        """Each holds its reward, and a bonus on every one of its tasks."""
-        return self._count_left(tasks, self.reward + self.bonus * tasks)
+        return self._count_left(tasks, self.session_cost(tasks))
 
     def _count_left(self, votes: int, cost: Decimal) -> int | None:
         history = self.history

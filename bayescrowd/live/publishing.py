@@ -189,7 +189,7 @@ def _places(work: Work, made: Published, asked: int | None) -> int:
     most = budget.sessions_left(made.session)
     places = asked or math.ceil(MOST_VOTES_A_TASK * work.router.real_tasks / made.session)
     if most == 0 or (asked and most is not None and asked > most):
-        place = budget.markup * (budget.reward + budget.bonus * made.session)
+        place = budget.markup * budget.session_cost(made.session)
         each, promised = (
             money.written(_cents_up(cost), budget.terms.currency) for cost in (place, budget.promised)
         )

@@ -138,11 +138,8 @@ def _opened(folder: Path, given: dict[str, Any], out: Path | None, simulate: boo
 
     batch = Batch.open(folder)
     job = batch.book.job
-    media = Path(given.get("media", job.media_folder)).resolve()
-    if fixed := [
-        *(name for name in given if name != "media"),
-        *["out"] * bool(out and out.resolve() != folder.resolve()),
-    ]:
+    media = Path(given.pop("media", job.media_folder)).resolve()
+    if fixed := [*given, *["out"] * bool(out and out.resolve() != folder.resolve())]:
         raise InputError(
             f"{folder} is a batch, so --{fixed[0].replace('_', '-')} cannot apply: leave it out. "
             "You can change the budget on the dashboard"
