@@ -42,7 +42,7 @@ def sections(found: Estimates) -> list[Section]:
     real = int((rows["real"] == CLEAR).sum())
     if real:
         decision = f"The groups differ. The largest clear gap is that {gap}."
-        decision += f" Clear gaps: {real:,} of {len(rows):,}. The table lists them first." * (len(rows) > 1)
+        decision += " The table starts with the gaps that are too large to be luck." * (len(rows) > 1)
         words = f"is the largest clear gap: {higher} over {lower}{within}"
         figure = Figure(f"{row.estimate:{spec}}{unit}", words, number_ends(row, spec))
     else:

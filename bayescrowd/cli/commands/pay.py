@@ -79,7 +79,8 @@ def pay(payouts: Payouts, /, *, study: Study, how: PayOptions = PAY_OPTIONS) -> 
     elif how.export:
         print(
             f"\nWrote {how.export}. Give it to Prolific once, and then delete it. Its amounts now count as paid.\n"
-            f"If you will not use it, run: bayescrowd pay resolve not-paid --every exported --study {study}"
+            "If you will use neither this nor any earlier export for this study, undo them all with:\n"
+            f"  bayescrowd pay resolve not-paid --every exported --study {study}"
         )
     elif not how.send:
         print("\nNothing was sent. Add --send to pay.")

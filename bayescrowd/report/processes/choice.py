@@ -76,7 +76,7 @@ def _chosen(choice: Choice, row: pd.Series) -> Section:
     notes = [
         f"{_terms(choice)} {_whole_batch(choice, row)} {_against_each_alone(choice) or _saving(choice)}",
         _within_the_log(choice, row),
-        _how_to_run(rule),
+        _how_to_run(rule, int(row.rounds)),
     ]
     blocks = [Text(note.strip()) for note in notes if note]
     return Section("Next batch", decision, blocks, figures[:4], [run_step(rule)])
@@ -164,14 +164,14 @@ def run_step(rule: Rule) -> str:
     return f"Start the next batch with {counted(first, 'vote')} a task. {NEXT} then {then}."
 
 
-def _how_to_run(rule: Rule) -> str:
+def _how_to_run(rule: Rule, rounds: int) -> str:
     loop = "Buy the votes that `next.csv` asks for, and run `process next` again until it asks for none."
     if asks_expert(rule):
         return f"{loop} Its column `ask` says whom to ask. Give the expert's answers as `--gold`."
     if judges_of(rule):
         return f"{loop} Its column `ask` says whom to ask."
     return (
-        f"{loop} That takes at most {counted(rule.limit, 'round')}, and `--rounds` chooses a process that needs fewer. "
+        f"{loop} That takes at most {counted(rounds, 'round')}, which `--rounds` can limit. "
         "On Label Studio, `bayescrowd process run` does the rounds for you."
     )
 
